@@ -1,0 +1,62 @@
+// The optimizer.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "onnxc/inputs.h"
+#include "onnxc/model.h"
+
+namespace onnxc {
+
+struct OptimizeOptions {
+  InputSizes sizes;
+  std::optional<int> opset;       // Convert to this opset too.
+  bool exact = false;             // Keep every result bit for bit.
+  bool assume_nonempty = false;   // Promise that no dimension of an input is 0.
+  bool keep_functions = false;    // Optimize the bodies of functions instead of inlining them.
+  bool check = true;              // Refuse a broken model first.
+  bool explain = false;           // Fill OptimizeReport::declined.
+  std::vector<std::string> skip;  // Rules not to apply.
+  std::vector<std::string> only;  // If not empty, the only rules to apply.
+  std::vector<std::string> keep;  // Values that must survive under their names.
+  // For an input's or output's name, "nchw", "nhwc" or a permutation such as "0,3,1,2": the layout it should have.
+  std::map<std::string, std::string> layouts;
+  // Stop rewriting after this many rewrites, to find the first one that does harm.
+  std::optional<int64_t> max_rewrites;
+};
+
+// Counted through subgraphs and functions. `nodes` leaves out Constant nodes, which are weights by another name.
+struct ModelSize {
+  int64_t nodes = 0;
+  int64_t weight_bytes = 0;
+  std::map<std::string, int64_t> operators;
+};
+
+// A place where a rule's pattern was found but the rule was not applied.
+struct DeclinedRewrite {
+  std::string rule, node, reason;
+};
+
+struct OptimizeReport {
+  ModelSize before, after;
+  std::map<std::string, int64_t> fired;  // By rule.
+  std::vector<DeclinedRewrite> declined;
+  int64_t rewrites = 0;
+  std::string last_rule, last_node;  // Of the last rewrite, when max_rewrites is set.
+  double seconds = 0;
+};
+
+// A smaller model that gives the same results, up to floating-point rounding, on every input that `model` accepts.
+Model optimize(Model model, const OptimizeOptions& options = {}, OptimizeReport* report = nullptr);
+
+struct RuleInfo {
+  std::string name, summary;
+  bool exact;  // Applied under OptimizeOptions::exact, at least where it keeps every bit.
+};
+std::vector<RuleInfo> rules();
+
+}  // namespace onnxc

@@ -1,0 +1,43 @@
+// Fact: what is proved about a value on every run that reaches it without failing.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/tensor.h"
+#include "ir/type.h"
+#include "shape/expr.h"
+
+namespace onnxc::core {
+
+// Tensors with more elements than this are not followed element by element.
+constexpr int kMaxTrackedElements = 64;
+
+struct Fact {
+  TypeKind kind = TypeKind::unknown;
+  ElemType elem = ElemType::undefined;  // Of a tensor, or of a map's keys.
+  // Absent when the rank is unknown. Every dimension has an expression: an unknown one is a symbol of its own.
+  std::optional<Shape> shape;
+  // The flattened values of a small tensor of constant shape that holds integers or booleans (0 and 1), or floats that
+  // are exactly integers. An unknown element is a symbol of its own.
+  std::optional<std::vector<Expr>> elements;
+
+  // What holds for every element of a sequence, an optional's content, or a map's values. A dimension that may differ
+  // between elements is never proved equal to anything.
+  std::shared_ptr<const Fact> inner;
+  std::optional<Expr> length;  // Of a sequence.
+
+  bool is_tensor() const { return kind == TypeKind::tensor; }
+  std::optional<int> rank() const { return shape ? std::optional(static_cast<int>(shape->size())) : std::nullopt; }
+  std::optional<Ints> constant_shape() const;
+  std::optional<Ints> constant_elements() const;
+};
+
+// For messages: "float[batch,past + seq,?]".
+std::string to_string(const Fact& fact);
+// As a declaration: formulas over the model's own dimension names become names, and other symbols stay anonymous.
+Type to_type(const Fact& fact);
+
+}  // namespace onnxc::core

@@ -1,0 +1,57 @@
+// Facts: type and shape inference for a whole model, or one node at a time while it is being edited.
+//
+// Inputs of the main graph are believed, and a dimension name repeated among them is one size. Other declarations are
+// believed only for what cannot be derived: the results of unknown operators. Dimensions may be 0.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "ir/model.h"
+#include "onnxc/error.h"
+#include "shape/fact.h"
+
+namespace onnxc::core {
+
+struct FactOptions {
+  bool assume_nonempty = false;  // No dimension of an input is 0.
+};
+
+// A node whose operands or attributes contradict its operator, so that it fails whenever it runs.
+struct Contradiction {
+  const Node* node;
+  Diagnostic diagnostic;
+  bool conditional;  // It is in a body that may never run.
+};
+
+class Facts {
+ public:
+  explicit Facts(const Model& model, FactOptions options = {});
+  ~Facts();
+
+  // Infers the main graph and all graphs in it. Calls are followed into their functions, each call by itself.
+  void infer_model();
+
+  // Infers the outputs of `node` from the facts of what it reads; for control flow, also its bodies' inputs and nodes.
+  // Call it in topological order, again whenever an operand was replaced. Asking again gives the same symbols.
+  // Returns false on a contradiction in the node itself; its outputs then have at most a type.
+  bool infer(const Node& node);
+
+  // Inputs, initializers and values that were never inferred are answered on demand, the last as unknown. In a function
+  // body that is inferred by itself, nothing is known of the inputs. The reference stays valid while this object lives;
+  // what it refers to changes when the value is inferred again.
+  const Fact& of(const Value* value) const;
+
+  // `value` takes over from `replaced`, which holds the same at run time: keeps the more precise of each part of their
+  // facts, and for equally precise parts that of `replaced`. The caller makes sure that `value` exists only where
+  // `replaced` did, as a fact from a branch does not hold outside it.
+  void adopt(const Value* value, const Value* replaced);
+
+  const std::vector<Contradiction>& contradictions() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace onnxc::core
