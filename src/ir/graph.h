@@ -242,7 +242,8 @@ class Graph {
   const Values& inputs() const { return inputs_; }
   Value* add_input(std::string name, DeclarationPtr declared = nullptr);
   Value* insert_input(int position, std::string name, DeclarationPtr declared = nullptr);
-  void remove_input(int position);  // It must be unused, or be an initializer, which then stays one.
+  void remove_input(int position);         // It must be unused, or be an initializer, which then stays one.
+  void list_as_input(Value* initializer);  // Appends one of this graph's initializers to the inputs.
   // The inputs that a caller or the owner supplies: before IR version 4, those that are not initializers.
   Values true_inputs() const;
 

@@ -1,0 +1,139 @@
+#include "ir/model.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace onnxc::core {
+namespace {
+
+bool same_domain(std::string_view a, std::string_view b) {
+  const auto is_standard = [](std::string_view domain) { return domain.empty() || domain == "ai.onnx"; };
+  return is_standard(a) ? is_standard(b) : a == b;
+}
+
+// Objects that never move, allocated in blocks.
+template <class T>
+class Pool {
+ public:
+  uint32_t size() const { return size_; }
+  T& add() {
+    if (size_++ % kBlock == 0) blocks_.emplace_back().reserve(kBlock);
+    return blocks_.back().emplace_back();
+  }
+
+ private:
+  static constexpr uint32_t kBlock = 256;
+  std::vector<std::vector<T>> blocks_;
+  uint32_t size_ = 0;
+};
+
+struct OpNameHash {
+  size_t operator()(const OpName& name) const {
+    const std::hash<std::string> hash;
+    return (hash(name.domain) * 31 + hash(name.name)) * 31 + hash(name.overload);
+  }
+};
+
+}  // namespace
+
+int imported_version(const OpsetImports& imports, std::string_view domain) {
+  // Of two entries the later counts, as in ONNX Runtime and the official checker.
+  for (auto entry = imports.rbegin(); entry != imports.rend(); ++entry) {
+    if (same_domain(entry->domain, domain)) return static_cast<int>(std::clamp<int64_t>(entry->version, 0, INT32_MAX));
+  }
+  return 0;
+}
+
+void set_imported_version(OpsetImports& imports, std::string_view domain, int version) {
+  bool found = false;
+  for (OpsetImport& entry : imports) {
+    if (!same_domain(entry.domain, domain)) continue;
+    entry.version = version;
+    found = true;
+  }
+  if (!found) imports.push_back({std::string(domain), version, {}});
+}
+
+struct Model::Arena {
+  Pool<Node> nodes;
+  Pool<Value> values;
+  std::deque<Graph> graphs;
+  std::deque<Function> function_storage;
+  std::vector<Function*> functions;
+  std::unordered_map<OpName, Function*, OpNameHash> by_name;
+
+  void index_functions() {
+    by_name.clear();
+    for (Function* function : functions) by_name.emplace(function->name, function);
+  }
+};
+
+Model::Model() : arena_(std::make_unique<Arena>()), graph_(&new_graph()) {}
+Model::~Model() = default;
+
+Graph& Model::new_graph(Node* owner) {
+  Graph& graph = arena_->graphs.emplace_back();
+  graph.id_ = graph_id_limit() - 1;
+  graph.model_ = this;
+  graph.owner_ = owner;
+  graph.return_node_ = &new_node();
+  graph.return_node_->op_ = Op::Return;
+  graph.return_node_->graph_ = &graph;
+  graph.return_node_->order_ = UINT64_MAX;
+  return graph;
+}
+
+Node& Model::new_node() {
+  Node& node = arena_->nodes.add();
+  node.id_ = node_id_limit() - 1;
+  return node;
+}
+
+Value& Model::new_value(std::string name) {
+  Value& value = arena_->values.add();
+  value.id_ = value_id_limit() - 1;
+  value.name = std::move(name);
+  return value;
+}
+
+const std::vector<Function*>& Model::functions() const { return arena_->functions; }
+
+Function& Model::add_function(OpName name) {
+  Function& function = arena_->function_storage.emplace_back();
+  function.name = std::move(name);
+  function.body = &new_graph();
+  function.body->function_ = &function;
+  arena_->functions.push_back(&function);
+  arena_->by_name.emplace(function.name, &function);
+  return function;
+}
+
+Function* Model::find_function(const OpName& name) const {
+  const auto found = arena_->by_name.find(name);
+  return found == arena_->by_name.end() ? nullptr : found->second;
+}
+
+void Model::rename_function(Function& function, OpName name) {
+  function.name = std::move(name);
+  arena_->index_functions();
+}
+
+void Model::remove_functions(const std::vector<Function*>& doomed) {
+  const std::unordered_set<const Function*> removed(doomed.begin(), doomed.end());
+  std::erase_if(arena_->functions, [&](const Function* function) { return removed.contains(function); });
+  arena_->index_functions();
+}
+
+std::vector<Graph*> Model::roots() const {
+  std::vector<Graph*> roots{graph_};
+  for (const Function* function : functions()) roots.push_back(function->body);
+  return roots;
+}
+
+uint32_t Model::node_id_limit() const { return arena_->nodes.size(); }
+uint32_t Model::value_id_limit() const { return arena_->values.size(); }
+uint32_t Model::graph_id_limit() const { return static_cast<uint32_t>(arena_->graphs.size()); }
+
+}  // namespace onnxc::core

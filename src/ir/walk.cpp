@@ -1,0 +1,48 @@
+#include "ir/walk.h"
+
+#include <unordered_set>
+
+namespace onnxc::core {
+namespace {
+
+void collect_captures(const Graph& outermost, const Graph& graph, std::unordered_set<const Value*>& seen, Values& out) {
+  const auto read = [&](const Node& node) {
+    for (Value* input : node.inputs()) {
+      if (input && !outermost.encloses(input->graph()) && seen.insert(input).second) out.push_back(input);
+    }
+  };
+  for (const Node& node : graph.nodes()) {
+    read(node);
+    for (const Graph* body : node.subgraphs()) collect_captures(outermost, *body, seen, out);
+  }
+  read(graph.return_node());
+}
+
+}  // namespace
+
+Values captured_values(const Graph& graph) {
+  std::unordered_set<const Value*> seen;
+  Values captured;
+  collect_captures(graph, graph, seen, captured);
+  return captured;
+}
+
+Values values_read_by(const Node& node) {
+  Values read = node.inputs();
+  std::erase(read, nullptr);
+  for (const Graph* body : node.subgraphs()) {
+    const Values captured = captured_values(*body);
+    read.insert(read.end(), captured.begin(), captured.end());
+  }
+  return read;
+}
+
+bool is_visible_at(const Value& value, Node& position) {
+  const Node* anchor = position.anchor_in(value.graph());
+  const Node* producer = value.producer();
+  if (!anchor) return false;
+  if (!producer) return true;
+  return !producer->is_erased() && producer->output(value.output_index()) == &value && producer->comes_before(*anchor);
+}
+
+}  // namespace onnxc::core
