@@ -8,6 +8,11 @@ option(ONNXC_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+if(NOT MSVC)
+  # Walking graphs has little to gain from -O3, which takes longer to compile.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
+include(GNUInstallDirs)
 
 # Gives `target` the project's warnings and every source file under `folders`.
 function(onnxc_sources target)
@@ -23,10 +28,13 @@ function(onnxc_sources target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNXC_UNITY} UNITY_BUILD_MODE GROUP CXX_EXTENSIONS OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  if(NOT MSVC)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /utf-8 /bigobj)
+  else()
     # Folding must round as written, so no fused multiply-add.
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                                             $<$<BOOL:${ONNXC_WERROR}>:-Werror>)
+                                             $<$<BOOL:${ONNXC_WERROR}>:-Werror>
+                                             "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
   endif()
 endfunction()
 
@@ -36,7 +44,8 @@ set(layers support ir ops format eval shape check author rewrite layout transfor
 list(TRANSFORM layers PREPEND src/)
 onnxc_sources(onnxc ${layers})
 target_compile_features(onnxc PUBLIC cxx_std_20)
-target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(onnxc PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                        VISIBILITY_INLINES_HIDDEN ON)
 
@@ -44,6 +53,25 @@ add_executable(onnxc_cli)
 onnxc_sources(onnxc_cli src/cli)
 target_link_libraries(onnxc_cli PRIVATE onnxc)
 set_target_properties(onnxc_cli PROPERTIES OUTPUT_NAME onnxc)
+target_compile_definitions(onnxc_cli PRIVATE ONNXC_VERSION="${PROJECT_VERSION}")
+# Loading the C++ runtime would take longer than optimizing a small model.
+include(CheckLinkerFlag)
+foreach(flag -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  string(MAKE_C_IDENTIFIER "ONNXC_LINKS_WITH${flag}" works)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    check_linker_flag(CXX ${flag} ${works})
+  endif()
+  if(${works})
+    target_link_options(onnxc_cli PRIVATE $<$<CONFIG:Release>:${flag}>)
+  endif()
+endforeach()
+
+if(ONNXC_PYTHON)
+  include(cmake/Python.cmake)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(ONNXC_TESTS)
   find_package(GTest REQUIRED)

@@ -1,1 +1,78 @@
-int main() { return 2; }
+// The entry point: finds the subcommand, runs it, and turns exceptions into messages and exit codes.
+#include <algorithm>
+#include <new>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/help.h"
+#include "cli/python.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace onnxc::cli {
+namespace {
+
+bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
+
+const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+  std::vector<std::string> known;
+  for (const Command& command : commands) {
+    if (command.name == name) return command;
+    known.emplace_back(command.name);
+  }
+  const bool is_file = name.find_first_of("./") != std::string::npos;
+  if (name.starts_with('-')) known = {"--help", "--version"};
+  throw UsageError(core::cat(
+      "unknown command ", core::quote(name),
+      is_file ? core::cat("; to optimize a model: onnxc opt ", name, " -o OUT") : core::suggest(name, known)));
+}
+
+// Sets `topic` to the command line whose --help explains a wrong call.
+int dispatch(std::vector<std::string> words, std::string& topic) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) {
+    print_err(general_help(commands));
+    return kWrongCall;
+  }
+  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  if (words[0] == "help" || is_help_flag(words[0])) {
+    print_out(general_help(commands));
+    return kSuccess;
+  }
+  if (words[0] == "--version") {
+    print_out("onnxc " ONNXC_VERSION "\n");
+    return kSuccess;
+  }
+  const Command& command = find_command(commands, words[0]);
+  if (!command.run) return run_python(words);
+  topic += core::cat(" ", command.name);
+  words.erase(words.begin());
+  if (std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), is_help_flag)) {
+    print_out(command_help(command));
+    return kSuccess;
+  }
+  return command.run(Arguments(command, words));
+}
+
+int run_and_report(int argc, char** argv) {
+  std::string topic = "onnxc";
+  try {
+    return dispatch(core::start_process(argc, argv), topic);
+  } catch (const UsageError& error) {
+    print_diagnostics(error.diagnostics());
+    print_err(core::cat("See '", topic, " --help'.\n"));
+    return kWrongCall;
+  } catch (const Error& error) {
+    print_diagnostics(error.diagnostics());
+  } catch (const std::bad_alloc&) {
+    print_err("error: out of memory\n");
+  } catch (const std::exception& error) {
+    print_err(core::cat("error: this is a bug in onnxc: ", error.what(), "\n"));
+  }
+  return kFailure;
+}
+
+}  // namespace
+}  // namespace onnxc::cli
+
+int main(int argc, char** argv) { return onnxc::cli::run_and_report(argc, argv); }

@@ -34,10 +34,7 @@ class NodeTest:
 
     @property
     def feeds(self) -> dict:
-        return {
-            info.name: value
-            for info, value in zip(self.model.graph.input, self.inputs, strict=False)
-        }
+        return {info.name: value for info, value in zip(self.model.graph.input, self.inputs, strict=False)}
 
 
 def _as_numpy(value):

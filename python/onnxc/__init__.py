@@ -1,0 +1,59 @@
+"""Write, check, optimize and cut ONNX models.
+
+Every function takes a model as a path, bytes, an `onnx.ModelProto` or a `Model`. Those that return a model return a
+`ModelProto` if they were given one, and otherwise a `Model`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._errors import Diagnostic as Diagnostic
+    from ._errors import Error as Error
+    from ._errors import ModelWarning as ModelWarning
+    from ._errors import UsageError as UsageError
+    from ._model import Model as Model
+    from ._model import load as load
+    from ._model import parse as parse
+    from ._optimize import DeclinedRewrite as DeclinedRewrite
+    from ._optimize import ModelSize as ModelSize
+    from ._optimize import OptimizeReport as OptimizeReport
+    from ._optimize import RuleInfo as RuleInfo
+    from ._optimize import optimize as optimize
+    from ._optimize import optimize_with_report as optimize_with_report
+    from ._optimize import rules as rules
+
+    __version__: str
+
+# The same names by module, each imported on first use. A module without an underscore is itself public.
+_EXPORTS: dict[str, list[str]] = {
+    "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
+    "_model": ["Model", "load", "parse"],
+    "_optimize": [
+        "DeclinedRewrite",
+        "ModelSize",
+        "OptimizeReport",
+        "RuleInfo",
+        "optimize",
+        "optimize_with_report",
+        "rules",
+    ],
+}
+
+if not TYPE_CHECKING:
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+    _SUBMODULES = [module for module in _EXPORTS if not module.startswith("_")]
+    __all__ = sorted([*_HOMES, *_SUBMODULES])
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return importlib.import_module("._native", __name__).version
+        if name in _HOMES:
+            globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+            return globals()[name]
+        if name in _SUBMODULES:
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module 'onnxc' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

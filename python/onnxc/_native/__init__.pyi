@@ -1,0 +1,6 @@
+"""Types of the native module, with one file for each in src/bindings."""
+
+from ._model import *
+from ._optimize import *
+
+version: str

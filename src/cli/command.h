@@ -1,0 +1,71 @@
+// Command: a subcommand described as data, from which its parser and its help are made.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace onnxc::cli {
+
+// A bad model is an Error (exit 1) and a wrong call a UsageError (exit 2); main() prints both.
+constexpr int kSuccess = 0, kFailure = 1, kWrongCall = 2;
+
+struct Flag {
+  std::string_view name;   // "--output"
+  std::string_view value;  // "OUT"; empty for a switch.
+  std::string_view help;
+  std::string_view alias;  // "-o"
+};
+
+class Arguments;
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view operands;  // "IN [OTHER]". The last may end in "..." to take any number.
+  std::vector<Flag> flags;
+  std::vector<std::string_view> examples;  // Whole command lines.
+  int (*run)(const Arguments&) = nullptr;  // Null if `python -m onnxc` parses and runs this command.
+};
+
+// A command line that has been checked against a Command. Flags are asked for by their long name.
+class Arguments {
+ public:
+  // Takes `--flag value`, `--flag=value`, and operands anywhere; after `--` every word is an operand.
+  Arguments(const Command& command, const std::vector<std::string>& words);
+
+  const std::vector<std::string>& operands() const { return operands_; }
+  const std::string& operand(size_t index) const { return operands_.at(index); }
+
+  bool has(std::string_view flag) const { return values_.contains(flag); }
+  // Of a flag that may be given once.
+  std::optional<std::string> value(std::string_view flag) const;
+  std::string required(std::string_view flag) const;
+  std::optional<int64_t> integer(std::string_view flag, int64_t least = 0, int64_t most = INT32_MAX) const;
+  // Of a flag that may be repeated.
+  std::vector<std::string> values(std::string_view flag) const;
+  // The same, each split at its commas. "\," is a comma inside a name.
+  std::vector<std::string> list(std::string_view flag) const;
+  // Throws if both were given.
+  void forbid_together(std::string_view a, std::string_view b) const;
+
+ private:
+  std::vector<std::string> operands_;
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+// `flag` is for messages.
+int64_t parse_integer(std::string_view text, std::string_view flag, int64_t least = 0, int64_t most = INT64_MAX);
+// Splits "NAME:rest" at the last `separator`, as names may hold one too.
+std::pair<std::string, std::string> split_named(std::string_view text, char separator, const Flag& flag);
+
+#define ONNXC_COMMAND(name) Command name##_command();
+#include "cli/commands.inc"
+#undef ONNXC_COMMAND
+
+std::vector<Command> all_commands();
+
+}  // namespace onnxc::cli

@@ -1,0 +1,5 @@
+// The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is defined by x_command() in x_command.cpp.
+ONNXC_COMMAND(opt)
+ONNXC_COMMAND(print)
+ONNXC_COMMAND(convert)
+ONNXC_COMMAND(rules)

@@ -1,0 +1,91 @@
+// onnxc opt
+#include <chrono>
+
+#include "cli/opt_report.h"
+#include "cli/options.h"
+#include "onnxc/optimize.h"
+
+namespace onnxc::cli {
+namespace {
+
+constexpr Flag kLayoutFlag{"--layout", "NAME:LAYOUT", "make an input or output nchw, nhwc, or permuted as 0,3,1,2"};
+
+OptimizeOptions optimize_options(const Arguments& arguments) {
+  OptimizeOptions options;
+  options.sizes = input_sizes(arguments);
+  if (const auto opset = arguments.integer("--opset", 1)) options.opset = static_cast<int>(*opset);
+  options.exact = arguments.has("--exact");
+  options.assume_nonempty = arguments.has("--assume-nonempty");
+  options.keep_functions = arguments.has("--keep-functions");
+  options.check = !arguments.has("--no-check");
+  options.explain = arguments.has("--explain");
+  options.skip = arguments.list("--skip");
+  options.only = arguments.list("--only");
+  options.keep = arguments.list("--keep");
+  for (const std::string& text : arguments.values("--layout")) {
+    if (!options.layouts.insert(split_named(text, ':', kLayoutFlag)).second) {
+      throw UsageError("--layout names one value twice");
+    }
+  }
+  options.max_rewrites = arguments.integer("--max-rewrites", 0, INT64_MAX);
+  return options;
+}
+
+Output opt_output(const Arguments& arguments) {
+  if (arguments.operands().size() == 1) return Output(arguments);
+  if (arguments.has("--output")) throw UsageError("the output is given twice: as OUT and with -o");
+  return {arguments, arguments.operand(1)};
+}
+
+int run_opt(const Arguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  const Output output = opt_output(arguments);
+  const OptimizeOptions options = optimize_options(arguments);
+  OptRun run;
+  run.bytes_before = file_bytes(arguments.operand(0));
+  Model model = read_model(arguments.operand(0), &run.bytes_before);
+  model = optimize(std::move(model), options, &run.report);
+  run.bytes_after = output.write(model);
+  run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  output.report(arguments.has("--json") ? opt_json(run, options) : opt_table(run, options));
+  return kSuccess;
+}
+
+}  // namespace
+
+Command opt_command() {
+  return {
+      .name = "opt",
+      .summary = "make a model smaller, with the same results",
+      .operands = "IN [OUT]",
+      .flags =
+          {
+              kOutputFlag,
+              kInputFlag,
+              kDimFlag,
+              {"--opset", "N", "convert to this opset, and use the operators that it adds"},
+              {"--exact", "", "keep every result bit for bit"},
+              {"--assume-nonempty", "", "promise that no dimension of an input is 0"},
+              {"--keep-functions", "", "optimize the bodies of functions instead of inlining them"},
+              {"--keep", "VALUE,...", "values that must survive under their names"},
+              kLayoutFlag,
+              {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')"},
+              {"--only", "RULE,...", "apply only these rules"},
+              {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm"},
+              {"--explain", "", "list the rules that fired, and why others declined"},
+              kNoCheckFlag,
+              kExternalDataFlag,
+              kEmbedFlag,
+              kJsonFlag,
+          },
+      .examples =
+          {
+              "onnxc opt model.onnx -o small.onnx",
+              "onnxc opt model.onnx -o fixed.onnx --input x:1,3,224,224",
+              "onnxc opt model.onnx -o fused.onnx --dim batch=1 --opset 23 --explain",
+          },
+      .run = run_opt,
+  };
+}
+
+}  // namespace onnxc::cli

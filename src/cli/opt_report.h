@@ -1,0 +1,20 @@
+// What `onnxc opt` prints.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "onnxc/optimize.h"
+
+namespace onnxc::cli {
+
+struct OptRun {
+  OptimizeReport report;
+  int64_t bytes_before = 0, bytes_after = 0;  // Of the model's file, without its data file.
+  double seconds = 0;                         // Loading and saving included.
+};
+
+std::string opt_table(const OptRun& run, const OptimizeOptions& options);
+std::string opt_json(const OptRun& run, const OptimizeOptions& options);
+
+}  // namespace onnxc::cli

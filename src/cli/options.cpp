@@ -1,0 +1,101 @@
+// Reads the shared flags, and the models that they name.
+#include "cli/options.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/console.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace onnxc::cli {
+namespace {
+
+// A transform may pass on the warnings of its input.
+void print_new_warnings(const std::vector<Diagnostic>& warnings) {
+  static std::set<std::string> printed;
+  for (const Diagnostic& warning : warnings) {
+    if (printed.insert(warning.to_string()).second) print_diagnostics({warning});
+  }
+}
+
+// A pipe has no extension. Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
+bool looks_like_text(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return true;
+  const size_t first = bytes.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && (bytes[first] == '<' || bytes[first] == '#');
+}
+
+Model read_piped_model(int64_t* size) {
+  if (core::is_terminal(stdin)) throw UsageError("'-' reads a model from a pipe, but standard input is a terminal");
+  std::string bytes = read_standard_input();
+  if (size) *size = static_cast<int64_t>(bytes.size());
+  return looks_like_text(bytes) ? parse(std::move(bytes)) : from_bytes(std::move(bytes));
+}
+
+template <class Map, class Value>
+void bind_once(Map& bound, const std::string& name, const Value& value, const Flag& flag) {
+  if (bound.try_emplace(name, value).first->second != value) {
+    throw UsageError(core::cat(flag.name, " gives ", core::quote(name), " two different values"));
+  }
+}
+
+}  // namespace
+
+InputSizes input_sizes(const Arguments& arguments) {
+  InputSizes sizes;
+  for (const std::string& text : arguments.values(kInputFlag.name)) {
+    const auto [name, dims] = split_named(text, ':', kInputFlag);
+    std::vector<int64_t> shape;
+    if (!dims.empty()) {
+      for (const std::string& dim : core::split(dims, ',')) shape.push_back(parse_integer(dim, kInputFlag.name));
+    }
+    bind_once(sizes.shapes, name, shape, kInputFlag);
+  }
+  for (const std::string& text : arguments.list(kDimFlag.name)) {
+    const auto [name, size] = split_named(text, '=', kDimFlag);
+    bind_once(sizes.dims, name, parse_integer(size, kDimFlag.name), kDimFlag);
+  }
+  return sizes;
+}
+
+Model read_model(const std::string& path, int64_t* piped_bytes) {
+  Model model = path == "-" ? read_piped_model(piped_bytes) : load(to_path(path));
+  print_new_warnings(model.warnings());
+  return model;
+}
+
+Output::Output(const Arguments& arguments) : Output(arguments, arguments.required(kOutputFlag.name)) {}
+
+Output::Output(const Arguments& arguments, std::string path) : path_(std::move(path)) {
+  arguments.forbid_together(kExternalDataFlag.name, kEmbedFlag.name);
+  if (arguments.has(kExternalDataFlag.name)) options_.data = DataPlacement::external;
+  if (arguments.has(kEmbedFlag.name)) options_.data = DataPlacement::embedded;
+  if (path_.empty()) throw UsageError("the name of the output is empty");
+  if (!is_pipe()) return;
+  if (options_.data == DataPlacement::external) throw UsageError("--external-data needs a file to write, not a pipe");
+  if (core::is_terminal(stdout)) throw UsageError("a binary model is not for a terminal; add '| onnxc print -'");
+}
+
+int64_t Output::write(const Model& model) const {
+  print_new_warnings(model.warnings());
+  if (is_pipe()) {
+    const std::string bytes = model.to_bytes();
+    print_out(bytes);
+    return static_cast<int64_t>(bytes.size());
+  }
+  print_new_warnings(model.save(to_path(path_), options_));
+  return file_bytes(path_);
+}
+
+void Output::report(std::string_view text) const { is_pipe() ? print_err(text) : print_out(text); }
+
+std::filesystem::path to_path(std::string_view word) { return std::u8string(word.begin(), word.end()); }
+
+int64_t file_bytes(const std::string& path) {
+  std::error_code error;
+  const auto size = std::filesystem::file_size(to_path(path), error);
+  return error ? 0 : static_cast<int64_t>(size);
+}
+
+}  // namespace onnxc::cli

@@ -1,0 +1,55 @@
+// The flags and operands that several subcommands share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/command.h"
+#include "onnxc/inputs.h"
+#include "onnxc/model.h"
+
+namespace onnxc::cli {
+
+constexpr Flag kOutputFlag{"--output", "OUT", "the file to write: text if it ends in .onnxtxt; - for a pipe", "-o"};
+constexpr Flag kExternalDataFlag{"--external-data", "", "put large tensors in OUT.data"};
+constexpr Flag kEmbedFlag{"--embed", "", "put all tensors in OUT"};
+constexpr Flag kNoCheckFlag{"--no-check", "", "do not check the model first"};
+constexpr Flag kJsonFlag{"--json", "", "report as JSON"};
+constexpr Flag kInputFlag{"--input", "NAME:D0,D1,...", "fix the shape of an input (repeatable)"};
+constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere (repeatable)"};
+
+// From --input and --dim.
+InputSizes input_sizes(const Arguments& arguments);
+
+// Loads a file, or either form from standard input for "-", and prints the warnings. If `piped_bytes` is given, it is
+// set to the number of bytes that came through the pipe.
+Model read_model(const std::string& path, int64_t* piped_bytes = nullptr);
+
+// Where a command's model goes. Make it before the work, so that a wrong call fails at once.
+class Output {
+ public:
+  // From -o, --external-data and --embed.
+  explicit Output(const Arguments& arguments);
+  Output(const Arguments& arguments, std::string path);
+
+  const std::string& path() const { return path_; }
+  bool is_pipe() const { return path_ == "-"; }
+  const SaveOptions& save_options() const { return options_; }
+  // Also prints those of the model's warnings that read_model() has not. Returns the size of what was written, without
+  // its data file.
+  int64_t write(const Model& model) const;
+  // Prints to standard output, or to standard error if the model goes there.
+  void report(std::string_view text) const;
+
+ private:
+  std::string path_;
+  SaveOptions options_;
+};
+
+// Command lines are UTF-8 on every system.
+std::filesystem::path to_path(std::string_view word);
+// 0 for what is not a regular file.
+int64_t file_bytes(const std::string& path);
+
+}  // namespace onnxc::cli

@@ -1,0 +1,19 @@
+"""Settings that all Python tests share. They expect the built `onnxc` on the PATH and its package on PYTHONPATH."""
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the long forms of the seeded tests")
+
+
+@pytest.fixture
+def long_run(request):
+    """Whether --long was given."""
+    return request.config.getoption("--long")
