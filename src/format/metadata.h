@@ -16,6 +16,11 @@ enum class Holder : uint8_t { model, graph, function, node, value, tensor, attri
 
 using Properties = std::vector<std::pair<std::string, std::string>>;
 
+// For the rest of src/format: the holder's field numbers, 0 if it has none, and the entries under a number.
+uint32_t doc_string_field(Holder holder);
+uint32_t metadata_field(Holder holder);
+Properties entries_in(std::string_view message, uint32_t number);
+
 // An absent field reads as "" or 0, and setting one to that removes it.
 std::string doc_string(const Extras& extras, Holder holder);
 void set_doc_string(Extras& extras, Holder holder, std::string_view text);

@@ -1,6 +1,6 @@
 // Reading models, and lone parts of models, from either format.
 //
-// Weights are not read: they stay in the mapped file, and an external data file is opened when first needed. A tensor
+// Weights are not read: they stay in the mapped file, and a missing data file matters only once it is needed. A tensor
 // whose data does not match its shape loads; see format/tensor_data.h.
 #pragma once
 
@@ -29,6 +29,8 @@ struct Loaded {
   Values placeholders;                  // Typeless inputs appended to the root graph that needed them.
 };
 
+// With its dot and in lower case, or "".
+std::string extension_of(std::string_view path);
 // Whether the extension is .onnxtxt or .onnxtext, in any case.
 bool is_text_path(std::string_view path);
 

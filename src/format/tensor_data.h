@@ -14,7 +14,4 @@ std::string data_fault(const Tensor& tensor);
 // The data file as the model names it, or "" if the tensor is not external.
 std::string external_location(const Tensor& tensor);
 
-// The data files that the model was loaded with, as paths that can be opened, each once.
-std::vector<std::string> data_files(const Model& model);
-
 }  // namespace onnxc::core

@@ -68,6 +68,8 @@ class Model {
   // For diagnostics: the file, and its content if it was text.
   std::string source_path;
   std::shared_ptr<const std::string> source_text;
+  // The external data files that the source names, as absolute paths.
+  std::vector<std::string> data_files;
 
  private:
   friend class Graph;

@@ -1,19 +1,19 @@
 // Files: the one place that calls the operating system. Failures throw Error naming the path and the cause.
 #pragma once
 
-#include <cstddef>
+#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 namespace onnxc::core {
 
-// A whole file, mapped read-only; a pipe is read into memory instead. It keeps its content when the path is replaced.
+// A whole file, mapped read-only. It keeps its content when the path is renamed over, and holds no descriptor.
 class InputFile {
  public:
-  static std::shared_ptr<const InputFile> open(const std::string& path);
+  // A pipe, or a file of at most `read_up_to` bytes, is read into memory instead.
+  static std::shared_ptr<const InputFile> open(const std::string& path, int64_t read_up_to = 1 << 20);
   static std::shared_ptr<const InputFile> in_memory(std::string content);
   InputFile() = default;
   InputFile(const InputFile&) = delete;
@@ -21,15 +21,19 @@ class InputFile {
   ~InputFile();
 
   std::string_view content() const { return content_; }
-  // Hands the pages of `part`, a piece of content(), back to the system. They are read again if touched.
-  void release(std::string_view part) const;
+  // Throws if another program has rewritten the mapped file, whose pages would then be wrong or gone.
+  void require_unchanged() const;
+  // Says that so many bytes were used. Every few MiB the pages go back to the system, to be mapped again if touched.
+  void release(int64_t bytes) const;
 
  private:
   friend class OutputFile;
   std::string_view content_;
   std::string buffer_;
-  bool mapped_ = false;
-  int descriptor_ = -1;  // Kept only for large files, to copy from.
+  std::string mapped_path_;  // Empty if the content is in buffer_.
+  uint64_t device_ = 0, inode_ = 0;
+  int64_t modified_ = 0;
+  mutable std::atomic<int64_t> used_ = 0, last_check_ = 0;
 };
 
 // A file that appears under its path complete or not at all: without commit(), nothing changes.
@@ -46,11 +50,15 @@ class OutputFile {
   void copy(const InputFile& source, std::string_view part);
   int64_t size() const { return size_; }
 
-  // Completes the content, and gives the path where it waits for commit().
+  // Waits until the content would survive a power cut: worth it when the file replaces the only copy of something.
+  void sync();
+  // Completes the content, so that commit() needs no more space, and gives the hidden path where it waits.
   const std::string& stage();
   void commit();
 
  private:
+  void open_temporary();
+  int64_t copy_in_kernel(const InputFile& source, std::string_view part);
   void flush();
   void write_through(std::string_view bytes);
 
@@ -58,7 +66,6 @@ class OutputFile {
   int descriptor_ = -1;
   int64_t size_ = 0;
   bool direct_ = false;
-  bool replaces_ = false;
 };
 
 std::string read_whole_file(const std::string& path);
@@ -69,8 +76,15 @@ void write_whole_file(const std::string& path, std::string_view content);
 bool path_exists(const std::string& path);
 // Whether the path is a device or a pipe, beside which no data file can lie.
 bool is_stream(const std::string& path);
+// Throws unless the path is free or holds a file that the user may replace.
+void require_replaceable(const std::string& path);
+// Whether both lead to one file, through links or not.
+bool same_file(const std::string& a, const std::string& b);
+// An unused name in the folder of `path`.
+std::string temporary_path_beside(const std::string& path);
 // Gives the file at `existing` a second name, by a hard link or else a copy.
 void duplicate_file(const std::string& existing, const std::string& path);
+void rename_file(const std::string& from, const std::string& to);
 void remove_file(const std::string& path) noexcept;
 
 // "a/b.onnx" gives "a/" and "b.onnx"; "b.onnx" gives "" and "b.onnx".

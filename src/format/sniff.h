@@ -1,0 +1,15 @@
+// Recognises the files that are commonly mistaken for a model.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace onnxc::core {
+
+bool is_lfs_pointer(std::string_view content);
+
+// For content that failed to load: a message saying what it is instead, or "" if that is not known.
+std::string mistaken_for_binary(std::string_view content);
+std::string mistaken_for_text(std::string_view content);
+
+}  // namespace onnxc::core
