@@ -1,0 +1,134 @@
+"""Checks many cases in a worker process, and gathers the failures into groups with one small example each."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from . import oracle
+from .check import DROPPED, Verdict, check, complete, run_onnxc
+from .generate import generate
+from .graphs import graphs
+from .shrink import shrink
+from .worker import Stage, Worker, WorkerDiedError
+
+# Rules that fire in most models, and so say little about a failure.
+_HOUSEKEEPING = ("dead", "unused", "duplicate", "identity", "common")
+
+
+@dataclass
+class Finding:
+    verdict: Verdict
+    text: str
+    numbers: list
+
+
+@dataclass
+class Tally:
+    kinds: Counter = field(default_factory=Counter)
+    fired: Counter = field(default_factory=Counter)
+    findings: dict = field(
+        default_factory=dict
+    )  # By kind, then the rules or operators involved.
+
+    @property
+    def checked(self):
+        return self.kinds.total() - self.kinds[DROPPED]
+
+
+def _check_number(recipe, number, optimizer):
+    case = generate(recipe, number)
+    return check(case, optimizer) if case else Verdict(DROPPED, "no inputs can be made")
+
+
+def _run_original(encoded, feeds):
+    return [
+        None if isinstance(outputs, Exception) else outputs
+        for outputs in oracle.run(encoded, feeds)
+    ]
+
+
+def _verdict_on_death(death):
+    if death.stage == Stage.TESTER:
+        raise death
+    if death.stage == Stage.ORIGINAL:
+        return Verdict(DROPPED, f"ONNX Runtime died on the original: {death}")
+    if death.stage == Stage.RESULT:
+        return Verdict("result does not run", f"ONNX Runtime died: {death}")
+    return Verdict("hang" if death.hung else "crash", str(death))
+
+
+class Campaign:
+    def __init__(self, recipe, worker, optimizer=run_onnxc):
+        self.recipe, self.worker, self.optimizer = recipe, worker, optimizer
+        self.tally = Tally()
+
+    def test(self, number, *, shrinking=True):
+        verdict = self._ask(_check_number, self.recipe, number)
+        self.tally.kinds[verdict.kind] += 1
+        self.tally.fired.update(verdict.fired)
+        if verdict.failed and shrinking:
+            self._record(number, verdict)
+        return verdict
+
+    def _ask(self, function, *arguments):
+        try:
+            return self.worker.call(function, *arguments, self.optimizer)
+        except WorkerDiedError as death:
+            return _verdict_on_death(death)
+
+    def _run(self, encoded, feeds):
+        try:
+            return self.worker.call(_run_original, encoded, feeds)
+        except WorkerDiedError:
+            return [None]
+
+    def _record(self, number, verdict):
+        case = generate(self.recipe, number)
+        if verdict.kind != "hang":
+            case = shrink(
+                case,
+                lambda candidate: self._ask(check, candidate).kind == verdict.kind,
+                self._run,
+            )
+            again = self._ask(check, case)
+            verdict = again if again.failed else verdict
+        operators = sorted(
+            {node.op_type for graph in graphs(case.model.graph) for node in graph.node}
+            - {"Constant"}
+        )
+        rules = [
+            rule
+            for rule in verdict.fired
+            if not any(word in rule for word in _HOUSEKEEPING)
+        ]
+        key = (verdict.kind, *(rules or operators))
+        if key not in self.tally.findings:
+            completed = self.worker.call(complete, case)
+            case = case if isinstance(completed, str) else completed[0]
+            what = f"{verdict.kind}: {verdict.detail} (rules: {', '.join(verdict.fired) or 'none'})"
+            self.tally.findings[key] = Finding(verdict, case.to_text(what), [])
+        self.tally.findings[key].numbers.append(number)
+
+
+def run_campaign(
+    recipe,
+    count,
+    *,
+    first=0,
+    optimizer=run_onnxc,
+    timeout=30,
+    most_shrunk=50,
+    progress=None,
+):
+    """Test cases from number `first` on, until `count` of them have proved to be valid models that run."""
+    with Worker(timeout) as worker:
+        campaign, number, failures = Campaign(recipe, worker, optimizer), first, 0
+        while campaign.tally.checked < count:
+            if campaign.tally.kinds[DROPPED] > 100 + 2 * campaign.tally.checked:
+                raise RuntimeError(
+                    "most generated models do not run on this ONNX Runtime"
+                )
+            failures += campaign.test(number, shrinking=failures < most_shrunk).failed
+            number += 1
+            if progress:
+                progress(campaign.tally)
+        return campaign.tally

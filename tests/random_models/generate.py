@@ -1,0 +1,147 @@
+"""Makes case number N of a seed, always the same: plants patterns or takes a golden case, then disturbs it."""
+
+import functools
+import json
+import random
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from . import patterns
+from .builder import Builder
+from .case import Case
+from .catalog import PATTERNS, plant
+from .disturb import disturb
+from .feeds import make_feeds
+from .graphs import remove_dead_code
+
+_OPSETS = (
+    7,
+    9,
+    10,
+    11,
+    11,
+    12,
+    13,
+    13,
+    14,
+    15,
+    16,
+    17,
+    17,
+    18,
+    18,
+    19,
+    20,
+    20,
+    21,
+    22,
+    23,
+    23,
+    24,
+    24,
+)
+_ONE_GOLDEN_IN = 5
+_AROUND = next(
+    entry for entry in PATTERNS if entry.write is patterns.transposes.between_transposes
+)
+
+
+class Recipe(NamedTuple):
+    seed: int = 0
+    transposes: bool = False
+    goldens: tuple = ()  # Paths of text models.
+    converts: bool = True  # Sometimes ask for a newer opset.
+
+
+def golden_folders(transposes):
+    tests = Path(__file__).resolve().parent.parent
+    return [tests / "layout"] if transposes else [tests / "rewrite", tests / "layout"]
+
+
+def usable_goldens(folders):
+    """The text models whose results can be compared and whose tensors stay small."""
+    unusable = re.compile(
+        r"^# (refuse|compare: (none|shapes))|Random|Bernoulli|Multinomial|Dropout",
+        re.MULTILINE,
+    )
+    files = (
+        file for folder in folders for file in sorted(Path(folder).rglob("*.onnxtxt"))
+    )
+    return tuple(
+        str(file)
+        for file in files
+        if "huge" not in file.name and not unusable.search(file.read_text("utf-8"))
+    )
+
+
+@functools.cache
+def _read_golden(path):
+    text = Path(path).read_text("utf-8")
+    model = onnx.parser.parse_model(text)
+    del model.graph.value_info[:]
+    for output in model.graph.output:
+        output.ClearField("type")
+    return model.SerializeToString(), [
+        json.loads(line) for line in re.findall(r"^# trial: (.*)$", text, re.MULTILINE)
+    ]
+
+
+def _planted(rng, transposes):
+    b = Builder(rng, rng.choice(_OPSETS), transposes=transposes)
+    for _ in range(b.pick(1, 1, 2)):
+        plant(b, _AROUND if transposes else None)
+    if b.chance(0.9):
+        remove_dead_code(b.graph)
+    return b.model
+
+
+def _options(rng, model, converts):
+    options = {}
+    if rng.random() < 0.2:
+        options["exact"] = True
+    if rng.random() < 0.15:
+        options["assume_nonempty"] = True
+    opset = max((entry.version for entry in model.opset_import), default=0)
+    if converts and opset < 23 and rng.random() < 0.08:
+        options["opset"] = rng.randint(max(opset + 1, 13), 23)
+    return options
+
+
+def generate(recipe, number):
+    """The case, with outputs that have no type yet; None if a disturbance left nothing that can be fed."""
+    turn, place = divmod(number, _ONE_GOLDEN_IN)
+    if recipe.goldens and place == 0:
+        # Seeded by name, so that a new golden case does not change what becomes of the others.
+        visit, which = divmod(turn, len(recipe.goldens))
+        rng = random.Random(f"{recipe.seed} {Path(recipe.goldens[which]).name} {visit}")
+        encoded, hints = _read_golden(recipe.goldens[which])
+        model, count = (
+            onnx.ModelProto.FromString(encoded),
+            rng.choice((1, 1, 2, 3)) if visit else 0,
+        )
+    else:
+        rng = random.Random(f"{recipe.seed} {number}")
+        model, hints, count = (
+            _planted(rng, recipe.transposes),
+            [],
+            rng.choice((0, 0, 1, 1, 1, 2, 3)),
+        )
+    if not all(value.type.HasField("tensor_type") for value in model.graph.input):
+        return None
+    disturb(rng, model, count)
+    options = _options(rng, model, recipe.converts)
+    try:
+        with np.errstate(all="ignore"):
+            return Case(
+                model,
+                make_feeds(
+                    rng, model, nonempty="assume_nonempty" in options, hints=hints
+                ),
+                options,
+            )
+    except KeyError:  # An element type for which there are no values to draw.
+        return None

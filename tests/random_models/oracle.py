@@ -1,0 +1,115 @@
+"""Runs models on ONNX Runtime and on the reference implementation, and compares results."""
+
+import warnings
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+
+_TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
+
+ort.set_default_logger_severity(4)
+_OPTIONS = ort.SessionOptions()
+_OPTIONS.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+_OPTIONS.intra_op_num_threads = 1
+_OPTIONS.log_severity_level = 4
+_OPTIONS.enable_cpu_mem_arena = False
+_OPTIONS.enable_mem_pattern = False
+
+
+def run(encoded, feeds):
+    """For each feed the outputs, or the error: ONNX Runtime's share no base class but Exception."""
+    try:
+        session = ort.InferenceSession(
+            encoded, _OPTIONS, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+    except Exception as error:
+        return [error] * len(feeds)
+    results = []
+    for feed in feeds:
+        try:
+            results.append(session.run(None, feed))
+        except Exception as error:
+            results.append(error)
+    return results
+
+
+def run_reference(encoded, feed):
+    """The outputs, or None where the reference implementation gives up."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded)).run(
+                None, feed
+            )
+    except Exception:
+        return None
+
+
+def checker_error(encoded):
+    try:
+        onnx.checker.check_model(encoded, full_check=True)
+    except (
+        onnx.checker.ValidationError,
+        onnx.shape_inference.InferenceError,
+        ValueError,
+    ) as error:
+        return str(error)
+    return None
+
+
+def type_of(result):
+    """The loosest type that the checker accepts for an output with this value; None if it does not show one."""
+    if isinstance(result, np.ndarray):
+        return helper.make_tensor_type_proto(
+            helper.np_dtype_to_tensor_dtype(result.dtype), [None] * result.ndim
+        )
+    if isinstance(result, list) and result and isinstance(result[0], np.ndarray):
+        return helper.make_sequence_type_proto(
+            helper.make_tensor_type_proto(
+                helper.np_dtype_to_tensor_dtype(result[0].dtype), None
+            )
+        )
+    return None
+
+
+def tensors(results):
+    return [
+        np.asarray(item)
+        for result in results
+        for item in (result if isinstance(result, list) else [result])
+    ]
+
+
+def layouts(results):
+    return [(array.dtype.name, array.shape) for array in tensors(results)]
+
+
+def differing(want, got, *, exact, precision=None):
+    """Which elements differ, for two arrays of one type and shape. `precision` names a coarser type that was used."""
+    if want.dtype.kind != "f":
+        return np.asarray(want != got)
+    both_nan = np.isnan(want) & np.isnan(got)
+    if exact:
+        return ~(both_nan | ((want == got) & (np.signbit(want) == np.signbit(got))))
+    tolerance = max(_TOLERANCE[want.dtype.name], _TOLERANCE.get(precision, 0))
+    want, got = want.astype(np.float64), got.astype(np.float64)
+    scale = np.abs(want[np.isfinite(want)]).max(initial=0)
+    return ~np.isclose(
+        got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True
+    )
+
+
+def difference(want, got, *, exact, precision=None):
+    """A description of the first difference between two lists of outputs, or None."""
+    if layouts(want) != layouts(got):
+        return f"shapes {layouts(got)}, not {layouts(want)}"
+    for place, (a, b) in enumerate(zip(tensors(want), tensors(got), strict=True)):
+        if (
+            a.tobytes() != b.tobytes()
+            and (wrong := differing(a, b, exact=exact, precision=precision)).any()
+        ):
+            return f"output {place} holds {b[wrong][0]}, not {a[wrong][0]}"
+    return None
