@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+
 from sessions import Feed, feeds_for, open_session
 
 _TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
@@ -43,16 +44,9 @@ def _counts(model: onnx.ModelProto) -> dict[str, Any]:
 
 def _interface(model: onnx.ModelProto) -> list[list[tuple[str, int]]]:
     # Before IR version 4 every weight had to be listed as an input.
-    weights = (
-        {tensor.name for tensor in model.graph.initializer}
-        if model.ir_version < 4
-        else set()
-    )
+    weights = {tensor.name for tensor in model.graph.initializer} if model.ir_version < 4 else set()
     inputs = [value for value in model.graph.input if value.name not in weights]
-    return [
-        [(value.name, value.type.tensor_type.elem_type) for value in side]
-        for side in (inputs, model.graph.output)
-    ]
+    return [[(value.name, value.type.tensor_type.elem_type) for value in side] for side in (inputs, model.graph.output)]
 
 
 def _passes_checker(path: Path) -> bool:
@@ -66,7 +60,7 @@ def _passes_checker(path: Path) -> bool:
 def _same(want: Any, got: Any) -> bool:
     if isinstance(want, dict):
         return want.keys() == got.keys() and _same(
-            *(np.float32([d[key] for key in want]) for d in (want, got))
+            *(np.array([d[key] for key in want], np.float32) for d in (want, got))
         )
     if isinstance(want, list):
         return len(want) == len(got) and all(map(_same, want, got))
@@ -78,9 +72,7 @@ def _same(want: Any, got: Any) -> bool:
         return bool(np.array_equal(want, got))
     tolerance = _TOLERANCE[want.dtype.name]
     scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-    return bool(
-        np.allclose(got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
-    )
+    return bool(np.allclose(got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True))
 
 
 def _outputs(path: Path, feeds: list[Feed]) -> list[Any]:

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from ._optimize import optimize as optimize
     from ._optimize import optimize_with_report as optimize_with_report
     from ._optimize import rules as rules
+    from ._run import RunResult as RunResult
+    from ._run import run as run
+    from ._verify import Difference as Difference
+    from ._verify import Trial as Trial
+    from ._verify import Verification as Verification
+    from ._verify import optimize_verified as optimize_verified
+    from ._verify import verify as verify
 
     __version__: str
 
@@ -38,6 +45,8 @@ _EXPORTS: dict[str, list[str]] = {
         "optimize_with_report",
         "rules",
     ],
+    "_run": ["RunResult", "run"],
+    "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
 }
 
 if not TYPE_CHECKING:

@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "cli/opt_report.h"
+#include "cli/opt_verify.h"
 #include "cli/options.h"
 #include "onnxc/optimize.h"
 
@@ -41,10 +42,12 @@ int run_opt(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   const Output output = opt_output(arguments);
   const OptimizeOptions options = optimize_options(arguments);
+  const bool verifies = wants_verification(arguments);
   OptRun run;
   run.bytes_before = file_bytes(arguments.operand(0));
   Model model = read_model(arguments.operand(0), &run.bytes_before);
   model = optimize(std::move(model), options, &run.report);
+  if (verifies && !verify_optimization(arguments)) return kFailure;
   run.bytes_after = output.write(model);
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   output.report(arguments.has("--json") ? opt_json(run, options) : opt_table(run, options));
@@ -73,6 +76,10 @@ Command opt_command() {
               {"--only", "RULE,...", "apply only these rules"},
               {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm"},
               {"--explain", "", "list the rules that fired, and why others declined"},
+              kVerifyFlag,
+              kDataFlag,
+              kRtolFlag,
+              kAtolFlag,
               kNoCheckFlag,
               kExternalDataFlag,
               kEmbedFlag,
@@ -81,6 +88,7 @@ Command opt_command() {
       .examples =
           {
               "onnxc opt model.onnx -o small.onnx",
+              "onnxc opt model.onnx -o small.onnx --verify --data sample.npz",
               "onnxc opt model.onnx -o fixed.onnx --input x:1,3,224,224",
               "onnxc opt model.onnx -o fused.onnx --dim batch=1 --opset 23 --explain",
           },

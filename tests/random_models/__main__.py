@@ -14,9 +14,7 @@ from .generate import Recipe, golden_folders, usable_goldens
 
 
 def _read_options():
-    parser = argparse.ArgumentParser(
-        prog="python -m tests.random_models", description=__doc__
-    )
+    parser = argparse.ArgumentParser(prog="python -m tests.random_models", description=__doc__)
     add = parser.add_argument
     add(
         "--count",
@@ -75,18 +73,13 @@ def _write_findings(tally, folder):
         path = folder / (re.sub(r"\W+", "_", " ".join(key))[:120] + ".onnxtxt")
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(finding.text, encoding="utf-8")
-        print(
-            f"{path}: {len(finding.numbers)} from case {finding.numbers[0]}: {' '.join(finding.verdict.detail.split())[:200]}"
-        )
+        detail = " ".join(finding.verdict.detail.split())[:200]
+        print(f"{path}: {len(finding.numbers)} from case {finding.numbers[0]}: {detail}")
 
 
 def main():
     options, start = _read_options(), time.monotonic()
-    goldens = usable_goldens(
-        golden_folders(options.transposes)
-        if options.goldens is None
-        else options.goldens
-    )
+    goldens = usable_goldens(golden_folders(options.transposes) if options.goldens is None else options.goldens)
     recipe = Recipe(options.seed, options.transposes, goldens)
     tally = run_campaign(
         recipe,
@@ -97,18 +90,14 @@ def main():
     )
 
     _write_findings(tally, options.out)
-    print(
-        f"{tally.checked} models checked in {time.monotonic() - start:.0f} s; {tally.kinds[DROPPED]} more were invalid or did not run"
-    )
+    seconds, dropped = time.monotonic() - start, tally.kinds[DROPPED]
+    print(f"{tally.checked} models checked in {seconds:.0f} s; {dropped} more were invalid or did not run")
     for kind, count in tally.kinds.most_common():
         if kind != DROPPED:
             print(f"{count:8} {kind}")
     names = [rule.name for rule in onnxc.rules()]
     idle = [name for name in names if not tally.fired[name]]
-    print(
-        f"{len(names) - len(idle)} of {len(names)} rules fired"
-        + (f"; not {', '.join(idle)}" if idle else "")
-    )
+    print(f"{len(names) - len(idle)} of {len(names)} rules fired" + (f"; not {', '.join(idle)}" if idle else ""))
     return int(any(Verdict(kind).failed for kind in tally.kinds))
 
 

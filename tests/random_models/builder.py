@@ -9,9 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-F16, F32, F64, I8, U8, I32, I64, BOOL = map(
-    np.dtype, ("f2", "f4", "f8", "i1", "u1", "i4", "i8", "?")
-)
+F16, F32, F64, I8, U8, I32, I64, BOOL = map(np.dtype, ("f2", "f4", "f8", "i1", "u1", "i4", "i8", "?"))
 SYMBOLS = ("A", "B", "C")
 INT_MAX = 2**63 - 1
 
@@ -77,10 +75,7 @@ def code(dtype):
     return _CODES.get(dtype) or helper.np_dtype_to_tensor_dtype(dtype)
 
 
-_CODES = {
-    dtype: helper.np_dtype_to_tensor_dtype(dtype)
-    for dtype in (F16, F32, F64, I8, U8, I32, I64, BOOL)
-}
+_CODES = {dtype: helper.np_dtype_to_tensor_dtype(dtype) for dtype in (F16, F32, F64, I8, U8, I32, I64, BOOL)}
 
 
 def tensor(array, name=""):
@@ -93,9 +88,7 @@ def tensor(array, name=""):
 
 
 def draw(rng, dtype, shape):
-    return np.array(
-        rng.choices(_NUMBERS[dtype.kind], k=math.prod(shape)), dtype
-    ).reshape(shape)
+    return np.array(rng.choices(_NUMBERS[dtype.kind], k=math.prod(shape)), dtype).reshape(shape)
 
 
 def product(dims):
@@ -108,24 +101,16 @@ def product(dims):
 def broadcast(*shapes):
     def join(dims):
         sizes = [dim for dim in dict.fromkeys(dims) if dim != 1] or [1]
-        return (
-            sizes[0]
-            if len(sizes) == 1
-            else next((dim for dim in sizes if isinstance(dim, int)), None)
-        )
+        return sizes[0] if len(sizes) == 1 else next((dim for dim in sizes if isinstance(dim, int)), None)
 
-    return tuple(map(join, itertools.zip_longest(*map(reversed, shapes), fillvalue=1)))[
-        ::-1
-    ]
+    return tuple(map(join, itertools.zip_longest(*map(reversed, shapes), fillvalue=1)))[::-1]
 
 
 class Builder:
     def __init__(self, rng, opset, *, transposes=False):
         self.rng, self.opset, self.transposes = rng, opset, transposes
         self.model = onnx.ModelProto(opset_import=[helper.make_opsetid("", opset)])
-        self.model.ir_version = max(
-            4, helper.find_min_ir_version_for(self.model.opset_import)
-        )
+        self.model.ir_version = max(4, helper.find_min_ir_version_for(self.model.opset_import))
         self.model.graph.name = "g"
         self.graph = self.model.graph
         self.depth = 0
@@ -150,9 +135,7 @@ class Builder:
 
     def some(self, items, least=1):
         items = list(items)
-        return self.rng.sample(
-            items, self.rng.randint(min(least, len(items)), len(items))
-        )
+        return self.rng.sample(items, self.rng.randint(min(least, len(items)), len(items)))
 
     def input(self, dtype, shape, stem="x"):
         value = Value(self.name(stem), dtype, tuple(shape))
@@ -163,20 +146,14 @@ class Builder:
         """Make values outputs of the model. Inside a body they are left dead."""
         if not self.depth:
             known = {output.name for output in self.graph.output}
-            self.graph.output.extend(
-                onnx.ValueInfoProto(name=v.name) for v in values if v.name not in known
-            )
+            self.graph.output.extend(onnx.ValueInfoProto(name=v.name) for v in values if v.name not in known)
 
     def const(self, data, dtype=I64):
         array = np.asarray(data).astype(dtype)
         if self.opset >= 9 and self.chance(0.2):
-            return self.op(
-                "Constant", value=tensor(array), dtype=dtype, shape=array.shape
-            )
+            return self.op("Constant", value=tensor(array), dtype=dtype, shape=array.shape)
         value = Value(self.name("c"), dtype, array.shape)
-        self.pick(self.graph, self.model.graph).initializer.append(
-            tensor(array, value.name)
-        )
+        self.pick(self.graph, self.model.graph).initializer.append(tensor(array, value.name))
         return value
 
     def weights(self, dtype, shape):
@@ -195,15 +172,9 @@ class Builder:
         while inputs and inputs[-1] is None:
             inputs.pop()
         values = [Value(self.name("v"), dtype, shape) for dtype, shape in results]
-        node = self.graph.node.add(
-            op_type=op_type, output=[value.name for value in values]
-        )
+        node = self.graph.node.add(op_type=op_type, output=[value.name for value in values])
         node.input.extend(value.name if value else "" for value in inputs)
-        node.attribute.extend(
-            helper.make_attribute(key, v)
-            for key, v in attributes.items()
-            if v is not None
-        )
+        node.attribute.extend(helper.make_attribute(key, v) for key, v in attributes.items() if v is not None)
         return values
 
     def _as_inputs(self, op_type, inputs, attributes):
@@ -217,9 +188,7 @@ class Builder:
             )
             for key in keys
         ]
-        return [
-            None if data is None else self.const(data, dtype) for data, dtype in given
-        ]
+        return [None if data is None else self.const(data, dtype) for data, dtype in given]
 
     def binary(self, op_type, left, right, dtype=None):
         """An elementwise node. Numbers become constants, and operands that commute come in either order."""
@@ -237,9 +206,7 @@ class Builder:
             "Equal",
         ) and self.chance(0.35):
             left, right = right, left
-        return self.op(
-            op_type, left, right, shape=broadcast(left.shape, right.shape), dtype=dtype
-        )
+        return self.op(op_type, left, right, shape=broadcast(left.shape, right.shape), dtype=dtype)
 
     def add(self, left, right):
         return self.binary("Add", left, right)
@@ -259,23 +226,11 @@ class Builder:
     def transpose(self, x, perm):
         implicit = list(perm) == list(range(x.rank))[::-1] and self.chance(0.5)
         shape = [x.shape[axis] for axis in perm]
-        return (
-            self.op("Transpose", x, perm=None if implicit else list(perm), shape=shape)
-            if x.rank
-            else x
-        )
+        return self.op("Transpose", x, perm=None if implicit else list(perm), shape=shape) if x.rank else x
 
     def reduce(self, op_type, x, axes, keepdims=1):
-        shape = [
-            1 if axis in axes else dim
-            for axis, dim in enumerate(x.shape)
-            if keepdims or axis not in axes
-        ]
-        spelled = (
-            None
-            if len(axes) == x.rank and self.chance(0.5)
-            else self.axes(axes, x.rank) or None
-        )
+        shape = [1 if axis in axes else dim for axis, dim in enumerate(x.shape) if keepdims or axis not in axes]
+        spelled = None if len(axes) == x.rank and self.chance(0.5) else self.axes(axes, x.rank) or None
         return self.op(
             op_type,
             x,
@@ -288,55 +243,32 @@ class Builder:
         """Another value known only at run time, of x's type and of the given shape or x's."""
         shape = x.shape if shape is None else tuple(shape)
         if None in shape:
-            return (
-                self.op("Abs", x)
-                if shape == x.shape
-                else self.like(x, [dim or 1 for dim in shape])
-            )
-        known = [
-            value
-            for value in self.in_scope
-            if (value.dtype, value.shape) == (x.dtype, shape)
-        ]
+            return self.op("Abs", x) if shape == x.shape else self.like(x, [dim or 1 for dim in shape])
+        known = [value for value in self.in_scope if (value.dtype, value.shape) == (x.dtype, shape)]
         if known and self.chance(0.4):
             return self.rng.choice(known)
         if self.transposes and len(shape) > 1 and self.chance(0.6):
             perm = self.permutation(len(shape))
-            return self.transpose(
-                self.input(x.dtype, [shape[axis] for axis in inverse(perm)]), perm
-            )
+            return self.transpose(self.input(x.dtype, [shape[axis] for axis in inverse(perm)]), perm)
         return self.input(x.dtype, shape)
 
     def permutation(self, rank):
         """Mostly the two between channels first and channels last, so that Transposes often meet their inverse."""
         if rank > 2 and self.chance(0.6):
-            return self.pick(
-                [0, *range(2, rank), 1], [0, rank - 1, *range(1, rank - 1)]
-            )
-        return (
-            [1, 0]
-            if rank == 2 and self.chance(0.8)
-            else self.rng.sample(range(rank), rank)
-        )
+            return self.pick([0, *range(2, rank), 1], [0, rank - 1, *range(1, rank - 1)])
+        return [1, 0] if rank == 2 and self.chance(0.8) else self.rng.sample(range(rank), rank)
 
     def body(self, parameters, build, *, typed=False):
         """A subgraph whose results are `build(*parameters)`, and those results."""
         with self._inside(onnx.GraphProto(name=self.name("body"))) as graph:
-            values = [
-                Value(self.name("p"), dtype, shape) for dtype, shape in parameters
-            ]
+            values = [Value(self.name("p"), dtype, shape) for dtype, shape in parameters]
             graph.input.extend(value.declared() for value in values)
             results = []
             for result in build(*values):
-                own = result not in results and any(
-                    result.name in node.output for node in graph.node
-                )
+                own = result not in results and any(result.name in node.output for node in graph.node)
                 results.append(result if own else self.op("Identity", result))
             typed = typed or self.chance(0.5)
-            graph.output.extend(
-                r.declared() if typed else onnx.ValueInfoProto(name=r.name)
-                for r in results
-            )
+            graph.output.extend(r.declared() if typed else onnx.ValueInfoProto(name=r.name) for r in results)
         return graph, results
 
     @contextmanager

@@ -25,9 +25,7 @@ class Finding:
 class Tally:
     kinds: Counter = field(default_factory=Counter)
     fired: Counter = field(default_factory=Counter)
-    findings: dict = field(
-        default_factory=dict
-    )  # By kind, then the rules or operators involved.
+    findings: dict = field(default_factory=dict)  # By kind, then the rules or operators involved.
 
     @property
     def checked(self):
@@ -40,10 +38,7 @@ def _check_number(recipe, number, optimizer):
 
 
 def _run_original(encoded, feeds):
-    return [
-        None if isinstance(outputs, Exception) else outputs
-        for outputs in oracle.run(encoded, feeds)
-    ]
+    return [None if isinstance(outputs, Exception) else outputs for outputs in oracle.run(encoded, feeds)]
 
 
 def _verdict_on_death(death):
@@ -91,15 +86,8 @@ class Campaign:
             )
             again = self._ask(check, case)
             verdict = again if again.failed else verdict
-        operators = sorted(
-            {node.op_type for graph in graphs(case.model.graph) for node in graph.node}
-            - {"Constant"}
-        )
-        rules = [
-            rule
-            for rule in verdict.fired
-            if not any(word in rule for word in _HOUSEKEEPING)
-        ]
+        operators = sorted({node.op_type for graph in graphs(case.model.graph) for node in graph.node} - {"Constant"})
+        rules = [rule for rule in verdict.fired if not any(word in rule for word in _HOUSEKEEPING)]
         key = (verdict.kind, *(rules or operators))
         if key not in self.tally.findings:
             completed = self.worker.call(complete, case)
@@ -124,9 +112,7 @@ def run_campaign(
         campaign, number, failures = Campaign(recipe, worker, optimizer), first, 0
         while campaign.tally.checked < count:
             if campaign.tally.kinds[DROPPED] > 100 + 2 * campaign.tally.checked:
-                raise RuntimeError(
-                    "most generated models do not run on this ONNX Runtime"
-                )
+                raise RuntimeError("most generated models do not run on this ONNX Runtime")
             failures += campaign.test(number, shrinking=failures < most_shrunk).failed
             number += 1
             if progress:

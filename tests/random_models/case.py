@@ -14,8 +14,7 @@ class Case(NamedTuple):
     def to_text(self, what):
         """The model in the text syntax, under comment lines that say how to repeat the test."""
         flags = [
-            f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}")
-            for key, value in self.options.items()
+            f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}") for key, value in self.options.items()
         ]
         lines = [f"# what: {' '.join(what.split())}", " ".join(["# verb: opt", *flags])]
         lines += ["# compare: exact"] * ("exact" in self.options)
@@ -27,11 +26,7 @@ class Case(NamedTuple):
         for value in self.model.graph.input:
             if value.name in feed:
                 array, dims = feed[value.name], value.type.tensor_type.shape.dim
-                trial |= {
-                    dim.dim_param: size
-                    for dim, size in zip(dims, array.shape, strict=False)
-                    if dim.dim_param
-                }
+                trial |= {dim.dim_param: size for dim, size in zip(dims, array.shape, strict=False) if dim.dim_param}
                 if array.size:
                     trial[value.name] = array.tolist()
         return trial

@@ -29,11 +29,8 @@ class Pattern(NamedTuple):
     def accepts(self, x):
         return (
             x.rank in self.ranks
-            and x.dtype
-            in ((F16, F32, F64) if self.floats else (F16, F32, F64, I32, I64))
-            and all(
-                isinstance(x.shape[axis], int) and x.shape[axis] for axis in self.static
-            )
+            and x.dtype in ((F16, F32, F64) if self.floats else (F16, F32, F64, I32, I64))
+            and all(isinstance(x.shape[axis], int) and x.shape[axis] for axis in self.static)
         )
 
 
@@ -47,13 +44,7 @@ def pattern(**needs):
 
 @functools.cache
 def _available(opset, transposes, may_nest):
-    entries = [
-        e
-        for e in PATTERNS
-        if e.since <= opset
-        and (e.layout or not transposes)
-        and (may_nest or not e.nests)
-    ]
+    entries = [e for e in PATTERNS if e.since <= opset and (e.layout or not transposes) and (may_nest or not e.nests)]
     return entries, list(itertools.accumulate(entry.weight for entry in entries))
 
 
@@ -66,8 +57,7 @@ def _choose(b, wanted):
 def _fresh_input(b, entry):
     dynamic = b.pick(0, 0.3, 0.6)
     shape = [
-        b.rng.choice(SYMBOLS) if b.chance(dynamic) else b.pick(1, 2, 3, 4, 4, 6)
-        for _ in range(b.pick(*entry.ranks))
+        b.rng.choice(SYMBOLS) if b.chance(dynamic) else b.pick(1, 2, 3, 4, 4, 6) for _ in range(b.pick(*entry.ranks))
     ]
     for axis in entry.static:
         shape[axis] = b.pick(1, 2, 3, 4, 4, 4, 6, 6)
@@ -85,9 +75,7 @@ def extend(b, x, count, *, keeps=False):
     for _ in range(count):
         entry = _choose(
             b,
-            lambda entry, x=x: (
-                entry.accepts(x) and not entry.jumps and (entry.keeps or not keeps)
-            ),
+            lambda entry, x=x: entry.accepts(x) and not entry.jumps and (entry.keeps or not keeps),
         )
         x = _write(b, entry, x) if entry else x
     return x

@@ -41,9 +41,7 @@ def complete(case):
     model = onnx.ModelProto.FromString(case.model.SerializeToString())
     results = oracle.run(model.SerializeToString(), case.feeds)
     runs = [
-        (feed, outputs)
-        for feed, outputs in zip(case.feeds, results, strict=True)
-        if not isinstance(outputs, Exception)
+        (feed, outputs) for feed, outputs in zip(case.feeds, results, strict=True) if not isinstance(outputs, Exception)
     ]
     if not runs:
         return str(results[0])
@@ -65,25 +63,14 @@ def complete(case):
 
 
 def _interface(model):
-    weights = (
-        {tensor.name for tensor in model.graph.initializer}
-        if model.ir_version < 4
-        else set()
-    )
+    weights = {tensor.name for tensor in model.graph.initializer} if model.ir_version < 4 else set()
     inputs = [value for value in model.graph.input if value.name not in weights]
-    return [
-        [(v.name, v.type.tensor_type.elem_type) for v in side]
-        for side in (inputs, model.graph.output)
-    ]
+    return [[(v.name, v.type.tensor_type.elem_type) for v in side] for side in (inputs, model.graph.output)]
 
 
 def _opset(model):
     return next(
-        (
-            entry.version
-            for entry in model.opset_import
-            if entry.domain in ("", "ai.onnx")
-        ),
+        (entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")),
         None,
     )
 
@@ -93,9 +80,7 @@ def _structural_fault(case, result):
         return Verdict("invalid result", error)
     after = onnx.ModelProto.FromString(result)
     if _interface(after) != _interface(case.model):
-        return Verdict(
-            "interface changed", f"{_interface(after)}, not {_interface(case.model)}"
-        )
+        return Verdict("interface changed", f"{_interface(after)}, not {_interface(case.model)}")
     if _opset(after) not in (None, case.options.get("opset", _opset(case.model))):
         return Verdict("wrong opset", str(_opset(after)))
     return None
@@ -104,39 +89,23 @@ def _structural_fault(case, result):
 def _compare(case, expected, original, result):
     enter(Stage.RESULT)
     exact, verdict = "exact" in case.options, Verdict(PASSED)
-    for trial, (feed, want, got) in enumerate(
-        zip(case.feeds, expected, oracle.run(result, case.feeds), strict=True)
-    ):
+    for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, oracle.run(result, case.feeds), strict=True)):
         if isinstance(got, Exception):
             return Verdict("result does not run", str(got), trial=trial)
         if not oracle.difference(want, got, exact=exact):
             continue
         precision = excuses.coarsest_float(case.model)
-        if not (
-            detail := oracle.difference(want, got, exact=exact, precision=precision)
-        ):
+        if not (detail := oracle.difference(want, got, exact=exact, precision=precision)):
             continue
         if excuses.not_deterministic(original, feed, want):
             verdict = Verdict("not deterministic", detail)
-        elif excuses.runtime_is_wrong(
-            original, result, feed, want, exact=exact, precision=precision
-        ):
+        elif excuses.runtime_is_wrong(original, result, feed, want, exact=exact, precision=precision):
             verdict = Verdict("runtime is wrong", detail)
-        elif not exact and excuses.ill_conditioned(
-            original, feed, want, got, precision=precision
-        ):
+        elif not exact and excuses.ill_conditioned(original, feed, want, got, precision=precision):
             verdict = Verdict("ill-conditioned", detail)
         else:
-            close = exact and not oracle.difference(
-                want, got, exact=False, precision=precision
-            )
-            kind = (
-                "wrong shapes"
-                if detail.startswith("shapes")
-                else "not bit for bit"
-                if close
-                else "wrong values"
-            )
+            close = exact and not oracle.difference(want, got, exact=False, precision=precision)
+            kind = "wrong shapes" if detail.startswith("shapes") else "not bit for bit" if close else "wrong values"
             return Verdict(kind, detail, trial=trial)
     return verdict
 
@@ -153,19 +122,13 @@ def check(case, optimizer=run_onnxc):
         result, fired = optimizer(original, case.options)
         repeated, _ = optimizer(original, case.options)
         with np.errstate(all="ignore"):
-            verdict = _structural_fault(case, result) or _compare(
-                case, expected, original, result
-            )
+            verdict = _structural_fault(case, result) or _compare(case, expected, original, result)
         enter(Stage.OPTIMIZER)
-        second, fired_again = (
-            (result, ()) if verdict.failed else optimizer(result, case.options)
-        )
+        second, fired_again = (result, ()) if verdict.failed else optimizer(result, case.options)
     except Exception as error:  # Whatever the optimizer raises is a finding.
         return Verdict("refused", f"{type(error).__name__}: {error}")
     if repeated != result:
-        return Verdict(
-            "not repeatable", "two runs on one input gave different bytes", fired
-        )
+        return Verdict("not repeatable", "two runs on one input gave different bytes", fired)
     if second != result:
         return Verdict(
             "second run changes it",

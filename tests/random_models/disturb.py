@@ -30,9 +30,7 @@ def _nodes(model):
 
 
 def _inner_value(rng, model):
-    return rng.choice(
-        [name for node in model.graph.node for name in node.output if name]
-    )
+    return rng.choice([name for node in model.graph.node for name in node.output if name])
 
 
 def _expose(model, name):
@@ -45,14 +43,7 @@ def graph_output(rng, model):
 
 
 def second_user(rng, model):
-    source = rng.choice(
-        [
-            name
-            for node in model.graph.node
-            for name in (*node.input, *node.output)
-            if name
-        ]
-    )
+    source = rng.choice([name for node in model.graph.node for name in (*node.input, *node.output) if name])
     name = unused_name(rng, "user")
     model.graph.node.add(
         op_type=rng.choice(("Abs", "Abs", "Shape", "Identity")),
@@ -70,12 +61,8 @@ def capture(rng, model):
         ("else_branch", rng.choice(("Identity", "Abs"))),
     ):
         result = onnx.ValueInfoProto(name=f"{name}_{key}")
-        branches[key] = helper.make_graph(
-            [helper.make_node(op_type, [source], [result.name])], key, [], [result]
-        )
-    model.graph.node.append(
-        helper.make_node("If", [add_flag(rng, model)], [name], **branches)
-    )
+        branches[key] = helper.make_graph([helper.make_node(op_type, [source], [result.name])], key, [], [result])
+    model.graph.node.append(helper.make_node("If", [add_flag(rng, model)], [name], **branches))
     _expose(model, name)
 
 
@@ -84,28 +71,18 @@ def other_operand(rng, model):
     place = rng.randrange(len(model.graph.node))
     node, name = model.graph.node[place], unused_name(rng, "other")
     slot = rng.choice([slot for slot, source in enumerate(node.input) if source])
-    extra = helper.make_node(
-        rng.choice(("Neg", "Abs", "Identity")), [node.input[slot]], [name]
-    )
+    extra = helper.make_node(rng.choice(("Neg", "Abs", "Identity")), [node.input[slot]], [name])
     node.input[slot] = name
     model.graph.node.insert(place, extra)
 
 
 def swapped_operands(rng, model):
-    node = rng.choice(
-        [
-            node
-            for node in _nodes(model)
-            if node.op_type in ("Sub", "Concat", "Where", "Less", "Greater")
-        ]
-    )
+    node = rng.choice([node for node in _nodes(model) if node.op_type in ("Sub", "Concat", "Where", "Less", "Greater")])
     node.input[-2:] = node.input[-2:][::-1]
 
 
 def sibling_operator(rng, model):
-    node, family = rng.choice(
-        [(node, f) for node in _nodes(model) for f in _SIBLINGS if node.op_type in f]
-    )
+    node, family = rng.choice([(node, f) for node in _nodes(model) for f in _SIBLINGS if node.op_type in f])
     node.op_type = rng.choice(family)
 
 
@@ -124,9 +101,7 @@ def nudged(rng, array):
         elif result.dtype.kind == "b":
             result.flat[place] = not old
         elif 0 <= old < 100 or -100 < old < 0:
-            result.flat[place] = np.array(rng.choice((old + 1, old - 1, 0, 1))).astype(
-                result.dtype
-            )
+            result.flat[place] = np.array(rng.choice((old + 1, old - 1, 0, 1))).astype(result.dtype)
     return result
 
 
@@ -136,9 +111,7 @@ def near_miss_constant(rng, model):
 
 
 def broadcasting_constant(rng, model):
-    target = rng.choice(
-        [t for t in constants(model.graph) if t.data_type != TensorProto.INT64]
-    )
+    target = rng.choice([t for t in constants(model.graph) if t.data_type != TensorProto.INT64])
     array = numpy_helper.to_array(target)
     if rng.random() < 0.3:
         _replace(target, array[..., None])
@@ -158,20 +131,13 @@ def near_miss_attribute(rng, model):
         "group",
     )
     attribute = rng.choice(
-        [
-            a
-            for n in _nodes(model)
-            for a in n.attribute
-            if a.type in numeric and a.name not in structural
-        ]
+        [a for n in _nodes(model) for a in n.attribute if a.type in numeric and a.name not in structural]
     )
     if attribute.type == AttributeProto.FLOAT:
         attribute.f = rng.choice((attribute.f * 0.9, 1.0))
     elif attribute.type == AttributeProto.INT:
         attribute.i = (
-            rng.choice((-2, -1, 0, 1, 2))
-            if attribute.name in ("axis", "start", "end")
-            else int(not attribute.i)
+            rng.choice((-2, -1, 0, 1, 2)) if attribute.name in ("axis", "start", "end") else int(not attribute.i)
         )
     elif attribute.name == "perm":
         attribute.ints[:] = rng.sample(list(attribute.ints), len(attribute.ints))
@@ -182,21 +148,13 @@ def near_miss_attribute(rng, model):
 def overridable_initializer(rng, model):
     inputs = {value.name for value in model.graph.input}
     default = rng.choice([t for t in model.graph.initializer if t.name not in inputs])
-    model.graph.input.append(
-        helper.make_tensor_value_info(default.name, default.data_type, default.dims)
-    )
+    model.graph.input.append(helper.make_tensor_value_info(default.name, default.data_type, default.dims))
 
 
 def constant_input(rng, model):
     """An input becomes a weight, so that what reads it is folded."""
     defaults = {t.name for t in model.graph.initializer}
-    value = rng.choice(
-        [
-            v
-            for v in model.graph.input
-            if v.name not in defaults and v.type.HasField("tensor_type")
-        ]
-    )
+    value = rng.choice([v for v in model.graph.input if v.name not in defaults and v.type.HasField("tensor_type")])
     dims = value.type.tensor_type.shape.dim
     for dim in dims:
         if not dim.HasField("dim_value"):
@@ -208,9 +166,7 @@ def constant_input(rng, model):
 
 
 def _dims_of_inputs(model):
-    return [
-        dim for value in model.graph.input for dim in value.type.tensor_type.shape.dim
-    ]
+    return [dim for value in model.graph.input for dim in value.type.tensor_type.shape.dim]
 
 
 def _pin(model, symbol, size):
@@ -229,12 +185,8 @@ def hidden_dimension(rng, model):
 def other_opset(rng, model):
     entry = next(entry for entry in model.opset_import if not entry.domain)
     if not model.functions:
-        entry.version = min(
-            max(entry.version + rng.choice((-2, -1, 1, 2, 4, 8)), 7), 24
-        )
-        model.ir_version = max(
-            model.ir_version, helper.find_min_ir_version_for([entry])
-        )
+        entry.version = min(max(entry.version + rng.choice((-2, -1, 1, 2, 4, 8)), 7), 24)
+        model.ir_version = max(model.ir_version, helper.find_min_ir_version_for([entry]))
 
 
 def other_type(rng, model):
@@ -276,7 +228,5 @@ def disturb(rng, model, count):
             try:
                 with np.errstate(all="ignore"):
                     edit(rng, model)
-            except (
-                IndexError
-            ):  # Choosing from nothing: the model has no place for this edit.
+            except IndexError:  # Choosing from nothing: the model has no place for this edit.
                 continue

@@ -17,21 +17,9 @@ def coarsest_float(model):
     """A model that passes through a narrow type is only as precise as that type, whatever its outputs' is."""
     used = set()
     for graph in graphs(model.graph):
-        used |= {value.type.tensor_type.elem_type for value in graph.input} | {
-            t.data_type for t in graph.initializer
-        }
-        used |= {
-            a.i if a.name == "to" else a.t.data_type
-            for node in graph.node
-            for a in node.attribute
-        }
-    return (
-        "float16"
-        if onnx.TensorProto.FLOAT16 in used
-        else "float32"
-        if onnx.TensorProto.FLOAT in used
-        else None
-    )
+        used |= {value.type.tensor_type.elem_type for value in graph.input} | {t.data_type for t in graph.initializer}
+        used |= {a.i if a.name == "to" else a.t.data_type for node in graph.node for a in node.attribute}
+    return "float16" if onnx.TensorProto.FLOAT16 in used else "float32" if onnx.TensorProto.FLOAT in used else None
 
 
 def not_deterministic(original, feed, want):
@@ -42,10 +30,7 @@ def not_deterministic(original, feed, want):
     for filler in (0x33, 0xBE, 0):
         mallopt(_M_PERTURB, filler)
         again += oracle.run(original, [feed])
-    return any(
-        isinstance(results, Exception) or oracle.difference(want, results, exact=True)
-        for results in again
-    )
+    return any(isinstance(results, Exception) or oracle.difference(want, results, exact=True) for results in again)
 
 
 def runtime_is_wrong(original, result, feed, want, *, exact, precision):
@@ -54,53 +39,32 @@ def runtime_is_wrong(original, result, feed, want, *, exact, precision):
         oracle.run_reference(original, feed),
         oracle.run_reference(result, feed),
     )
-    if (
-        before is None
-        or after is None
-        or oracle.difference(before, after, exact=exact, precision=precision)
-    ):
+    if before is None or after is None or oracle.difference(before, after, exact=exact, precision=precision):
         return False
     # ONNX Runtime computes runs of float16 nodes in float32, so there even its last bits are its own.
-    return (
-        oracle.difference(
-            before, want, exact=exact and precision == "float16", precision=precision
-        )
-        is not None
-    )
+    return oracle.difference(before, want, exact=exact and precision == "float16", precision=precision) is not None
 
 
 def _jittered(rng, array, precision):
     if array.dtype.kind != "f":
         return array
-    step = _ULPS * float(
-        max(np.finfo(array.dtype).eps, np.finfo(precision or array.dtype).eps)
-    )
+    step = _ULPS * float(max(np.finfo(array.dtype).eps, np.finfo(precision or array.dtype).eps))
     return np.asarray(array * (1 + step * rng.uniform(-1, 1, array.shape)), array.dtype)
 
 
 def ill_conditioned(original, feed, want, got, *, precision):
-    """Every element that differs also moves beyond the tolerance when the original's inputs are off by a few last bits."""
+    """Each element that differs also leaves the tolerance when the original's inputs are off by a few last bits."""
     if oracle.layouts(want) != oracle.layouts(got):
         return False
     rng, expected = np.random.default_rng(0), oracle.tensors(want)
 
     def moved(results):
         pairs = zip(expected, oracle.tensors(results), strict=True)
-        return np.concatenate(
-            [
-                oracle.differing(a, b, exact=False, precision=precision).ravel()
-                for a, b in pairs
-            ]
-        )
+        return np.concatenate([oracle.differing(a, b, exact=False, precision=precision).ravel() for a, b in pairs])
 
     unexplained = moved(got)
-    feeds = [
-        {name: _jittered(rng, array, precision) for name, array in feed.items()}
-        for _ in range(_JITTERS)
-    ]
+    feeds = [{name: _jittered(rng, array, precision) for name, array in feed.items()} for _ in range(_JITTERS)]
     for results in oracle.run(original, feeds):
-        if not isinstance(results, Exception) and oracle.layouts(
-            results
-        ) == oracle.layouts(want):
+        if not isinstance(results, Exception) and oracle.layouts(results) == oracle.layouts(want):
             unexplained &= ~moved(results)
     return not unexplained.any()

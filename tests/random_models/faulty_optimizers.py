@@ -10,12 +10,7 @@ from .graphs import graphs
 
 def _edited(encoded, op_type, edit):
     model = onnx.ModelProto.FromString(encoded)
-    nodes = [
-        node
-        for graph in graphs(model.graph)
-        for node in graph.node
-        if node.op_type == op_type
-    ]
+    nodes = [node for graph in graphs(model.graph) for node in graph.node if node.op_type == op_type]
     for node in nodes:
         edit(node)
     return model.SerializeToString(), ("faulty",) * bool(nodes)
@@ -34,9 +29,7 @@ def misspells_relu(encoded, _options):
 
 
 def never_settles(encoded, _options):
-    return _edited(
-        encoded, "Relu", lambda node: setattr(node, "doc_string", node.doc_string + "!")
-    )
+    return _edited(encoded, "Relu", lambda node: setattr(node, "doc_string", node.doc_string + "!"))
 
 
 def is_not_repeatable(encoded, _options):

@@ -18,17 +18,13 @@ def _symbol(value, axis, dim):
     if dim.HasField("dim_value") and dim.dim_value >= 0:
         return dim.dim_value
     return (
-        int(dim.denotation)
-        if dim.denotation.isdigit()
-        else dim.dim_param or dim.denotation or f"{value.name}:{axis}"
+        int(dim.denotation) if dim.denotation.isdigit() else dim.dim_param or dim.denotation or f"{value.name}:{axis}"
     )
 
 
 def _sizes(rng, symbols, trial, smallest):
     primes = rng.sample(_PRIMES, len(_PRIMES))
-    sizes = {
-        symbol: primes[place % len(primes)] for place, symbol in enumerate(symbols)
-    }
+    sizes = {symbol: primes[place % len(primes)] for place, symbol in enumerate(symbols)}
     if symbols and trial in (1, 2):
         sizes |= dict.fromkeys(
             rng.sample(symbols, rng.randint(1, len(symbols))),
@@ -63,11 +59,7 @@ def make_feeds(rng, model, *, nonempty, hints=()):
         for value in model.graph.input
         for kind in [value.type.tensor_type]
     ]
-    symbols = list(
-        dict.fromkeys(
-            dim for *_, dims in inputs for dim in dims if isinstance(dim, str)
-        )
-    )
+    symbols = list(dict.fromkeys(dim for *_, dims in inputs for dim in dims if isinstance(dim, str)))
     feeds = []
     for trial in range(len(_TRIPS)):
         hint = rng.choice(hints) if hints else {}
@@ -82,8 +74,6 @@ def make_feeds(rng, model, *, nonempty, hints=()):
             elif name in hint:
                 feed[name] = np.array(hint[name], dtype)
             else:
-                feed[name] = _values(
-                    rng, name, dtype, [sizes.get(dim, dim) for dim in dims], trial
-                )
+                feed[name] = _values(rng, name, dtype, [sizes.get(dim, dim) for dim in dims], trial)
         feeds.append(feed)
     return feeds

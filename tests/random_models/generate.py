@@ -45,9 +45,7 @@ _OPSETS = (
     24,
 )
 _ONE_GOLDEN_IN = 5
-_AROUND = next(
-    entry for entry in PATTERNS if entry.write is patterns.transposes.between_transposes
-)
+_AROUND = next(entry for entry in PATTERNS if entry.write is patterns.transposes.between_transposes)
 
 
 class Recipe(NamedTuple):
@@ -68,13 +66,9 @@ def usable_goldens(folders):
         r"^# (refuse|compare: (none|shapes))|Random|Bernoulli|Multinomial|Dropout",
         re.MULTILINE,
     )
-    files = (
-        file for folder in folders for file in sorted(Path(folder).rglob("*.onnxtxt"))
-    )
+    files = (file for folder in folders for file in sorted(Path(folder).rglob("*.onnxtxt")))
     return tuple(
-        str(file)
-        for file in files
-        if "huge" not in file.name and not unusable.search(file.read_text("utf-8"))
+        str(file) for file in files if "huge" not in file.name and not unusable.search(file.read_text("utf-8"))
     )
 
 
@@ -85,9 +79,7 @@ def _read_golden(path):
     del model.graph.value_info[:]
     for output in model.graph.output:
         output.ClearField("type")
-    return model.SerializeToString(), [
-        json.loads(line) for line in re.findall(r"^# trial: (.*)$", text, re.MULTILINE)
-    ]
+    return model.SerializeToString(), [json.loads(line) for line in re.findall(r"^# trial: (.*)$", text, re.MULTILINE)]
 
 
 def _planted(rng, transposes):
@@ -138,9 +130,7 @@ def generate(recipe, number):
         with np.errstate(all="ignore"):
             return Case(
                 model,
-                make_feeds(
-                    rng, model, nonempty="assume_nonempty" in options, hints=hints
-                ),
+                make_feeds(rng, model, nonempty="assume_nonempty" in options, hints=hints),
                 options,
             )
     except KeyError:  # An element type for which there are no values to draw.

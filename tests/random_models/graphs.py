@@ -4,11 +4,7 @@ from onnx import AttributeProto
 
 
 def bodies(node):
-    return [
-        attribute.g
-        for attribute in node.attribute
-        if attribute.type == AttributeProto.GRAPH
-    ]
+    return [attribute.g for attribute in node.attribute if attribute.type == AttributeProto.GRAPH]
 
 
 def graphs(graph):
@@ -23,24 +19,15 @@ def reads(node):
     """Every name that the node or its bodies use."""
     names = [*node.input]
     for body in bodies(node):
-        names += [name for inner in body.node for name in reads(inner)] + [
-            output.name for output in body.output
-        ]
+        names += [name for inner in body.node for name in reads(inner)] + [output.name for output in body.output]
     return names
 
 
 def constants(graph):
     """Each constant tensor at any depth, in place."""
     every = graphs(graph)
-    nodes = [
-        node
-        for g in every
-        for node in g.node
-        if node.op_type == "Constant" and node.attribute[0].name == "value"
-    ]
-    return [tensor for g in every for tensor in g.initializer] + [
-        node.attribute[0].t for node in nodes
-    ]
+    nodes = [node for g in every for node in g.node if node.op_type == "Constant" and node.attribute[0].name == "value"]
+    return [tensor for g in every for tensor in g.initializer] + [node.attribute[0].t for node in nodes]
 
 
 def keep_only(items, wanted):

@@ -22,9 +22,7 @@ _OPTIONS.enable_mem_pattern = False
 def run(encoded, feeds):
     """For each feed the outputs, or the error: ONNX Runtime's share no base class but Exception."""
     try:
-        session = ort.InferenceSession(
-            encoded, _OPTIONS, providers=["CPUExecutionProvider"], enable_fallback=False
-        )
+        session = ort.InferenceSession(encoded, _OPTIONS, providers=["CPUExecutionProvider"], enable_fallback=False)
     except Exception as error:
         return [error] * len(feeds)
     results = []
@@ -41,9 +39,7 @@ def run_reference(encoded, feed):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded)).run(
-                None, feed
-            )
+            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded)).run(None, feed)
     except Exception:
         return None
 
@@ -63,24 +59,16 @@ def checker_error(encoded):
 def type_of(result):
     """The loosest type that the checker accepts for an output with this value; None if it does not show one."""
     if isinstance(result, np.ndarray):
-        return helper.make_tensor_type_proto(
-            helper.np_dtype_to_tensor_dtype(result.dtype), [None] * result.ndim
-        )
+        return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(result.dtype), [None] * result.ndim)
     if isinstance(result, list) and result and isinstance(result[0], np.ndarray):
         return helper.make_sequence_type_proto(
-            helper.make_tensor_type_proto(
-                helper.np_dtype_to_tensor_dtype(result[0].dtype), None
-            )
+            helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(result[0].dtype), None)
         )
     return None
 
 
 def tensors(results):
-    return [
-        np.asarray(item)
-        for result in results
-        for item in (result if isinstance(result, list) else [result])
-    ]
+    return [np.asarray(item) for result in results for item in (result if isinstance(result, list) else [result])]
 
 
 def layouts(results):
@@ -97,9 +85,7 @@ def differing(want, got, *, exact, precision=None):
     tolerance = max(_TOLERANCE[want.dtype.name], _TOLERANCE.get(precision, 0))
     want, got = want.astype(np.float64), got.astype(np.float64)
     scale = np.abs(want[np.isfinite(want)]).max(initial=0)
-    return ~np.isclose(
-        got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True
-    )
+    return ~np.isclose(got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
 
 
 def difference(want, got, *, exact, precision=None):
@@ -107,9 +93,6 @@ def difference(want, got, *, exact, precision=None):
     if layouts(want) != layouts(got):
         return f"shapes {layouts(got)}, not {layouts(want)}"
     for place, (a, b) in enumerate(zip(tensors(want), tensors(got), strict=True)):
-        if (
-            a.tobytes() != b.tobytes()
-            and (wrong := differing(a, b, exact=exact, precision=precision)).any()
-        ):
+        if a.tobytes() != b.tobytes() and (wrong := differing(a, b, exact=exact, precision=precision)).any():
             return f"output {place} holds {b[wrong][0]}, not {a[wrong][0]}"
     return None

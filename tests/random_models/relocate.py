@@ -23,15 +23,8 @@ def _choose_run(rng, model):
     nodes = model.graph.node
     start = rng.choice((0, rng.randrange(len(nodes))))
     end = rng.choice((len(nodes), rng.randint(start + 1, len(nodes))))
-    later = {name for node in nodes[end:] for name in reads(node)} | {
-        output.name for output in model.graph.output
-    }
-    results = [
-        name
-        for node in nodes[start:end]
-        for name in node.output
-        if name and name in later
-    ]
+    later = {name for node in nodes[end:] for name in reads(node)} | {output.name for output in model.graph.output}
+    results = [name for node in nodes[start:end] for name in node.output if name and name in later]
     if not results:
         raise IndexError
     return start, end, results
@@ -45,12 +38,7 @@ def _as_body(rng, nodes, results):
         [],
         [onnx.ValueInfoProto(name=name) for name in results],
     )
-    names = {
-        name: f"{name}_{body.name[-4:]}"
-        for node in nodes
-        for name in node.output
-        if name
-    }
+    names = {name: f"{name}_{body.name[-4:]}" for node in nodes for name in node.output if name}
     for graph in graphs(body):
         for node in graph.node:
             node.input[:] = [names.get(name, name) for name in node.input]
@@ -79,11 +67,7 @@ def into_if(rng, model):
         last = no.output[-1]
         no.node.add(op_type="Abs", input=[last.name], output=[f"{last.name}_abs"])
         last.name += "_abs"
-    condition = (
-        add_flag(rng, model)
-        if rng.random() < 0.7
-        else _add_constant(rng, model, rng.random() < 0.5)
-    )
+    condition = add_flag(rng, model) if rng.random() < 0.7 else _add_constant(rng, model, rng.random() < 0.5)
     _substitute(
         model,
         start,
@@ -104,13 +88,8 @@ def into_loop(rng, model):
         [unused_name(rng, "stack") for _ in results],
         _add_constant(rng, model, 0),
     )
-    loop = helper.make_node(
-        "Loop", [_add_constant(rng, model, rng.choice((1, 2))), ""], stacks, body=body
-    )
-    picks = [
-        helper.make_node("Gather", [stack, first], [name])
-        for stack, name in zip(stacks, results, strict=True)
-    ]
+    loop = helper.make_node("Loop", [_add_constant(rng, model, rng.choice((1, 2))), ""], stacks, body=body)
+    picks = [helper.make_node("Gather", [stack, first], [name]) for stack, name in zip(stacks, results, strict=True)]
     _substitute(model, start, end, [loop, *picks])
 
 
@@ -119,17 +98,11 @@ def into_function(rng, model):
     nodes = model.graph.node[start:end]
     outer = {value.name for value in (*model.graph.input, *model.graph.initializer)}
     outer |= {name for node in model.graph.node[:start] for name in node.output if name}
-    inputs = list(
-        dict.fromkeys(name for node in nodes for name in reads(node) if name in outer)
-    )
+    inputs = list(dict.fromkeys(name for node in nodes for name in reads(node) if name in outer))
     if any(body.initializer for node in nodes for body in bodies(node)):
         raise IndexError
     if not model.functions:
         model.opset_import.add(domain="local", version=1)
     name, model.ir_version = unused_name(rng, "f"), max(model.ir_version, 8)
-    model.functions.append(
-        helper.make_function("local", name, inputs, results, nodes, model.opset_import)
-    )
-    _substitute(
-        model, start, end, [helper.make_node(name, inputs, results, domain="local")]
-    )
+    model.functions.append(helper.make_function("local", name, inputs, results, nodes, model.opset_import))
+    _substitute(model, start, end, [helper.make_node(name, inputs, results, domain="local")])

@@ -68,7 +68,4 @@ def test_what_counts_as_a_difference(replacement, options, x, kind):
         return onnx.parser.parse_model(f"{header} {{ y = {node} }}")
 
     case = Case(model("Add (x, zero)"), [{"x": np.float32([x])}], options)
-    assert (
-        check(case, lambda *_: (model(replacement).SerializeToString(), ())).kind
-        == kind
-    )
+    assert check(case, lambda *_: (model(replacement).SerializeToString(), ())).kind == kind

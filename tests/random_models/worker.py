@@ -17,9 +17,7 @@ class Stage(enum.IntEnum):
 
 class WorkerDiedError(Exception):
     def __init__(self, stage, exit_code):
-        super().__init__(
-            "no answer in time" if exit_code is None else f"exit code {exit_code}"
-        )
+        super().__init__("no answer in time" if exit_code is None else f"exit code {exit_code}")
         self.stage, self.hung = stage, exit_code is None
 
 
@@ -44,9 +42,7 @@ class Worker:
     def __init__(self, timeout):
         self._timeout = timeout
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(
-            ["onnx.reference", "onnxruntime", f"{__package__}.campaign"]
-        )
+        self._context.set_forkserver_preload(["onnx.reference", "onnxruntime", f"{__package__}.campaign"])
         self._stage = self._context.RawValue("i")
         self._process = self._connection = None
 
@@ -72,9 +68,7 @@ class Worker:
 
     def _start(self):
         self._connection, theirs = self._context.Pipe()
-        self._process = self._context.Process(
-            target=_serve, args=(theirs, self._stage), daemon=True
-        )
+        self._process = self._context.Process(target=_serve, args=(theirs, self._stage), daemon=True)
         self._process.start()
         theirs.close()
 

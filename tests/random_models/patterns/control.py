@@ -9,18 +9,14 @@ from .shapes import dimension, shape_of
 def _condition(b, x):
     def from_shape():
         size = dimension(b, x, b.rng.randrange(x.rank))
-        return b.binary(
-            b.pick("Equal", "Greater", "Less"), size, b.pick(0, 1, 1, 4), BOOL
-        )
+        return b.binary(b.pick("Equal", "Greater", "Less"), size, b.pick(0, 1, 1, 4), BOOL)
 
     return b.pick(
         lambda: b.input(BOOL, [], "flag"),
         lambda: b.input(BOOL, b.pick([], [1]), "flag"),
         lambda: b.op("Not", b.input(BOOL, [], "flag")),
         lambda: b.const(b.pick(True, False, [True]), BOOL),
-        lambda: b.binary(
-            "Equal", b.op("Size", shape_of(b, x), shape=[]), b.pick(2, 3), BOOL
-        ),
+        lambda: b.binary("Equal", b.op("Size", shape_of(b, x), shape=[]), b.pick(2, 3), BOOL),
         from_shape,
     )()
 
@@ -29,9 +25,7 @@ def _same_shape(b, x):
     """Some work that keeps x's shape; among Transposes, mostly done in another layout."""
     if b.transposes and b.chance(0.7):
         perm = b.permutation(x.rank)
-        return b.transpose(
-            extend(b, b.transpose(x, perm), b.pick(0, 1, 2), keeps=True), inverse(perm)
-        )
+        return b.transpose(extend(b, b.transpose(x, perm), b.pick(0, 1, 2), keeps=True), inverse(perm))
     return extend(b, x, b.pick(0, 1, 1, 2), keeps=True)
 
 
@@ -71,9 +65,7 @@ def branches(b, x):
         _if(
             b,
             condition,
-            *b.pick(
-                *[(branch, branch)] * 3, (equal_branch,) * 2, (tests_again, branch)
-            ),
+            *b.pick(*[(branch, branch)] * 3, (equal_branch,) * 2, (tests_again, branch)),
         ),
     )
 
@@ -116,13 +108,7 @@ def _trips(b):
     count = b.pick(0, 1, 1, 2, 3, None, None, None)
     first = b.pick(None, True, True, True, False, "flag")
     trips = b.input(I64, [], "trips") if count is None else b.const(count)
-    condition = (
-        b.input(BOOL, [], "flag")
-        if first == "flag"
-        else first
-        if first is None
-        else b.const(first, BOOL)
-    )
+    condition = b.input(BOOL, [], "flag") if first == "flag" else first if first is None else b.const(first, BOOL)
     return trips, condition, bool(count) and first in (None, True)
 
 
@@ -134,19 +120,11 @@ def loop(b, x):
     stacks = b.pick(0, 0, 1, 2) if runs or len(x.static_axes()) == x.rank else 0
 
     def step(index, going, *states):
-        stop = (
-            b.pick("never", "never", "never", "by index", "at once")
-            if condition
-            else "never"
-        )
+        stop = b.pick("never", "never", "never", "by index", "at once") if condition else "never"
         if stop == "never":
             again = b.pick(going, b.const(True, BOOL))
         else:
-            again = (
-                b.binary("Less", index, 1, BOOL)
-                if stop == "by index"
-                else b.const(False, BOOL)
-            )
+            again = b.binary("Less", index, 1, BOOL) if stop == "by index" else b.const(False, BOOL)
         sources = states if b.chance(0.8) else states[::-1]
         following = [_next_state(b, x, state, index) for state in sources]
         return [
@@ -155,20 +133,14 @@ def loop(b, x):
             *(_same_shape(b, b.pick(x, *states, *following)) for _ in range(stacks)),
         ]
 
-    body, results = b.body(
-        [(I64, ()), (BOOL, ()), *[(x.dtype, x.shape)] * len(starts)], step
-    )
+    body, results = b.body([(I64, ()), (BOOL, ()), *[(x.dtype, x.shape)] * len(starts)], step)
     for place in range(1 + len(starts), len(results)):
         body.output[place].CopyFrom(results[place].declared())
     kinds = [(x.dtype, x.shape)] * len(starts) + [(x.dtype, (None, *x.shape))] * stacks
     outputs = b.multi("Loop", [trips, condition, *starts], kinds, body=body)
     for stacked in outputs[len(starts) :]:
         if b.chance(0.7):
-            b.output(
-                b.transpose(stacked, b.permutation(stacked.rank))
-                if b.transposes
-                else stacked
-            )
+            b.output(b.transpose(stacked, b.permutation(stacked.rank)) if b.transposes else stacked)
     return _use_some(b, outputs[: len(starts)])
 
 
@@ -179,17 +151,13 @@ def loop_whose_state_changes_shape(b, x):
     def step(index, going, state):
         again = b.binary("Less", index, 2, BOOL) if endless else going
         size = b.cast(dimension(b, state, 0), x.dtype)
-        changed = b.pick(
-            lambda: b.transpose(state, perm), lambda: b.op("Concat", state, x, axis=0)
-        )()
+        changed = b.pick(lambda: b.transpose(state, perm), lambda: b.op("Concat", state, x, axis=0))()
         return [again, b.add(changed, size) if b.chance(0.5) else changed]
 
     endless = b.chance(0.3)
     trips = b.pick(None, b.const(INT_MAX)) if endless else b.input(I64, [], "trips")
     body, _ = b.body([(I64, ()), (BOOL, ()), (x.dtype, loose)], step)
-    return b.op(
-        "Loop", trips, b.const(True, BOOL), x, body=body, dtype=x.dtype, shape=loose
-    )
+    return b.op("Loop", trips, b.const(True, BOOL), x, body=body, dtype=x.dtype, shape=loose)
 
 
 @pattern(since=11, nests=True, layout=True, ranks=(2, 3, 4), weight=4)
@@ -200,24 +168,17 @@ def scan(b, x):
     )
     row = x.shape[:axis] + x.shape[axis + 1 :]
     # ONNX Runtime divides by zero when it scans an empty inner axis.
-    if None in row or (
-        (axis or out_axis) and axis not in x.static_axes() and b.chance(0.8)
-    ):
+    if None in row or ((axis or out_axis) and axis not in x.static_axes() and b.chance(0.8)):
         return x
     starts = [b.like(x, row) for _ in range(b.pick(0, 1, 1, 2))]
 
     def step(*parameters):
         *states, item = parameters
-        following = [
-            b.pick(state, b.add(_same_shape(b, state), _same_shape(b, item)))
-            for state in states
-        ]
+        following = [b.pick(state, b.add(_same_shape(b, state), _same_shape(b, item))) for state in states]
         return [*following, _same_shape(b, b.pick(item, *following))]
 
     body, _ = b.body([(x.dtype, row)] * (len(starts) + 1), step, typed=True)
-    kinds = [(x.dtype, row)] * len(starts) + [
-        (x.dtype, (*row[:out_axis], x.shape[axis], *row[out_axis:]))
-    ]
+    kinds = [(x.dtype, row)] * len(starts) + [(x.dtype, (*row[:out_axis], x.shape[axis], *row[out_axis:]))]
     attributes = {
         "scan_input_axes": [b.axis(axis, x.rank)] if axis else None,
         "scan_output_axes": [b.axis(out_axis, x.rank)] if out_axis else None,
@@ -226,7 +187,5 @@ def scan(b, x):
     }
     return _use_some(
         b,
-        b.multi(
-            "Scan", [*starts, x], kinds, body=body, num_scan_inputs=1, **attributes
-        ),
+        b.multi("Scan", [*starts, x], kinds, body=body, num_scan_inputs=1, **attributes),
     )

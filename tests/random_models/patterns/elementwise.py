@@ -43,10 +43,7 @@ def unary(b, x):
 def operand_shape(b, x, *, static):
     """A shape that broadcasts to x's without enlarging it."""
     dims = x.shape[b.rng.randint(0, x.rank) :]
-    return [
-        dim if (isinstance(dim, int) or (dim and not static)) and b.chance(0.6) else 1
-        for dim in dims
-    ]
+    return [dim if (isinstance(dim, int) or (dim and not static)) and b.chance(0.6) else 1 for dim in dims]
 
 
 def constant_for(b, x):
@@ -54,14 +51,8 @@ def constant_for(b, x):
 
 
 def compared(b, x):
-    choices = (
-        ["Less", "Greater"]
-        + ["Equal"] * (b.opset >= 11)
-        + ["LessOrEqual", "GreaterOrEqual"] * (b.opset >= 12)
-    )
-    return b.binary(
-        b.rng.choice(choices), x, b.like(x) if b.chance(0.5) else b.pick(0, 1), BOOL
-    )
+    choices = ["Less", "Greater"] + ["Equal"] * (b.opset >= 11) + ["LessOrEqual", "GreaterOrEqual"] * (b.opset >= 12)
+    return b.binary(b.rng.choice(choices), x, b.like(x) if b.chance(0.5) else b.pick(0, 1), BOOL)
 
 
 pattern(keeps=True, layout=True, ranks=(0, 1, 2, 3, 4, 5), weight=3)(unary)
@@ -74,11 +65,7 @@ def two_operands(b, x):
         lambda b, x: b.like(x),
         lambda b, x: b.like(x, operand_shape(b, x, static=False)),
     )
-    choices = (
-        ["Add", "Sub", "Mul"]
-        + ["Max", "Min"] * (b.opset >= 12)
-        + ["PRelu", "Sum", "Mean"] * (x.dtype == F32)
-    )
+    choices = ["Add", "Sub", "Mul"] + ["Max", "Min"] * (b.opset >= 12) + ["PRelu", "Sum", "Mean"] * (x.dtype == F32)
     return b.binary(b.rng.choice(choices), x, other(b, x))
 
 
@@ -109,18 +96,12 @@ def neutral_operand(b, x):
         ]
     op_type, number = b.rng.choice(choices)
     filled = np.full(operand_shape(b, x, static=True), number)
-    return (
-        b.sub(filled, x)
-        if op_type == "Sub" and b.chance(0.4)
-        else b.binary(op_type, x, filled)
-    )
+    return b.sub(filled, x) if op_type == "Sub" and b.chance(0.4) else b.binary(op_type, x, filled)
 
 
 @pattern(since=9)
 def neutral_operand_of_computed_shape(b, x):
-    source = b.like(
-        x, [b.pick(dim, dim, 1) if dim != 1 else b.pick(1, 3, "C") for dim in x.shape]
-    )
+    source = b.like(x, [b.pick(dim, dim, 1) if dim != 1 else b.pick(1, 3, "C") for dim in x.shape])
     op_type, number = b.pick(("Add", 0), ("Mul", 1), ("Mul", 2), ("Sub", 0))
     return b.binary(op_type, x, filled_like(b, source, number))
 
@@ -143,11 +124,7 @@ def constant_chain(b, x):
     family = b.pick(("Add", "Sub"), ("Mul", "Div"), ("Add", "Sub", "Mul", "Div"))
     for _ in range(b.pick(2, 2, 3)):
         op_type, constant = b.rng.choice(family), constant_for(b, x)
-        x = (
-            b.sub(constant, x)
-            if op_type == "Sub" and b.chance(0.3)
-            else b.binary(op_type, x, constant)
-        )
+        x = b.sub(constant, x) if op_type == "Sub" and b.chance(0.3) else b.binary(op_type, x, constant)
     return x
 
 
@@ -166,9 +143,7 @@ def rounding_pair(b, x):
 @pattern(keeps=True)
 def negated_operand(b, x):
     other = b.like(x)
-    return b.binary(
-        b.pick("Add", "Sub", "Mul"), b.pick(x, b.op("Neg", x)), b.op("Neg", other)
-    )
+    return b.binary(b.pick("Add", "Sub", "Mul"), b.pick(x, b.op("Neg", x)), b.op("Neg", other))
 
 
 @pattern(floats=True, jumps=True)
@@ -213,11 +188,7 @@ def clamps(b, x):
         if kind in ("Max", "Min"):
             x = b.binary(kind, x, b.pick(0, 1, -1, 6))
         else:
-            x = (
-                b.op("Relu", x)
-                if kind == "Relu"
-                else b.op("Clip", x, min=low, max=high)
-            )
+            x = b.op("Relu", x) if kind == "Relu" else b.op("Clip", x, min=low, max=high)
     return x
 
 
@@ -241,11 +212,7 @@ def casts(b, x):
                 I8 if x.dtype.kind == "f" else U8,
             ),
         )
-    return (
-        b.op("CastLike", x, start, dtype=start.dtype)
-        if b.opset >= 15 and b.chance(0.3)
-        else x
-    )
+    return b.op("CastLike", x, start, dtype=start.dtype) if b.opset >= 15 and b.chance(0.3) else x
 
 
 @pattern(jumps=True, since=9, layout=True, weight=2)
@@ -255,9 +222,7 @@ def logic(b, x):
         condition = b.pick(
             lambda c: b.op("Not", c),
             lambda c: b.op("Not", c),
-            lambda c: b.binary(
-                b.pick("And", "Or", "Xor"), c, b.pick(True, False, [True], c)
-            ),
+            lambda c: b.binary(b.pick("And", "Or", "Xor"), c, b.pick(True, False, [True], c)),
             lambda c: b.binary(b.pick("And", "Or"), c, compared(b, x)),
             lambda c: b.binary("Equal", c, b.pick(True, False)),
             lambda c: b.cast(b.cast(c, b.pick(I64, F32, U8)), BOOL),
@@ -265,19 +230,14 @@ def logic(b, x):
         )(condition)
     if b.chance(0.25):
         return condition
-    arms = [
-        b.pick(lambda: x, lambda: b.like(x), lambda: b.const(b.pick(0, 1), x.dtype))()
-        for _ in range(2)
-    ]
+    arms = [b.pick(lambda: x, lambda: b.like(x), lambda: b.const(b.pick(0, 1), x.dtype))() for _ in range(2)]
     return b.op("Where", condition, *arms, dtype=x.dtype, shape=x.shape)
 
 
 @pattern(since=9, layout=True)
 def where_on_a_constant(b, x):
     shape = operand_shape(b, x, static=True)
-    mask = b.const(
-        b.pick(np.ones(shape), np.zeros(shape), draw(b.rng, BOOL, shape)), BOOL
-    )
+    mask = b.const(b.pick(np.ones(shape), np.zeros(shape), draw(b.rng, BOOL, shape)), BOOL)
     arms = b.rng.sample([x, b.pick(constant_for(b, x), b.like(x))], 2)
     return b.op(
         "Where",
@@ -317,9 +277,7 @@ def random_draws(b, x):
     kind = b.pick("RandomUniformLike", "RandomNormalLike")
     source = b.const(np.zeros(8), F32)
     first, second = (b.op(kind, source) for _ in range(2))
-    apart = b.binary(
-        "Greater", b.reduce("ReduceL1", b.sub(first, second), [0], 0), 0, BOOL
-    )
+    apart = b.binary("Greater", b.reduce("ReduceL1", b.sub(first, second), [0], 0), 0, BOOL)
     return b.mul(x, b.cast(apart, x.dtype))
 
 
@@ -334,9 +292,7 @@ def twins(b, x):
 
 @pattern(layout=True, ranks=(1, 2, 3, 4, 5), weight=3)
 def reductions(b, x):
-    kind = b.rng.choice(
-        REDUCTIONS if x.dtype.kind == "f" else ("ReduceSum", "ReduceMax", "ReduceMin")
-    )
+    kind = b.rng.choice(REDUCTIONS if x.dtype.kind == "f" else ("ReduceSum", "ReduceMax", "ReduceMin"))
     if b.opset >= 18 and b.chance(0.1):
         return b.op(kind, x, noop_with_empty_axes=1)
     axes, keepdims = b.some(range(x.rank))[:2], b.pick(0, 1)
@@ -369,11 +325,7 @@ def softmax(b, x):
 @pattern(floats=True, jumps=True, layout=True, ranks=(2, 3, 4), since=11, weight=2)
 def selection(b, x):
     axis = b.rng.randrange(x.rank)
-    x = (
-        b.transpose(x, b.permutation(x.rank))
-        if b.transposes
-        else b.pick(x, b.op("Softmax", x), b.op("Exp", x))
-    )
+    x = b.transpose(x, b.permutation(x.rank)) if b.transposes else b.pick(x, b.op("Softmax", x), b.op("Exp", x))
     kind, spelled = b.pick("ArgMax", "ArgMin", "TopK", "Hardmax"), b.axis(axis, x.rank)
     if kind == "Hardmax":
         result = b.op(kind, x, axis=spelled)

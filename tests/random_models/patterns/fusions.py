@@ -35,11 +35,7 @@ def _affine(b, x, shape):
 
 
 def _trailing_axes(b, x):
-    return (
-        [x.rank - 2, x.rank - 1]
-        if x.rank - 2 in x.static_axes() and b.chance(0.2)
-        else [x.rank - 1]
-    )
+    return [x.rank - 2, x.rank - 1] if x.rank - 2 in x.static_axes() and b.chance(0.2) else [x.rank - 1]
 
 
 @pattern(floats=True, keeps=True, static=(-1,), ranks=(2, 3, 4), weight=3)
@@ -47,9 +43,7 @@ def layer_normalization(b, x):
     axes = _trailing_axes(b, x) if b.chance(0.85) else [b.rng.choice(x.static_axes())]
     mean = b.reduce("ReduceMean", x, axes)
     centred = b.sub(x, mean)
-    variance = b.reduce(
-        "ReduceMean", _square(b, centred if b.chance(0.8) else b.sub(x, mean)), axes
-    )
+    variance = b.reduce("ReduceMean", _square(b, centred if b.chance(0.8) else b.sub(x, mean)), axes)
     shape = [x.shape[axis] if axis in axes else 1 for axis in range(axes[0], x.rank)]
     return _affine(b, _over_root(b, centred, variance), shape)
 
@@ -59,9 +53,7 @@ def rms_normalization(b, x):
     axes = _trailing_axes(b, x)
     wide = b.cast(x, F32) if b.chance(0.3) else x
     normal = _over_root(b, wide, b.reduce("ReduceMean", _square(b, wide), axes))
-    return _affine(
-        b, normal if wide is x else b.cast(normal, x.dtype), x.shape[axes[0] :]
-    )
+    return _affine(b, normal if wide is x else b.cast(normal, x.dtype), x.shape[axes[0] :])
 
 
 @pattern(floats=True, keeps=True, static=(-1,), ranks=(2, 3), since=17, layout=True)
@@ -70,16 +62,8 @@ def standard_normalization(b, x):
         "LayerNormalization",
         "RMSNormalization" if b.opset >= 23 else "LayerNormalization",
     )
-    scale = (
-        b.const(np.ones(x.shape[-1]), x.dtype)
-        if b.chance(0.5)
-        else b.weights(x.dtype, x.shape[-1:])
-    )
-    bias = (
-        b.weights(x.dtype, x.shape[-1:])
-        if kind == "LayerNormalization" and b.chance(0.5)
-        else None
-    )
+    scale = b.const(np.ones(x.shape[-1]), x.dtype) if b.chance(0.5) else b.weights(x.dtype, x.shape[-1:])
+    bias = b.weights(x.dtype, x.shape[-1:]) if kind == "LayerNormalization" and b.chance(0.5) else None
     return _affine(b, b.op(kind, x, scale, bias, epsilon=0.01), x.shape[-1:])
 
 
@@ -89,18 +73,9 @@ def group_normalization(b, x):
         return x
     groups = b.rng.choice([count for count in (1, 2, 3) if x.shape[1] % count == 0])
     grouped = reshape(b, x, [0, groups, -1], (x.shape[0], groups, None))
-    scale, bias = (
-        b.const([n] * groups, x.dtype)
-        if b.chance(0.8)
-        else b.weights(x.dtype, [groups])
-        for n in (1, 0)
-    )
-    normal = b.op(
-        "InstanceNormalization", grouped, scale, bias, epsilon=b.pick(None, 0.01)
-    )
-    return _affine(
-        b, reshape_to_shape_of(b, normal, x), [x.shape[1], *[1] * (x.rank - 2)]
-    )
+    scale, bias = (b.const([n] * groups, x.dtype) if b.chance(0.8) else b.weights(x.dtype, [groups]) for n in (1, 0))
+    normal = b.op("InstanceNormalization", grouped, scale, bias, epsilon=b.pick(None, 0.01))
+    return _affine(b, reshape_to_shape_of(b, normal, x), [x.shape[1], *[1] * (x.rank - 2)])
 
 
 @pattern(floats=True, keeps=True, since=9, weight=2)
@@ -113,9 +88,7 @@ def gelu_by_erf(b, x):
 def gelu_by_tanh(b, x):
     factor = math.sqrt(2 / math.pi)
     if b.chance(0.25):
-        inner = _product_of_three(
-            b, x, factor, b.add(_product_of_three(b, x, x, 0.044715), 1)
-        )
+        inner = _product_of_three(b, x, factor, b.add(_product_of_three(b, x, x, 0.044715), 1))
     else:
         cube = b.binary("Pow", x, 3) if b.chance(0.6) else b.mul(b.mul(x, x), x)
         inner = b.mul(b.add(x, b.mul(cube, 0.044715)), factor)
@@ -126,9 +99,7 @@ def gelu_by_tanh(b, x):
 def hard_sigmoid_and_swish(b, x):
     form = b.pick("standard", "shift first", "shift first", "scale first")
     if form == "standard":
-        gate = b.op(
-            "HardSigmoid", x, alpha=b.pick(1 / 6, 1 / 6, None), beta=b.pick(0.5, None)
-        )
+        gate = b.op("HardSigmoid", x, alpha=b.pick(1 / 6, 1 / 6, None), beta=b.pick(0.5, None))
     elif form == "scale first":
         gate = b.op("Clip", b.add(b.mul(x, b.pick(1 / 6, 0.2)), 0.5), min=0.0, max=1.0)
     else:
@@ -148,19 +119,13 @@ def swish(b, x):
 
 @pattern(floats=True, keeps=True)
 def mish(b, x):
-    soft = (
-        b.op("Softplus", x) if b.chance(0.7) else b.op("Log", b.add(b.op("Exp", x), 1))
-    )
+    soft = b.op("Softplus", x) if b.chance(0.7) else b.op("Log", b.add(b.op("Exp", x), 1))
     return b.mul(x, b.op("Tanh", soft))
 
 
 @pattern(floats=True, keeps=True, since=9, static=(-1,), weight=3)
 def leaky_relu(b, x):
-    slope = (
-        b.const(b.pick(0.25, 0.25, 1.5, -0.5), x.dtype)
-        if b.chance(0.6)
-        else b.weights(x.dtype, x.shape[-1:])
-    )
+    slope = b.const(b.pick(0.25, 0.25, 1.5, -0.5), x.dtype) if b.chance(0.6) else b.weights(x.dtype, x.shape[-1:])
 
     def select(comparison, *arms):
         return b.op("Where", b.binary(comparison, x, 0, BOOL), *arms, dtype=x.dtype)
@@ -176,9 +141,7 @@ def leaky_relu(b, x):
         lambda: b.add(b.op("Relu", x), b.mul(b.binary("Min", x, 0), slope)),
         lambda: b.add(b.binary("Max", x, 0), b.mul(b.binary("Min", x, 0), slope)),
         lambda: b.sub(b.op("Relu", x), b.mul(b.op("Relu", b.op("Neg", x)), slope)),
-        lambda: b.add(
-            b.op("Relu", x), b.mul(b.mul(b.sub(x, b.op("Abs", x)), slope), 0.5)
-        ),
+        lambda: b.add(b.op("Relu", x), b.mul(b.mul(b.sub(x, b.op("Abs", x)), slope), 0.5)),
         lambda: b.op("PRelu", x, slope),
     )()
 
@@ -188,15 +151,9 @@ def written_out_softmax(b, x):
     axes = [b.pick(x.rank - 1, b.rng.randrange(x.rank))]
     if b.chance(0.15):
         return b.op("Log", b.op("Softmax", x, axis=axes[0]))
-    powers = b.op(
-        "Exp", b.sub(x, b.reduce("ReduceMax", x, axes)) if b.chance(0.7) else x
-    )
+    powers = b.op("Exp", b.sub(x, b.reduce("ReduceMax", x, axes)) if b.chance(0.7) else x)
     total = b.reduce("ReduceSum", powers, axes)
-    return (
-        b.div(powers, total)
-        if b.chance(0.8)
-        else b.mul(powers, b.op("Reciprocal", total))
-    )
+    return b.div(powers, total) if b.chance(0.8) else b.mul(powers, b.op("Reciprocal", total))
 
 
 @pattern(floats=True)
@@ -204,9 +161,7 @@ def written_out_reduction(b, x):
     axes, keepdims = b.some(range(x.rank)), b.pick(0, 1)
     return b.pick(
         lambda: b.op("Sqrt", b.reduce("ReduceSum", _square(b, x), axes, keepdims)),
-        lambda: b.reduce(
-            "ReduceSum", b.pick(_square(b, x), b.op("Abs", x)), axes, keepdims
-        ),
+        lambda: b.reduce("ReduceSum", b.pick(_square(b, x), b.op("Abs", x)), axes, keepdims),
         lambda: b.op("Log", b.reduce("ReduceSum", b.op("Exp", x), axes, keepdims)),
         lambda: b.div(
             b.reduce("ReduceSum", x, axes, keepdims),
@@ -227,12 +182,8 @@ def depth_to_space(b, x):
     channels = b.pick(1, 2, 3)
     x = _image(b, x, channels * 4)
     batch, _, height, width = x.shape
-    split, perm = b.pick(
-        ([2, 2, channels], [0, 3, 4, 1, 5, 2]), ([channels, 2, 2], [0, 1, 4, 2, 5, 3])
-    )
-    blocks = reshape(
-        b, x, [b.pick(0, -1), *split, height, width], (batch, *split, height, width)
-    )
+    split, perm = b.pick(([2, 2, channels], [0, 3, 4, 1, 5, 2]), ([channels, 2, 2], [0, 1, 4, 2, 5, 3]))
+    blocks = reshape(b, x, [b.pick(0, -1), *split, height, width], (batch, *split, height, width))
     tail = [channels, height * 2, width * 2]
     return reshape(b, b.transpose(blocks, perm), [b.pick(0, -1), *tail], (batch, *tail))
 
@@ -265,10 +216,7 @@ def rotary_embedding(b, x):
         )
     else:
         bounds = ((0, half), (half, b.pick(2 * half, INT_MAX)))
-        low, high = (
-            b.op("Slice", x, starts=[s], ends=[e], axes=[b.axis(3, 4)], shape=halves[0])
-            for s, e in bounds
-        )
+        low, high = (b.op("Slice", x, starts=[s], ends=[e], axes=[b.axis(3, 4)], shape=halves[0]) for s, e in bounds)
     turned = b.op("Concat", b.op("Neg", high), low, axis=-1, shape=x.shape)
     angles = b.input(x.dtype, [b.pick(1, batch), length, half])
     # Tables whose two halves differ are no rotation.
@@ -280,28 +228,19 @@ def rotary_embedding(b, x):
         shape=angles.resized(2, 2 * half),
     )
     shape = (angles.shape[0], 1, *angles.shape[1:])
-    cos, sin = (
-        b.op("Unsqueeze", b.op(kind, angles), axes=[1], shape=shape)
-        for kind in ("Cos", "Sin")
-    )
+    cos, sin = (b.op("Unsqueeze", b.op(kind, angles), axes=[1], shape=shape) for kind in ("Cos", "Sin"))
     return b.add(b.mul(x, cos), b.mul(turned, sin))
 
 
 def _heads(b, dtype, batch, length, count, perm):
     packed = b.input(dtype, [batch, length, count * 4])
-    return b.transpose(
-        reshape(b, packed, [0, 0, count, 4], (batch, length, count, 4)), perm
-    )
+    return b.transpose(reshape(b, packed, [0, 0, count, 4], (batch, length, count, 4)), perm)
 
 
 def _repeat_heads(b, x):
     batch, count, length, width = x.shape
     copies = b.op("Expand", b.op("Unsqueeze", x, axes=[2]), b.const([1, 1, 2, 1, 1]))
-    target = (
-        [-1, count * 2, length, width]
-        if isinstance(length, int)
-        else [0, count * 2, -1, width]
-    )
+    target = [-1, count * 2, length, width] if isinstance(length, int) else [0, count * 2, -1, width]
     return reshape(b, copies, target, (batch, count * 2, length, width))
 
 
@@ -343,25 +282,16 @@ def attention(b, x):
     batch, queries, heads = b.pick(1, 2, "A"), b.pick(3, "B"), b.pick(2, 4)
     keys, shared = b.pick(queries, 2, "C"), b.chance(0.2)
     query = _heads(b, x.dtype, batch, queries, heads, [0, 2, 1, 3])
-    key, value = (
-        _heads(b, x.dtype, batch, keys, heads // 2 if shared else heads, [0, 2, 1, 3])
-        for _ in range(2)
-    )
+    key, value = (_heads(b, x.dtype, batch, keys, heads // 2 if shared else heads, [0, 2, 1, 3]) for _ in range(2))
     if shared:
         key, value = _repeat_heads(b, key), _repeat_heads(b, value)
     key = b.transpose(key, [0, 1, 3, 2])
     scaling = b.pick("query", "both", "scores", "scores", "none")
-    query = (
-        b.mul(query, b.pick(0.5, 0.5, -0.5)) if scaling in ("query", "both") else query
-    )
+    query = b.mul(query, b.pick(0.5, 0.5, -0.5)) if scaling in ("query", "both") else query
     key = b.mul(key, 0.75) if scaling == "both" else key
     scores = b.op("MatMul", query, key, shape=(batch, heads, queries, keys))
-    scores = (
-        b.binary(b.pick("Div", "Mul"), scores, 2) if scaling == "scores" else scores
-    )
-    shares = b.op(
-        "Softmax", _masked(b, scores) if b.chance(0.6) else scores, axis=b.pick(-1, 3)
-    )
+    scores = b.binary(b.pick("Div", "Mul"), scores, 2) if scaling == "scores" else scores
+    shares = b.op("Softmax", _masked(b, scores) if b.chance(0.6) else scores, axis=b.pick(-1, 3))
     if b.chance(0.2):
         shares = b.op("Where", b.op("IsNaN", shares), b.const(0, x.dtype), shares)
     result = b.op("MatMul", shares, value, shape=query.shape)

@@ -33,28 +33,18 @@ def _length(dim, start, end, step):
 
 def _slice(b, x):
     axes = b.some(range(x.rank))[:2]
-    starts, ends, steps = map(
-        list, zip(*(_bounds(b, x.shape[axis]) for axis in axes), strict=True)
-    )
+    starts, ends, steps = map(list, zip(*(_bounds(b, x.shape[axis]) for axis in axes), strict=True))
     shape = list(x.shape)
     for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
         shape[axis] = _length(shape[axis], *bounds)
-    spelled = (
-        None
-        if axes == list(range(len(axes))) and b.chance(0.5)
-        else b.axes(axes, x.rank)
-    )
+    spelled = None if axes == list(range(len(axes))) and b.chance(0.5) else b.axes(axes, x.rank)
     steps = None if set(steps) == {1} and (b.opset < 10 or b.chance(0.5)) else steps
-    return b.op(
-        "Slice", x, starts=starts, ends=ends, axes=spelled, steps=steps, shape=shape
-    )
+    return b.op("Slice", x, starts=starts, ends=ends, axes=spelled, steps=steps, shape=shape)
 
 
 def cut(b, x, axis, start, end):
     shape = x.resized(axis, _length(x.shape[axis], start, end, 1))
-    return b.op(
-        "Slice", x, starts=[start], ends=[end], axes=[b.axis(axis, x.rank)], shape=shape
-    )
+    return b.op("Slice", x, starts=[start], ends=[end], axes=[b.axis(axis, x.rank)], shape=shape)
 
 
 def concat(b, parts, axis):
@@ -65,9 +55,7 @@ def concat(b, parts, axis):
 def gather(b, x, axis, indices):
     shape = x.shape[:axis] + np.shape(indices) + x.shape[axis + 1 :]
     spelled = None if axis == 0 and b.chance(0.5) else b.axis(axis, x.rank)
-    return b.op(
-        "Gather", x, b.const(indices, b.pick(I64, I64, I32)), axis=spelled, shape=shape
-    )
+    return b.op("Gather", x, b.const(indices, b.pick(I64, I64, I32)), axis=spelled, shape=shape)
 
 
 def _sizes(b, total):
@@ -102,9 +90,7 @@ def _slices(b, x, axis):
     edges = np.cumsum([0, *_sizes(b, x.shape[axis])]).tolist()
     return [
         cut(b, x, axis, start, end)
-        for start, end in zip(
-            edges, [*edges[1:-1], b.pick(edges[-1], INT_MAX)], strict=False
-        )
+        for start, end in zip(edges, [*edges[1:-1], b.pick(edges[-1], INT_MAX)], strict=False)
     ]
 
 
@@ -160,9 +146,7 @@ def _neighbour(b, x, axis):
     if None in shape:
         return b.pick(x, unary(b, x))
     return (
-        b.weights(x.dtype, shape)
-        if all(isinstance(dim, int) for dim in shape) and b.chance(0.5)
-        else b.like(x, shape)
+        b.weights(x.dtype, shape) if all(isinstance(dim, int) for dim in shape) and b.chance(0.5) else b.like(x, shape)
     )
 
 
@@ -186,9 +170,7 @@ def joined(b, x):
         return gather(b, x, axis, b.pick(0, -1, [0]))
     if after == "split" and x.shape[axis]:
         results = [(x.dtype, part.shape) for part in parts]
-        pieces = b.multi(
-            "Split", [x], results, axis=axis, split=[part.shape[axis] for part in parts]
-        )
+        pieces = b.multi("Split", [x], results, axis=axis, split=[part.shape[axis] for part in parts])
         b.output(*pieces)
         return pieces[0]
     return x
@@ -223,15 +205,10 @@ def pad_chain(b, x):
     for _ in range(b.pick(1, 2)):
         axes = b.some(range(x.rank)) if b.opset >= 18 and b.chance(0.3) else None
         listed = axes or range(x.rank)
-        before, after = (
-            [b.pick(0, 0, 0, 0, 1, 1, 2) if b.chance(0.95) else -1 for _ in listed]
-            for _ in range(2)
-        )
+        before, after = ([b.pick(0, 0, 0, 0, 1, 1, 2) if b.chance(0.95) else -1 for _ in listed] for _ in range(2))
         shape = list(x.shape)
         for axis, *added in zip(listed, before, after, strict=True):
-            shape[axis] = (
-                shape[axis] if added == [0, 0] else _sum([shape[axis], *added])
-            )
+            shape[axis] = shape[axis] if added == [0, 0] else _sum([shape[axis], *added])
         mode, value = (
             b.pick(None, None, "constant", "edge", "reflect"),
             b.pick(None, None, 0.0, 1.5),

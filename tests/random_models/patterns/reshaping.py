@@ -19,16 +19,9 @@ def reshape_to_shape_of(b, x, model):
 
 def _reshape_to(b, x, shape):
     """Spell `shape` with numbers, zeros and one -1; x itself if that cannot be done."""
-    copies = [
-        axis < x.rank and dim is not None and dim == x.shape[axis]
-        for axis, dim in enumerate(shape)
-    ]
+    copies = [axis < x.rank and dim is not None and dim == x.shape[axis] for axis, dim in enumerate(shape)]
     target = [
-        0
-        if copied and (not isinstance(dim, int) or b.chance(0.3))
-        else dim
-        if isinstance(dim, int)
-        else -1
+        0 if copied and (not isinstance(dim, int) or b.chance(0.3)) else dim if isinstance(dim, int) else -1
         for dim, copied in zip(shape, copies, strict=True)
     ]
     if target.count(-1) > 1:
@@ -36,22 +29,16 @@ def _reshape_to(b, x, shape):
     if target and -1 not in target and b.chance(0.4):
         target[b.rng.randrange(len(target))] = -1
     literal = b.opset >= 14 and 0 not in target and b.chance(0.3)
-    return b.op(
-        "Reshape", x, b.const(target), allowzero=1 if literal else None, shape=shape
-    )
+    return b.op("Reshape", x, b.const(target), allowzero=1 if literal else None, shape=shape)
 
 
 def _merge_axes(b, x):
     axis = b.rng.randrange(max(x.rank - 1, 1))
-    return _reshape_to(
-        b, x, (*x.shape[:axis], product(x.shape[axis : axis + 2]), *x.shape[axis + 2 :])
-    )
+    return _reshape_to(b, x, (*x.shape[:axis], product(x.shape[axis : axis + 2]), *x.shape[axis + 2 :]))
 
 
 def _split_axis(b, x):
-    even = [
-        axis for axis in x.static_axes() if x.shape[axis] and x.shape[axis] % 2 == 0
-    ]
+    even = [axis for axis in x.static_axes() if x.shape[axis] and x.shape[axis] % 2 == 0]
     if not even or x.rank > 4:
         return _reshape_to(b, x, x.shape)
     axis = b.rng.choice(even)
@@ -68,11 +55,7 @@ def _split_axis(b, x):
 
 def _unsqueeze(b, x):
     count = b.pick(1, 1, 2)
-    return (
-        insert_axes(b, x, b.rng.sample(range(x.rank + count), count))
-        if x.rank + count <= 5
-        else x
-    )
+    return insert_axes(b, x, b.rng.sample(range(x.rank + count), count)) if x.rank + count <= 5 else x
 
 
 def _squeeze(b, x):
@@ -115,24 +98,11 @@ def squeeze_of_unknown_axes(b, x):
 def expansion(b, x):
     for _ in range(b.pick(1, 1, 2)):
         x = _unsqueeze(b, x) if b.chance(0.4) else x
-        target = [
-            b.pick(1, 1, 3)
-            if dim == 1
-            else b.pick(1, dim)
-            if isinstance(dim, int)
-            else 1
-            for dim in x.shape
-        ]
-        shape = [
-            size if dim == 1 else dim for dim, size in zip(x.shape, target, strict=True)
-        ]
+        target = [b.pick(1, 1, 3) if dim == 1 else b.pick(1, dim) if isinstance(dim, int) else 1 for dim in x.shape]
+        shape = [size if dim == 1 else dim for dim, size in zip(x.shape, target, strict=True)]
         extra = [b.pick(1, 2)] if x.rank < 4 and b.chance(0.2) else []
         x = b.op("Expand", x, b.const(extra + target), shape=extra + shape)
-    return (
-        b.binary(b.pick("Add", "Mul"), x, b.like(x, b.pick(x.shape, x.shape[-1:])))
-        if b.chance(0.5)
-        else x
-    )
+    return b.binary(b.pick("Add", "Mul"), x, b.like(x, b.pick(x.shape, x.shape[-1:]))) if b.chance(0.5) else x
 
 
 @pattern(layout=True, weight=1.5)
@@ -151,16 +121,9 @@ def tiling(b, x):
 @pattern(floats=True, ranks=(4,), since=11, layout=True, weight=2)
 def resizing(b, x):
     mode = b.pick("nearest", "nearest", "linear", "cubic")
-    axes = (
-        b.some(range(4))
-        if mode == "nearest"
-        else b.pick([2, 3], [2, 3], [1, 2] if mode == "linear" else [2, 3])
-    )
+    axes = b.some(range(4)) if mode == "nearest" else b.pick([2, 3], [2, 3], [1, 2] if mode == "linear" else [2, 3])
     factors = [b.pick(1, 2, 2, 1.5) if axis in axes else 1 for axis in range(4)]
-    shape = [
-        dim if factor == 1 else None
-        for dim, factor in zip(x.shape, factors, strict=True)
-    ]
+    shape = [dim if factor == 1 else None for dim, factor in zip(x.shape, factors, strict=True)]
     listed = axes if b.opset >= 18 and b.chance(0.3) else range(4)
     empty = b.const([], F32) if b.opset < 13 or b.chance(0.3) else None
     if len(x.static_axes()) == 4 and b.chance(0.4):

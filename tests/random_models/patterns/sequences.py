@@ -29,9 +29,7 @@ def _read(b, sequence, x, length):
         )
     if use == "length":
         b.output(b.op("SequenceLength", sequence, dtype=I64, shape=[]))
-    return b.op(
-        "SequenceAt", sequence, b.const(b.rng.randrange(-length, length)), shape=x.shape
-    )
+    return b.op("SequenceAt", sequence, b.const(b.rng.randrange(-length, length)), shape=x.shape)
 
 
 @pattern(since=11, weight=3)
@@ -40,14 +38,10 @@ def built_sequence(b, x):
     if length:
         sequence = b.op("SequenceConstruct", x, *(b.like(x) for _ in range(length - 1)))
     else:
-        (sequence,) = b.multi(
-            "SequenceEmpty", [], [(x.dtype, x.shape)], dtype=code(x.dtype)
-        )
+        (sequence,) = b.multi("SequenceEmpty", [], [(x.dtype, x.shape)], dtype=code(x.dtype))
     for _ in range(b.pick(0, 1, 2) if length else b.pick(1, 2, 3)):
         erase = length > 1 and b.chance(0.3)
-        position = (
-            b.const(b.rng.randint(-length, length - erase)) if b.chance(0.5) else None
-        )
+        position = b.const(b.rng.randint(-length, length - erase)) if b.chance(0.5) else None
         if erase:
             sequence, length = b.op("SequenceErase", sequence, position), length - 1
         else:
@@ -88,8 +82,7 @@ def split_to_sequence(b, x):
     length = 2 if isinstance(split, list) else max(-(-size // (split or 1)), 1)
     shape = x.shape[:axis] + x.shape[axis + 1 :] if dropped else x.resized(axis, None)
     first, *rest = (
-        b.op("SequenceAt", sequence, b.const(b.axis(i, length)), shape=shape)
-        for i in b.some(range(length))
+        b.op("SequenceAt", sequence, b.const(b.axis(i, length)), shape=shape) for i in b.some(range(length))
     )
     b.output(*rest)
     return first
@@ -108,9 +101,7 @@ def sequence_grown_in_a_loop(b, x):
     body.output[1].ClearField("type")
     return _read(
         b,
-        b.op(
-            "Loop", b.const(trips), b.const(True, BOOL), empty, body=body, dtype=x.dtype
-        ),
+        b.op("Loop", b.const(trips), b.const(True, BOOL), empty, body=body, dtype=x.dtype),
         x,
         trips,
     )

@@ -38,9 +38,7 @@ def dimension(b, x, axis):
         return gather(b, shape_of(b, x), 0, b.axis(axis, x.rank))
     if form == "slice":
         return drop_axes(b, cut(b, shape_of(b, x), 0, axis, axis + 1), [0])
-    return b.cast(
-        drop_axes(b, cut(b, b.cast(shape_of(b, x), I32), 0, axis, axis + 1), [0]), I64
-    )
+    return b.cast(drop_axes(b, cut(b, b.cast(shape_of(b, x), I32), 0, axis, axis + 1), [0]), I64)
 
 
 def _vector(b, entries):
@@ -48,20 +46,14 @@ def _vector(b, entries):
         if isinstance(entry, int):
             return b.const([entry])
         return (
-            insert_axes(b, entry, [0])
-            if b.chance(0.8)
-            else b.op("Reshape", entry, b.const([b.pick(1, -1)]), shape=[1])
+            insert_axes(b, entry, [0]) if b.chance(0.8) else b.op("Reshape", entry, b.const([b.pick(1, -1)]), shape=[1])
         )
 
     return concat(b, [piece(entry) for entry in entries], 0)
 
 
 def _entry(b, x, axis):
-    return (
-        x.shape[axis]
-        if isinstance(x.shape[axis], int) and b.chance(0.5)
-        else dimension(b, x, axis)
-    )
+    return x.shape[axis] if isinstance(x.shape[axis], int) and b.chance(0.5) else dimension(b, x, axis)
 
 
 def _arithmetic(b, x):
@@ -83,9 +75,7 @@ def _arithmetic(b, x):
         if kind in ("Neg", "Abs"):
             value = b.op(kind, value)
         elif kind == "float":
-            scaled = b.binary(
-                b.pick("Mul", "Div"), b.cast(value, F32), b.pick(2, 0.5, 1.5)
-            )
+            scaled = b.binary(b.pick("Mul", "Div"), b.cast(value, F32), b.pick(2, 0.5, 1.5))
             value = b.cast(b.op(b.pick("Floor", "Ceil", "Identity"), scaled), I64)
         elif kind in ("Div", "Mod") or b.chance(0.6):
             value = b.binary(kind, value, b.pick(1, 2, 2, 3, -2))
@@ -107,10 +97,7 @@ def computed_reshape(b, x):
         b.rng.randrange(x.rank),
     )
     if change == "merge" and axis + 1 < x.rank:
-        pair = [
-            b.const(entry) if isinstance(entry, int) else entry
-            for entry in entries[axis : axis + 2]
-        ]
+        pair = [b.const(entry) if isinstance(entry, int) else entry for entry in entries[axis : axis + 2]]
         entries[axis : axis + 2], shape[axis : axis + 2] = (
             [b.mul(*pair)],
             [product(shape[axis : axis + 2])],
@@ -129,9 +116,7 @@ def computed_reshape(b, x):
     if inferred:
         entries[b.rng.randrange(len(entries))] = -1
     literal = b.opset >= 14 and b.chance(0.4)
-    result = b.op(
-        "Reshape", x, _vector(b, entries), allowzero=1 if literal else None, shape=shape
-    )
+    result = b.op("Reshape", x, _vector(b, entries), allowzero=1 if literal else None, shape=shape)
     if b.chance(0.3):
         back = _vector(b, [_entry(b, source, axis) for axis in range(source.rank)])
         return b.op("Reshape", unary(b, result), back, shape=source.shape)
@@ -145,11 +130,7 @@ def leading_dimensions_kept(b, x):
         front = b.op("Shape", x, end=b.axis(keep, x.rank), dtype=I64, shape=[keep])
     else:
         front = cut(b, shape_of(b, x), 0, 0, b.axis(keep, x.rank))
-    rest = (
-        b.const([-1])
-        if b.chance(0.6)
-        else b.reduce("ReduceProd", cut(b, shape_of(b, x), 0, keep, INT_MAX), [0])
-    )
+    rest = b.const([-1]) if b.chance(0.6) else b.reduce("ReduceProd", cut(b, shape_of(b, x), 0, keep, INT_MAX), [0])
     return b.op(
         "Reshape",
         x,
@@ -162,12 +143,8 @@ def leading_dimensions_kept(b, x):
 def guarded_expand(b, x):
     """PyTorch's `expand`, where -1 keeps a dimension."""
     small = b.like(x, [b.pick(dim, 1) for dim in x.shape])
-    kept = [
-        small.shape[axis] == x.shape[axis] and b.chance(0.5) for axis in range(x.rank)
-    ]
-    target = _vector(
-        b, [-1 if kept[axis] else _entry(b, x, axis) for axis in range(x.rank)]
-    )
+    kept = [small.shape[axis] == x.shape[axis] and b.chance(0.5) for axis in range(x.rank)]
+    target = _vector(b, [-1 if kept[axis] else _entry(b, x, axis) for axis in range(x.rank)])
     if any(kept) or b.chance(0.6):
         ones = b.op(
             "ConstantOfShape",
@@ -230,18 +207,12 @@ def positions(b, x):
         )
     else:
         start = b.pick(b.const(0), b.const(0), dimension(b, x, 0))
-        steps = b.op(
-            "Range", start, b.add(start, size), b.const(1), shape=[x.shape[axis]]
-        )
+        steps = b.op("Range", start, b.add(start, size), b.const(1), shape=[x.shape[axis]])
     if b.chance(0.3):
         return b.op("Gather", x, b.binary("Mod", steps, 8), axis=axis)
     if x.rank > 1:
-        steps = insert_axes(
-            b, steps, [other for other in range(x.rank) if other != axis]
-        )
-    steps = (
-        b.op("Expand", steps, shape_of(b, x), shape=x.shape) if b.chance(0.4) else steps
-    )
+        steps = insert_axes(b, steps, [other for other in range(x.rank) if other != axis])
+    steps = b.op("Expand", steps, shape_of(b, x), shape=x.shape) if b.chance(0.4) else steps
     if b.opset >= 12 and b.chance(0.3):
         steps = b.binary(
             b.pick("GreaterOrEqual", "Less", "Greater"),
@@ -286,9 +257,7 @@ def shape_is_read(b, x):
 
 @pattern(since=10, weight=2)
 def shape_of_a_broadcast(b, x):
-    other = b.input(
-        x.dtype, [b.pick("A", "B", 1, None) for _ in range(b.rng.randint(1, x.rank))]
-    )
+    other = b.input(x.dtype, [b.pick("A", "B", 1, None) for _ in range(b.rng.randint(1, x.rank))])
     total = b.add(x, other)
     source = b.pick(x, other, total)
     return b.op(
@@ -308,9 +277,7 @@ def computed_pad(b, x):
         b.sub(multiple, b.binary("Mod", dimension(b, x, axis), multiple)),
         multiple,
     )
-    pads = _vector(
-        b, [missing if place == x.rank + axis else 0 for place in range(2 * x.rank)]
-    )
+    pads = _vector(b, [missing if place == x.rank + axis else 0 for place in range(2 * x.rank)])
     return b.op("Pad", x, pads, shape=x.resized(axis, None))
 
 
@@ -350,8 +317,7 @@ def computed_resize(b, x):
 @pattern(since=10, jumps=True)
 def data_dependent_shape(b, x):
     first, second = (
-        b.op("NonZero", b.cast(v, F32), dtype=I64, shape=(x.rank, None))
-        for v in (x, b.op("Abs", b.like(x)))
+        b.op("NonZero", b.cast(v, F32), dtype=I64, shape=(x.rank, None)) for v in (x, b.op("Abs", b.like(x)))
     )
     b.output(b.sub(dimension(b, first, 1), dimension(b, second, 1)))
     return first

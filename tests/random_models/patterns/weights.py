@@ -10,9 +10,7 @@ from .reshaping import reshape
 def _batch_normalization(b, x):
     scale, bias, mean = (b.weights(x.dtype, x.shape[1:2]) for _ in range(3))
     variance = b.const([b.pick(0.25, 1, 2, 4) for _ in range(x.shape[1])], x.dtype)
-    return b.op(
-        "BatchNormalization", x, scale, bias, mean, variance, epsilon=b.pick(None, 0.5)
-    )
+    return b.op("BatchNormalization", x, scale, bias, mean, variance, epsilon=b.pick(None, 0.5))
 
 
 def _scales_and_shifts(b, x, channel_axis, count):
@@ -23,15 +21,9 @@ def _scales_and_shifts(b, x, channel_axis, count):
             continue
         along = [channels, *[1] * (x.rank - channel_axis - 1)]
         last = [x.shape[-1] if isinstance(x.shape[-1], int) else 1]
-        constant = b.weights(
-            x.dtype, b.pick([], [1], along, along, [1] * channel_axis + along, last)
-        )
+        constant = b.weights(x.dtype, b.pick([], [1], along, along, [1] * channel_axis + along, last))
         kind = b.pick("Add", "Add", "Mul", "Mul", "Sub", "Div")
-        x = (
-            b.sub(constant, x)
-            if kind == "Sub" and b.chance(0.3)
-            else b.binary(kind, x, constant)
-        )
+        x = b.sub(constant, x) if kind == "Sub" and b.chance(0.3) else b.binary(kind, x, constant)
     return x
 
 
@@ -52,9 +44,7 @@ def _spatial_pad(b, x, value):
 
 def _window(b, x):
     """A kernel that fits x, and the attributes that place it."""
-    kernel = [
-        1 if dim == 1 else b.pick(1, 2, 2, 2 if dim == 2 else 3) for dim in x.shape[2:]
-    ]
+    kernel = [1 if dim == 1 else b.pick(1, 2, 2, 2 if dim == 2 else 3) for dim in x.shape[2:]]
     padding = b.pick(
         {},
         {},
@@ -65,14 +55,10 @@ def _window(b, x):
 
 
 def _convolve(b, x):
-    groups = b.rng.choice(
-        [count for count in (1, 1, 2, x.shape[1]) if x.shape[1] % count == 0]
-    )
+    groups = b.rng.choice([count for count in (1, 1, 2, x.shape[1]) if x.shape[1] % count == 0])
     kernel, placement = _window(b, x)
     made, kind = b.pick(1, 2, 3), b.pick("Conv", "Conv", "Conv", "ConvTranspose")
-    front = (
-        [made * groups, x.shape[1] // groups] if kind == "Conv" else [x.shape[1], made]
-    )
+    front = [made * groups, x.shape[1] // groups] if kind == "Conv" else [x.shape[1], made]
     bias = b.weights(x.dtype, [made * groups]) if b.chance(0.5) else None
     if "auto_pad" not in placement and b.chance(0.1):
         placement["dilations"] = [2] * len(kernel)
@@ -107,11 +93,7 @@ def pooling(b, x):
     x, kind = _single(b, x), b.pick("MaxPool", "AveragePool")
     kernel, placement = _window(b, x)
     x = b.op("Relu", x) if b.chance(0.3) else x
-    x = (
-        _spatial_pad(b, x, b.pick(None, 0.0, -np.inf if kind == "MaxPool" else 0.0))
-        if b.chance(0.8)
-        else x
-    )
+    x = _spatial_pad(b, x, b.pick(None, 0.0, -np.inf if kind == "MaxPool" else 0.0)) if b.chance(0.8) else x
     if kind == "AveragePool":
         placement["count_include_pad"] = b.pick(None, 0, 1)
     if b.opset >= 10 and b.chance(0.2):
@@ -155,9 +137,7 @@ def _matmul(b, x, columns):
 
 @pattern(ranks=(1, 2, 2, 2, 3), static=(-1,), layout=True, weight=5)
 def dense_layer(b, x):
-    x = _matmul(
-        b, _scales_and_shifts(b, x, x.rank - 1, b.pick(0, 0, 1)), b.pick(1, 2, 3)
-    )
+    x = _matmul(b, _scales_and_shifts(b, x, x.rank - 1, b.pick(0, 0, 1)), b.pick(1, 2, 3))
     x = b.add(x, b.like(x, b.pick(x.shape, x.shape[-1:]))) if b.chance(0.15) else x
     x = _scales_and_shifts(b, x, x.rank - 1, b.pick(0, 1, 1, 2, 3))
     return _matmul(b, x, 2) if b.chance(0.15) else x
@@ -165,9 +145,7 @@ def dense_layer(b, x):
 
 @pattern(ranks=(2, 3), static=(-1,))
 def parallel_dense_layers(b, x):
-    results = [
-        b.add(_matmul(b, x, 2), b.weights(x.dtype, [2])) for _ in range(b.pick(2, 3))
-    ]
+    results = [b.add(_matmul(b, x, 2), b.weights(x.dtype, [2])) for _ in range(b.pick(2, 3))]
     b.output(*results[1:])
     return results[0]
 
@@ -182,17 +160,9 @@ def gemm(b, x):
         b.pick(0, 1),
     )
     shape = [columns, inner] if flip_b else [inner, columns]
-    right = (
-        b.weights(x.dtype, shape)
-        if b.chance(0.7)
-        else b.transpose(b.input(x.dtype, shape[::-1]), [1, 0])
-    )
+    right = b.weights(x.dtype, shape) if b.chance(0.7) else b.transpose(b.input(x.dtype, shape[::-1]), [1, 0])
     full = [rows if isinstance(rows, int) else 1, columns]
-    bias = (
-        b.weights(x.dtype, b.pick([], [columns], full, [full[0], 1]))
-        if b.opset < 11 or b.chance(0.6)
-        else None
-    )
+    bias = b.weights(x.dtype, b.pick([], [columns], full, [full[0], 1])) if b.opset < 11 or b.chance(0.6) else None
     factors = {
         "alpha": b.pick(None, 0.5),
         "beta": b.pick(None, 2.0, 0.0),
@@ -252,16 +222,10 @@ def einsum(b, x):
 
 
 def _quantization(b, x, dtype):
-    axis = (
-        b.rng.choice(x.static_axes())
-        if b.opset >= 13 and x.static_axes() and b.chance(0.6)
-        else None
-    )
+    axis = b.rng.choice(x.static_axes()) if b.opset >= 13 and x.static_axes() and b.chance(0.6) else None
     shape = [] if axis is None else [x.shape[axis]]
     scale = b.const(
-        np.reshape(
-            [b.pick(0.25, 0.5, 1) for _ in range(shape[0] if shape else 1)], shape
-        ),
+        np.reshape([b.pick(0.25, 0.5, 1) for _ in range(shape[0] if shape else 1)], shape),
         F32,
     )
     return (
@@ -288,9 +252,5 @@ def quantized(b, x):
 def quantized_weights(b, x):
     stored = b.weights(I8, [3, x.shape[-1]])
     scale, zero, axis = _quantization(b, stored, I8)
-    weights = b.transpose(
-        b.op("DequantizeLinear", stored, scale, zero, axis=axis, dtype=F32), [1, 0]
-    )
-    return b.mul(
-        b.op("MatMul", b.cast(x, F32), weights, shape=x.resized(x.rank - 1, 3)), 2
-    )
+    weights = b.transpose(b.op("DequantizeLinear", stored, scale, zero, axis=axis, dtype=F32), [1, 0])
+    return b.mul(b.op("MatMul", b.cast(x, F32), weights, shape=x.resized(x.rank - 1, 3)), 2)

@@ -1,0 +1,85 @@
+"""The flags and output that the commands which run models share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import sys
+from typing import Any
+
+from .._model import Model, ModelLike, load, parse
+
+
+def _shape(text: str) -> tuple[str, list[int]]:
+    name, separator, dims = text.rpartition(":")
+    if not name or not separator or not all(dim.isdecimal() for dim in dims.split(",") if dims):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME:D0,D1,...")
+    return name, [int(dim) for dim in dims.split(",") if dims]
+
+
+def _dims(text: str) -> list[tuple[str, int]]:
+    items = [item.replace("\0", ",").rpartition("=") for item in text.replace("\\,", "\0").split(",")]
+    if not all(name and size.isdecimal() for name, _, size in items):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=SIZE")
+    return [(name, int(size)) for name, _, size in items]
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < 1e6:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return float(text)
+
+
+def new_parser(command: str, summary: str | None, examples: list[str]) -> argparse.ArgumentParser:
+    """With the flags that choose the sizes of generated inputs."""
+    parser = argparse.ArgumentParser(
+        prog=f"onnxc {command}",
+        description=summary,
+        epilog="examples:\n  " + "\n  ".join(examples),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--input", type=_shape, action="append", default=[], metavar="NAME:D0,D1,...", help="the shape of an input")
+    add("--dim", type=_dims, action="extend", default=[], metavar="NAME=SIZE", help="the size of a named dimension")
+    add("--seed", type=int, default=0, metavar="N", help="for generated inputs (default 0)")
+    add("--timeout", type=_seconds, default=600, metavar="SECONDS", help="for the runtime (default 600)")
+    add("--json", action="store_true", help="report as JSON")
+    return parser
+
+
+def add_comparison_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", action="append", metavar="FILE.npz", help="inputs by name, instead of generated ones (repeatable)")
+    add("--exact", action="store_true", help="compare bit for bit")
+    add("--rtol", type=float, metavar="X", help="the relative tolerance (default: by type)")
+    add("--atol", type=float, metavar="X", help="the absolute tolerance (default: rtol times the largest magnitude)")
+    add("--assume-nonempty", action="store_true", help="generate no input with a dimension of 0")
+
+
+def generation_keywords(flags: argparse.Namespace) -> dict[str, Any]:
+    return {"input_shapes": dict(flags.input), "dims": dict(flags.dim), "seed": flags.seed, "timeout": flags.timeout}
+
+
+def model_operand(word: str) -> ModelLike:
+    return _read_pipe() if word == "-" else word
+
+
+def _read_pipe() -> Model:
+    content = sys.stdin.buffer.read()
+    is_text = content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"<", b"#"))
+    return parse(content.decode("utf-8-sig", errors="replace")) if is_text else load(content)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(_finite(value), indent=2))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,129 @@
+"""One ONNX model as a Runnable."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
+
+from .runnable import Feed, Input, Outcome, Settings
+from .runtime import run_in_worker
+
+_FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
+_RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+_KEEP_INTEGERS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}
+
+
+class OnnxModel:
+    def __init__(self, path: Path, name: str) -> None:
+        self.name, self._path = name, path.absolute()
+        self._proto = onnx.load(path, format="protobuf", load_external_data=False)
+        graphs = list(_graphs(self._proto))
+        nodes = [node for holder in (*graphs, *self._proto.functions) for node in holder.node]
+        self._is_random = _fix_seeds(nodes, _standard_opset(self._proto))
+        self.inputs = _describe_inputs(self._proto.graph, graphs)
+        self.outputs = [output.name for output in self._proto.graph.output]
+        self.coarsest_float = _coarsest_float(graphs, nodes)
+
+    def inner_values(self) -> Mapping[str, str]:
+        nodes = (node for node in self._proto.graph.node if node.op_type != "Constant")
+        return {name: node.op_type for node in nodes for name in node.output if name}
+
+    def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
+        model: str | bytes = str(self._path)
+        if also or self._is_random:
+            extra = GraphProto(output=[onnx.ValueInfoProto(name=name) for name in also if name not in self.outputs])
+            # Joining two encoded messages merges them.
+            model = self._proto.SerializeToString() + onnx.ModelProto(graph=extra).SerializeToString()
+        return run_in_worker(
+            {"model": model, "data_folder": str(self._path.parent), "reopen": self._is_random}, feeds, settings
+        )
+
+
+def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:
+    yield model.graph
+    waiting = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    while waiting:
+        for attribute in waiting.pop().attribute:
+            for body in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+                yield body
+                waiting += body.node
+
+
+def _standard_opset(model: onnx.ModelProto) -> int:
+    return max((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), default=0)
+
+
+def _fix_seeds(nodes: list[NodeProto], opset: int) -> bool:
+    """Make two models draw the same numbers. All nodes get one seed, as a rewrite may rename or reorder them."""
+    random = [
+        node
+        for node in nodes
+        if node.op_type in _RANDOM or (node.op_type == "Dropout" and opset >= 12 and len(node.input) > 2)
+    ]
+    for node in random:
+        if all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(onnx.helper.make_attribute("seed", 1 if node.op_type == "Dropout" else 1.0))
+    return bool(random)
+
+
+def _coarsest_float(graphs: list[GraphProto], nodes: list[NodeProto]) -> str | None:
+    used = {value.type.tensor_type.elem_type for value in graphs[0].input}
+    used |= {tensor.data_type for graph in graphs for tensor in graph.initializer}
+    attributes = (attribute for node in nodes for attribute in node.attribute)
+    used |= {attribute.i if attribute.name == "to" else attribute.t.data_type for attribute in attributes}
+    return next((name for code, name in _FLOATS_BY_PRECISION.items() if code in used), None)
+
+
+def _describe_inputs(main: GraphProto, graphs: list[GraphProto]) -> list[Input]:
+    tables = {tensor.name: tensor.dims for graph in graphs for tensor in graph.initializer}
+    readers: dict[str, list[tuple[NodeProto, int]]] = defaultdict(list)
+    for node in (node for graph in graphs for node in graph.node):
+        for slot, name in enumerate(node.input):
+            readers[name].append((node, slot))
+        if node.op_type == "Constant" and node.attribute and node.attribute[0].type == AttributeProto.TENSOR:
+            tables[node.output[0]] = node.attribute[0].t.dims
+    defaults = {tensor.name for tensor in main.initializer}
+    return [_with_use(_describe(value, value.name in defaults), readers, tables) for value in main.input]
+
+
+def _describe(value: onnx.ValueInfoProto, has_default: bool) -> Input:
+    kind = value.type.optional_type.elem_type if value.type.HasField("optional_type") else value.type
+    is_sequence = kind.HasField("sequence_type")
+    tensor = (kind.sequence_type.elem_type if is_sequence else kind).tensor_type
+    known = tensor.elem_type in onnx.helper.get_all_tensor_dtypes()
+    dims = tuple(map(_dim, tensor.shape.dim)) if tensor.HasField("shape") else None
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type) if known else None
+    return Input(value.name, dtype, dims, is_sequence, has_default)
+
+
+def _dim(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if dim.HasField("dim_value"):
+        return dim.dim_value if dim.dim_value >= 0 else None
+    return None if dim.dim_param in ("", "?") else dim.dim_param
+
+
+def _with_use(
+    given: Input, readers: dict[str, list[tuple[NodeProto, int]]], tables: Mapping[str, Sequence[int]]
+) -> Input:
+    """Follow an integer input to the tables that it indexes and the Loops that it bounds."""
+    if given.dtype is None or given.dtype.kind not in "iu":
+        return given
+    bounds, is_trips, names = [], False, [given.name]
+    seen = {given.name}
+    while names:
+        for node, slot in readers[names.pop()]:
+            if node.op_type in _KEEP_INTEGERS and slot == 0 and node.output[0] not in seen:
+                seen.add(node.output[0])
+                names.append(node.output[0])
+            elif node.op_type == "Gather" and slot == 1 and (dims := tables.get(node.input[0])):
+                axis = next((attribute.i for attribute in node.attribute if attribute.name == "axis"), 0)
+                bounds.append(dims[axis % len(dims)])
+            is_trips |= node.op_type == "Loop" and slot == 0
+    if bounds:
+        return replace(given, use="index", bound=min(bounds))
+    return replace(given, use="trips") if is_trips else given

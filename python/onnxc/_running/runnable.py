@@ -1,0 +1,60 @@
+"""Runnable: all that `run` and `verify` need to know of a model, or of anything that acts like one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+Feed: TypeAlias = dict[str, Any]
+Dim: TypeAlias = int | str | None
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dtype: np.dtype[Any] | None
+    """None if no value can be generated."""
+    dims: tuple[Dim, ...] | None
+    is_sequence: bool = False
+    has_default: bool = False
+    use: Literal["index", "trips"] | None = None
+    """What the graph does with an integer input."""
+    bound: int | None = None
+    """For an index, the size of the smallest table that it looks into."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one set of inputs: the outputs by name, or why there are none."""
+
+    outputs: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    startup_seconds: float = 0
+    run_seconds: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    optimized: bool = False
+    """Let the runtime apply its own optimizations."""
+    repeat: int = 0
+    """How many timed runs follow the first."""
+    threads: int = 0
+    timeout: float = 600
+
+
+class Runnable(Protocol):
+    name: str
+    inputs: list[Input]
+    outputs: list[str]
+    coarsest_float: str | None
+    """The least precise floating-point type in which it computes."""
+
+    def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
+        """One outcome per feed. `also` names inner values to return with the outputs."""
+
+    def inner_values(self) -> Mapping[str, str]:
+        """The values that `also` may name, in the order in which they are computed, each with its operator."""

@@ -1,0 +1,51 @@
+"""Hands a model and its inputs to a worker process, and reads the answers."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .runnable import Feed, Outcome, Settings
+
+_WORKER = Path(__file__).with_name("worker.py")
+# The runtime's error code, and the C++ file, line and signature that raised the error.
+_NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cpp):\d+ (?:[^()]*::[^()]*\(.*?\)(?: const)? )?")
+
+
+def run_in_worker(job: dict[str, Any], feeds: Sequence[Feed], settings: Settings) -> list[Outcome]:
+    """`job` holds the worker's `model`, `data_folder` and `reopen`. A feed that kills the worker costs only itself."""
+    outcomes: list[Outcome] = []
+    while len(outcomes) < len(feeds):
+        with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
+            folder, waiting = Path(scratch), feeds[len(outcomes) :]
+            (folder / "job").write_bytes(pickle.dumps({**job, **vars(settings), "feeds": waiting}))
+            death = _start_and_wait(folder, settings.timeout)
+            answers = [folder / str(number) for number in range(len(waiting))]
+            outcomes += [_read_answer(answer) for answer in answers if answer.exists()]
+            if len(outcomes) < len(feeds):
+                outcomes.append(Outcome(error=death))
+    return outcomes
+
+
+def _start_and_wait(folder: Path, timeout: float) -> str:
+    """Returns what to say if an answer is missing."""
+    try:
+        command = [sys.executable, str(_WORKER), str(folder)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False)
+    except subprocess.TimeoutExpired:
+        return f"ONNX Runtime gave no result in {timeout:g} s"
+    if done.returncode < 0:
+        return f"ONNX Runtime crashed (signal {-done.returncode})"
+    last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    return f"ONNX Runtime's process exited with {done.returncode}: {last_line}"
+
+
+def _read_answer(path: Path) -> Outcome:
+    answer = pickle.loads(path.read_bytes())
+    return Outcome(error=" ".join(_NOISE.sub("", answer["error"]).split())) if "error" in answer else Outcome(**answer)
