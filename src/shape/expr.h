@@ -1,9 +1,9 @@
 // Expr: an integer that is known as a formula over symbols, such as `past + seq` or `4 * batch`.
 //
-// The normal form is an interned polynomial over atoms (symbol, floor division, min, max, broadcast) plus a constant,
-// so
-// == is cheap and means "proved equal"; != means only "not proved equal". Where a result would overflow or grow too
-// large, it is a new symbol. An Expr must not outlive the Algebra that made its symbols; constants need none.
+// The normal form is an interned polynomial over atoms (symbol, floor division, min, max, broadcast, or) plus a
+// constant, so == is cheap and means "proved equal"; != means only "not proved equal". Where a result would overflow or
+// grow too large, it is a new symbol; arithmetic on two constants saturates at INT64_MIN and INT64_MAX instead.
+// An Expr must not outlive the Algebra that made its symbols; constants need none.
 #pragma once
 
 #include <cstdint>
@@ -43,6 +43,10 @@ Expr minimum(Expr a, Expr b);
 Expr maximum(Expr a, Expr b);
 // The size that two dimensions broadcast to, given that they do.
 Expr broadcast(Expr a, Expr b);
+// Whether two dimensions that broadcast must be equal, because neither can be 1 without the other.
+bool broadcast_forces_equal(Expr a, Expr b);
+// Python's `a or b`: what Reshape makes of the entry `a` over the dimension `b`.
+Expr nonzero_or(Expr a, Expr b);
 // The q with q * b == a as polynomials, if there is one. It says nothing about whether b is 0.
 std::optional<Expr> exact_div(Expr a, Expr b);
 
@@ -55,6 +59,7 @@ Interval bounds(Expr e);
 bool proved_less_equal(Expr a, Expr b);
 bool proved_less(Expr a, Expr b);
 bool proved_different(Expr a, Expr b);
+bool proved_equal(Expr a, Expr b);  // Tries harder than ==.
 
 // Readable, and valid Python given min, max and broadcast: "past + seq", "(height + 1)//2".
 std::string to_string(Expr e);

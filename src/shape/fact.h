@@ -23,17 +23,27 @@ struct Fact {
   // The flattened values of a small tensor of constant shape that holds integers or booleans (0 and 1), or floats that
   // are exactly integers. An unknown element is a symbol of its own.
   std::optional<std::vector<Expr>> elements;
+  // The whole tensor, for a constant and for a small real tensor that is computed exactly from constants.
+  Tensor value;
 
   // What holds for every element of a sequence, an optional's content, or a map's values. A dimension that may differ
   // between elements is never proved equal to anything.
   std::shared_ptr<const Fact> inner;
   std::optional<Expr> length;  // Of a sequence.
+  // Each element of a short sequence of constant length.
+  std::shared_ptr<const std::vector<Fact>> items;
+
+  static Fact tensor(ElemType elem, std::optional<Shape> shape = std::nullopt);
+  static Fact container(TypeKind kind, Fact inner);
 
   bool is_tensor() const { return kind == TypeKind::tensor; }
   std::optional<int> rank() const { return shape ? std::optional(static_cast<int>(shape->size())) : std::nullopt; }
   std::optional<Ints> constant_shape() const;
   std::optional<Ints> constant_elements() const;
 };
+
+// The numbers, if all of `list` are constants.
+std::optional<Ints> constants_of(const std::vector<Expr>& list);
 
 // For messages: "float[batch,past + seq,?]".
 std::string to_string(const Fact& fact);

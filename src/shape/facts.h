@@ -1,7 +1,10 @@
 // Facts: type and shape inference for a whole model, or one node at a time while it is being edited.
 //
 // Inputs of the main graph are believed, and a dimension name repeated among them is one size. Other declarations are
-// believed only for what cannot be derived: the results of unknown operators. Dimensions may be 0.
+// believed only for what cannot be derived: the results of unknown operators. Dimensions may be 0, and are below 2^31.
+//
+// A node of the main graph runs on every run, so what its success proves (a dimension is not 0, two are equal) is used
+// everywhere from then on. A copy of an Expr stays true, but of() may later give a simpler form of it.
 #pragma once
 
 #include <memory>
@@ -13,8 +16,11 @@
 
 namespace onnxc::core {
 
+class Inference;
+
 struct FactOptions {
   bool assume_nonempty = false;  // No dimension of an input is 0.
+  bool name_input_dims = false;  // Calls an input's unnamed dimension "image_dim2", so that formulas can use it.
 };
 
 // A node whose operands or attributes contradict its operator, so that it fails whenever it runs.
@@ -33,7 +39,8 @@ class Facts {
   void infer_model();
 
   // Infers the outputs of `node` from the facts of what it reads; for control flow, also its bodies' inputs and nodes.
-  // Call it in topological order, again whenever an operand was replaced. Asking again gives the same symbols.
+  // Call it in topological order, again whenever an operand was replaced. Asking again gives the same symbols,
+  // so an edit must not change what an existing value holds.
   // Returns false on a contradiction in the node itself; its outputs then have at most a type.
   bool infer(const Node& node);
 
@@ -50,8 +57,7 @@ class Facts {
   const std::vector<Contradiction>& contradictions() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Inference> inference_;
 };
 
 }  // namespace onnxc::core

@@ -1,0 +1,81 @@
+// Inference: the engine behind Facts. It keeps the table of facts, runs each node's rule, and enters bodies and calls.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "shape/algebra.h"
+#include "shape/facts.h"
+
+namespace onnxc::core {
+
+class ShapeContext;
+
+class Inference {
+ public:
+  Inference(const Model& model, FactOptions options);
+
+  void infer_model();
+  bool infer(const Node& node);
+  void adopt(const Value* value, const Value* replaced);
+  const Fact& of(const Value* value);
+  std::vector<Contradiction>& contradictions() { return contradictions_; }
+
+  // For the rules.
+  Algebra& algebra() { return algebra_; }
+  // Whether the current node runs on every run, so that what its success proves may be learned.
+  bool is_certain() const { return certain_; }
+  // Infers a body from the facts of its inputs, and returns those of its results.
+  std::vector<Fact> infer_body(const Graph& body, std::vector<Fact> inputs);
+  // The same for the function that `call` calls; nothing if calls nest too deeply or have cost too much.
+  std::vector<Fact> infer_call(const Node& call, const Function& function);
+  // Null for an input of the current function that its caller omitted.
+  const Value* present(const Value* value) const;
+  // Follows a reference to what the callers supply; null if they omit it. Outside a call it stays a reference.
+  const Attribute* resolve(const Attribute* attribute) const;
+  // What the file says of a value that cannot be derived.
+  Fact declared_fact(const Value& value);
+
+  int loop_depth = 0;
+
+ private:
+  struct Slot {
+    Fact fact;
+    uint32_t epoch = 0;  // Of the algebra when the fact was last simplified; 0 if there is none yet.
+  };
+  using Page = std::array<Slot, 128>;
+  struct Call {
+    const Node* node;
+    const Function* function;
+    const Call* caller;
+    std::vector<const Value*> omitted;
+  };
+
+  Slot& slot(const Value& value);
+  Fact initial_fact(const Value& value);
+  Fact input_fact(const Value& input);
+  Expr unnamed_input_dim(const Value& input, int axis);
+  Interval input_range() const { return {options_.assume_nonempty ? 1 : 0, kMaxDimension}; }
+  void store(const Value& value, Fact fact);
+  bool infer_node(const Node& node, bool keep_earlier);
+  std::vector<Fact> infer_graph(const Graph& graph, std::vector<Fact> inputs);
+  void report(const Node& node, Diagnostic diagnostic);
+  void drop_repeated_contradictions(size_t first_new);
+
+  const Model& model_;
+  FactOptions options_;
+  Algebra algebra_;
+  // By value id. What a call finds out about a function's values holds for that call only, and has its own table.
+  std::vector<std::unique_ptr<Page>> pages_, call_pages_;
+  std::vector<Contradiction> contradictions_;
+  std::unordered_set<uint32_t> reported_;
+  const Call* call_ = nullptr;
+  bool certain_ = false;
+  bool conditional_ = false;
+  int depth_ = 0;
+  int64_t call_budget_ = 0;  // In nodes. Calls can multiply at each level, and we must not.
+};
+
+}  // namespace onnxc::core

@@ -1,0 +1,127 @@
+// Shape rules for matrix products.
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "shape/rules.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+constexpr std::string_view kInnerDimensions = "its inner dimensions to be equal";
+
+template <int kSecond>
+void matmul(ShapeContext& cx) {
+  if (std::optional<Shape> result = matmul_shape(cx, cx.shape(0), cx.shape(kSecond))) cx.set_shape(std::move(*result));
+}
+
+void gemm(ShapeContext& cx) {
+  // ONNX Runtime takes a vector for a matrix of one row.
+  const Shape* vector = cx.shape(0);
+  Shape a = vector && vector->size() == 1 ? Shape{1, vector->front()} : cx.shape_of_rank(0, 2);
+  Shape b = cx.shape_of_rank(1, 2);
+  if (cx.int_attribute("transA", 0) != 0) std::swap(a[0], a[1]);
+  if (cx.int_attribute("transB", 0) != 0) std::swap(b[0], b[1]);
+  cx.require_equal(a[1], b[0], kInnerDimensions);
+  const Shape result{a[0], b[1]};
+  const Shape* bias = cx.shape(2);
+  for (size_t back = 1; bias && back <= bias->size(); ++back) {
+    const Expr dim = (*bias)[bias->size() - back];
+    if (back > 2 || (proved_different(dim, 1) && proved_different(dim, result[2 - back]))) {
+      cx.fail(cat("the bias of Gemm does not broadcast to [", to_string(result[0]), ",", to_string(result[1]), "]"));
+    }
+  }
+  cx.set_shape(result);
+}
+
+void determinant(ShapeContext& cx) {
+  const Shape* input = cx.shape_of_min_rank(0, 2);
+  if (!input) return;
+  const int rank = rank_of(*input);
+  cx.require_equal((*input)[rank - 2], (*input)[rank - 1], "its last two dimensions to be equal");
+  cx.set_shape(dims_between(*input, 0, rank - 2));
+}
+
+// What the operands of an Einsum say about its letters and its ellipsis, which is written '.' here.
+struct EinsumSizes {
+  std::map<char, std::pair<Expr, int>> letters;  // The size, and how often it occurs.
+  Shape ellipsis;
+};
+
+void read_einsum_operand(ShapeContext& cx, int i, const std::string& term, EinsumSizes& sizes) {
+  const bool has_ellipsis = term.find('.') != std::string::npos;
+  const int named = static_cast<int>(term.size()) - (has_ellipsis ? 1 : 0);
+  const Shape dims = has_ellipsis ? *cx.shape_of_min_rank(i, named) : cx.shape_of_rank(i, named);
+  int axis = 0;
+  for (const char letter : term) {
+    if (letter == '.') {
+      const int end = axis + rank_of(dims) - named;
+      sizes.ellipsis = cx.broadcast_shapes(sizes.ellipsis, dims_between(dims, axis, end));
+      axis = end;
+      continue;
+    }
+    auto& [size, count] = sizes.letters.try_emplace(letter, 1, 0).first->second;
+    const Expr dim = dims[axis++];
+    if (proved_different(size, 1) && proved_different(dim, 1) && proved_different(size, dim)) {
+      cx.fail(cat("the letter '", letter, "' of Einsum stands for both ", to_string(size), " and ", to_string(dim)));
+    }
+    size = broadcast(size, dim);
+    ++count;
+  }
+}
+
+void einsum(ShapeContext& cx) {
+  std::string equation(cx.string_attribute("equation", ""));
+  std::erase(equation, ' ');
+  for (size_t at = 0; (at = equation.find("...", at)) != std::string::npos; ++at) equation.erase(at, 2);
+  const size_t arrow = equation.find("->");
+  std::vector<std::string> terms = split(std::string_view(equation).substr(0, arrow), ',');
+  if (terms.empty()) terms.emplace_back();
+  if (std::ssize(terms) != cx.input_count()) {
+    cx.fail(cat("the equation of Einsum has ", counted(std::ssize(terms), "operand"), ", not ", cx.input_count()));
+  }
+  EinsumSizes sizes;
+  for (int i = 0; i < cx.input_count(); ++i) {
+    const auto ellipses = std::count(terms[i].begin(), terms[i].end(), '.');
+    if (ellipses > 1 || (ellipses == 1 && !cx.shape(i))) return;
+    read_einsum_operand(cx, i, terms[i], sizes);
+  }
+  std::string output = arrow == std::string::npos ? "." : equation.substr(arrow + 2);
+  for (const auto& [letter, use] : sizes.letters) {
+    if (arrow == std::string::npos && use.second == 1) output += letter;
+  }
+  Shape result;
+  for (const char letter : output) {
+    const auto found = sizes.letters.find(letter);
+    if (letter != '.' && found == sizes.letters.end()) {
+      cx.fail(cat("the result of Einsum has the letter '", letter, "', which no operand has"));
+    }
+    result = joined_dims(std::move(result), letter == '.' ? sizes.ellipsis : Shape{found->second.first});
+  }
+  cx.set_shape(std::move(result));
+}
+
+}  // namespace
+
+std::optional<Shape> matmul_shape(ShapeContext& cx, const Shape* a, const Shape* b) {
+  if ((a && a->empty()) || (b && b->empty())) cx.fail(cat(cx.node().op_type(), " cannot multiply a scalar"));
+  if (!a || !b) return std::nullopt;
+  const int rank_a = rank_of(*a), rank_b = rank_of(*b);
+  cx.require_equal(a->back(), (*b)[std::max(rank_b - 2, 0)], kInnerDimensions);
+  Shape result =
+      cx.broadcast_shapes(dims_between(*a, 0, std::max(rank_a - 2, 0)), dims_between(*b, 0, std::max(rank_b - 2, 0)));
+  if (rank_a > 1) result.push_back((*a)[rank_a - 2]);
+  if (rank_b > 1) result.push_back(b->back());
+  return result;
+}
+
+void add_matrix_shapes(ShapeRules& rules) {
+  rules.add({Op::MatMul, Op::MatMulInteger}, matmul<1>);
+  rules.add(Op::QLinearMatMul, matmul<3>);
+  rules.add(Op::Gemm, gemm);
+  rules.add(Op::Det, determinant);
+  rules.add(Op::Einsum, einsum);
+}
+
+}  // namespace onnxc::core

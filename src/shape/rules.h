@@ -1,0 +1,54 @@
+// The table of shape rules. Each family of operators has a file that adds its own.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shape/context.h"
+
+namespace onnxc::core {
+
+// When it is called, the outputs have the types that the schema ties to an input's or fixes.
+using ShapeRule = void (*)(ShapeContext& cx);
+
+struct ShapeRules {
+  void add(Op op, ShapeRule rule) { standard[static_cast<int>(op)] = rule; }
+  void add(std::initializer_list<Op> ops, ShapeRule rule);
+  void add_microsoft(std::initializer_list<std::string_view> names, ShapeRule rule);
+
+  std::array<ShapeRule, kOpCount> standard{};
+  std::vector<std::pair<std::string_view, ShapeRule>> microsoft;
+};
+
+void add_elementwise_shapes(ShapeRules& rules);
+void add_generator_shapes(ShapeRules& rules);
+void add_reshape_shapes(ShapeRules& rules);
+void add_slice_shapes(ShapeRules& rules);
+void add_index_shapes(ShapeRules& rules);
+void add_reduction_shapes(ShapeRules& rules);
+void add_matrix_shapes(ShapeRules& rules);
+void add_window_shapes(ShapeRules& rules);
+void add_image_shapes(ShapeRules& rules);
+void add_network_shapes(ShapeRules& rules);
+void add_control_flow_shapes(ShapeRules& rules);
+void add_sequence_shapes(ShapeRules& rules);
+
+// Fills the context's outputs, for any node. Throws ShapeContext::Failure.
+void apply_shape_rule(ShapeContext& cx);
+
+// Shared by several families.
+void same_shape(ShapeContext& cx);
+std::optional<Shape> matmul_shape(ShapeContext& cx, const Shape* a, const Shape* b);
+void convolution_shape(ShapeContext& cx, int weights);
+void pool_shape(ShapeContext& cx);
+// Fills an output, whose shape is set, with elements of input 0. `to_input` turns coordinates in the output into the
+// input's. Does nothing unless those elements are known.
+void move_elements(ShapeContext& cx, int output, const std::function<void(Ints& position)>& to_input);
+// The elements of input `i` broadcast to `dims`, if they are known and few.
+std::optional<Exprs> broadcast_elements(const ShapeContext& cx, int i, const Shape& dims);
+
+}  // namespace onnxc::core
