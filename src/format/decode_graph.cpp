@@ -28,9 +28,9 @@ AttrKind kind_held_by(const Field& field) {
   const auto kind = static_cast<AttrKind>(found - numbers);
   const bool is_real = kind == AttrKind::real || kind == AttrKind::reals;
   const bool is_whole = kind == AttrKind::integer || kind == AttrKind::integers;
-  const bool fits = field.type() == WireType::bytes
-                        ? kind != AttrKind::real && kind != AttrKind::integer
-                        : (is_real && field.type() == WireType::fixed32) || (is_whole && field.type() == WireType::varint);
+  const bool fits = field.type() == WireType::bytes ? kind != AttrKind::real && kind != AttrKind::integer
+                                                    : (is_real && field.type() == WireType::fixed32) ||
+                                                          (is_whole && field.type() == WireType::varint);
   return fits ? kind : AttrKind::undefined;
 }
 
@@ -61,7 +61,8 @@ void append_floats(std::vector<float>& floats, std::string_view bytes) {
 }
 
 bool is_one_message(AttrKind kind) {
-  return kind == AttrKind::tensor || kind == AttrKind::graph || kind == AttrKind::sparse_tensor || kind == AttrKind::type;
+  return kind == AttrKind::tensor || kind == AttrKind::graph || kind == AttrKind::sparse_tensor ||
+         kind == AttrKind::type;
 }
 
 }  // namespace
@@ -125,7 +126,7 @@ Function& Decoder::function(std::string_view message) {
   Scopes scopes(graph, result_);
   scopes_ = &scopes;
   scopes.enter();
-  for (const std::string_view name : inputs) scopes.define(name, *graph.add_input(std::string(name)), position);
+  for (const std::string_view name : inputs) scopes.define(*graph.add_input(std::string(name)), position);
   for (const std::string_view definition : nodes) node(graph, definition);
   for (const std::string_view name : outputs) output(graph, {name, position, nullptr});
   value_infos(graph, declarations);
@@ -172,7 +173,7 @@ void Decoder::graph(Graph& graph, std::string_view message) {
   scopes_->enter();
   for (const std::string_view input : inputs) {
     Named<DeclarationPtr> named = parts_.value_info(input);
-    scopes_->define(named.name, *graph.add_input(std::string(named.name), std::move(named.content)), named.position);
+    scopes_->define(*graph.add_input(std::string(named.name), std::move(named.content)), named.position);
   }
   for (const std::string_view tensor : dense) initializer(graph, parts_.tensor(tensor, true));
   for (const std::string_view tensor : sparse) initializer(graph, parts_.sparse_tensor(tensor, true));
@@ -194,7 +195,7 @@ void Decoder::initializer(Graph& graph, Named<Data> named) {
   } else {
     value = graph.add_sparse_initializer(std::string(named.name), std::move(named.content));
   }
-  scopes_->define(named.name, *value, named.position);
+  scopes_->define(*value, named.position);
 }
 
 void Decoder::node(Graph& graph, std::string_view message) {
@@ -239,7 +240,7 @@ void Decoder::node(Graph& graph, std::string_view message) {
     if (field.payload.empty()) {
       node.add_omitted_output();
     } else {
-      scopes_->define(field.payload, *node.add_output(std::string(field.payload)), node.position);
+      scopes_->define(*node.add_output(std::string(field.payload)), node.position);
     }
   }
 }

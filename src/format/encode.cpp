@@ -63,7 +63,8 @@ void put_nodes(Message& out, uint32_t number, const Graph& graph, DataLayout* la
       for (const Value* output : node.outputs()) message.text(proto::node::output, name_or_empty(output));
       message.text_unless_empty(proto::node::name, node.name);
       message.text_unless_empty(proto::node::op_type, node.op_type());
-      for (const Attribute& attribute : node.attributes()) put_attribute(message, proto::node::attribute, attribute, layout);
+      for (const Attribute& attribute : node.attributes())
+        put_attribute(message, proto::node::attribute, attribute, layout);
       message.text_unless_empty(proto::node::domain, node.domain());
       if (node.is(Op::Other)) message.text_unless_empty(proto::node::overload, node.op_name().overload);
     });
@@ -100,6 +101,7 @@ void put_stored_fields(Message& out, const Tensor& tensor, const StoredTensor& s
     number = field.number();
   }
   flush();
+  stored.model_file().release(std::ssize(stored.message()));
 }
 
 void put_external_entries(Message& out, const Properties& entries) {
@@ -124,7 +126,8 @@ void put_attribute_value(Message& out, const Attribute& attribute, DataLayout* l
   for (const float real : attribute.reals()) out.real(floats, real);
   for (const std::string& text : attribute.strings()) out.text(strings, text);
   for (const Tensor& tensor : attribute.tensors()) put_tensor(out, tensors, tensor, tensor.label(), layout);
-  for (const Graph* body : attribute.graphs()) put_graph(out, attribute.kind == AttrKind::graph ? g : graphs, *body, layout);
+  for (const Graph* body : attribute.graphs())
+    put_graph(out, attribute.kind == AttrKind::graph ? g : graphs, *body, layout);
   for (const Type& each : attribute.types()) put_type(out, attribute.kind == AttrKind::type ? tp : type_protos, each);
 }
 
@@ -143,7 +146,8 @@ std::vector<ValueInfo> value_infos_of(const Graph& graph) {
   for (const StrayDeclaration& stray : graph.stray_declarations) {
     infos.push_back({stray.name, stray.declared.get(), stray.order});
   }
-  std::stable_sort(infos.begin(), infos.end(), [](const ValueInfo& a, const ValueInfo& b) { return a.order < b.order; });
+  std::stable_sort(infos.begin(), infos.end(),
+                   [](const ValueInfo& a, const ValueInfo& b) { return a.order < b.order; });
   return infos;
 }
 
@@ -156,7 +160,8 @@ void encode(Message& out, const Type& type) {
     if (is_tensor && type.dims) {
       message.child(proto::type::shape, type.shape_extras, [&](Message& shape) { put_shape(shape, *type.dims); });
     }
-    if (!is_tensor && type.inner) put_type(message, is_map ? proto::type::map_value : proto::type::element, *type.inner);
+    if (!is_tensor && type.inner)
+      put_type(message, is_map ? proto::type::map_value : proto::type::element, *type.inner);
   });
 }
 
@@ -197,14 +202,16 @@ void encode(Message& out, const Graph& graph, DataLayout* layout) {
   namespace field = proto::graph;
   put_nodes(out, field::node, graph, layout);
   out.text_unless_empty(field::name, graph.name);
-  for (const Value* value : graph.initializers()) put_tensor(out, field::initializer, value->initializer(), value->name, layout);
+  for (const Value* value : graph.initializers())
+    put_tensor(out, field::initializer, value->initializer(), value->name, layout);
   for (const Value* input : graph.inputs()) put_value_info(out, field::input, input->name, input->declared.get());
   for (int i = 0; i < graph.output_count(); ++i) {
     put_value_info(out, field::output, name_or_empty(graph.output(i)), graph.port(i).declared.get());
   }
   put_value_infos(out, field::value_info, graph);
   for (const Value* value : graph.initializers()) {
-    if (value->sparse_initializer()) put_sparse(out, field::sparse_initializer, *value->sparse_initializer(), value->name);
+    if (value->sparse_initializer())
+      put_sparse(out, field::sparse_initializer, *value->sparse_initializer(), value->name);
   }
 }
 
@@ -219,7 +226,8 @@ void encode(Message& out, const Function& function, DataLayout* layout) {
   put_imports(out, field::opset_import, function.imports);
   out.text_unless_empty(field::domain, function.name.domain);
   // Loaders do not look for external data in defaults.
-  for (const Attribute& attribute : function.attribute_defaults) put_attribute(out, field::attribute_proto, attribute, nullptr);
+  for (const Attribute& attribute : function.attribute_defaults)
+    put_attribute(out, field::attribute_proto, attribute, nullptr);
   put_value_infos(out, field::value_info, body);
   out.text_unless_empty(field::overload, function.name.overload);
 }

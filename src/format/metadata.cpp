@@ -2,6 +2,7 @@
 #include "format/metadata.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "format/fields.h"
 #include "format/wire.h"
@@ -51,7 +52,8 @@ class Stripper {
   void declaration(DeclarationPtr& declared) const {
     if (!declared) return;
     Extras extras = declared->extras;
-    if (strip(extras, Holder::value)) declared = std::make_shared<const Declaration>(Declaration{declared->type, extras});
+    if (strip(extras, Holder::value))
+      declared = std::make_shared<const Declaration>(Declaration{declared->type, extras});
   }
 
   bool tensor(Tensor& tensor) const {
@@ -104,8 +106,13 @@ uint32_t doc_string_field(Holder holder) {
 
 uint32_t metadata_field(Holder holder) {
   using namespace proto;
-  constexpr uint32_t kFields[] = {model::metadata_props,      graph::metadata_props,  function::metadata_props, node::metadata_props,
-                                  value_info::metadata_props, tensor::metadata_props, 0};
+  constexpr uint32_t kFields[] = {model::metadata_props,
+                                  graph::metadata_props,
+                                  function::metadata_props,
+                                  node::metadata_props,
+                                  value_info::metadata_props,
+                                  tensor::metadata_props,
+                                  0};
   return kFields[static_cast<int>(holder)];
 }
 
@@ -126,7 +133,9 @@ void set_doc_string(Extras& extras, Holder holder, std::string_view text) {
   replace_text(extras, doc_string_field(holder), text);
 }
 
-Properties metadata_props(const Extras& extras, Holder holder) { return entries_in(extras.wire, metadata_field(holder)); }
+Properties metadata_props(const Extras& extras, Holder holder) {
+  return entries_in(extras.wire, metadata_field(holder));
+}
 
 void set_metadata_props(Extras& extras, Holder holder, const Properties& properties) {
   if (holder == Holder::attribute) return;
@@ -142,7 +151,8 @@ void set_metadata_props(Extras& extras, Holder holder, const Properties& propert
 
 void set_metadata_prop(Extras& extras, Holder holder, std::string_view key, std::string_view value) {
   Properties properties = metadata_props(extras, holder);
-  const auto found = std::find_if(properties.begin(), properties.end(), [&](const auto& entry) { return entry.first == key; });
+  const auto found =
+      std::find_if(properties.begin(), properties.end(), [&](const auto& entry) { return entry.first == key; });
   (found == properties.end() ? properties.emplace_back(key, "") : *found).second = value;
   set_metadata_props(extras, holder, properties);
 }

@@ -56,7 +56,7 @@ void put_fixed(std::string& out, Number value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// Also takes a negative spelling of a bit pattern or packed byte, which some printers produce.
+// An entry of int32_data. A bit pattern or packed byte may be spelt signed or unsigned.
 int64_t parse_narrow_entry(Lexer& in, ElemType type) {
   if (is_float(type) && in.at_number() && !in.at_integer()) {
     in.fail(cat("the data of ", to_string(type), " is written as integer bit patterns, not as decimal numbers"));

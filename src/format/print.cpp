@@ -67,6 +67,7 @@ void Printer::model(const Model& model) {
                                                                      {ModelField::producer_version, "producer_version"},
                                                                      {ModelField::domain, "domain"},
                                                                      {ModelField::doc_string, "doc_string"}};
+  source_path_ = model.source_path;
   lose_extras(model.extras, Holder::model);
   out_ += cat("<ir_version: ", model.ir_version, ", ");
   imports(model.imports);
@@ -192,7 +193,8 @@ void Printer::operands(const Values& values) {
 }
 
 void Printer::operator_name(const Node& node) {
-  const std::string_view domain = node.domain().empty() ? find_bytes(node.extras.wire, proto::node::domain) : node.domain();
+  const std::string_view domain =
+      node.domain().empty() ? find_bytes(node.extras.wire, proto::node::domain) : node.domain();
   if (!domain.empty()) {
     const std::vector<std::string> parts = split(domain, '.');
     const bool is_plain = join(parts, ".") == domain && std::all_of(parts.begin(), parts.end(), is_identifier);
@@ -216,7 +218,8 @@ void Printer::node(const Node& node) {
   operands(node.outputs());
   out_ += node.outputs().empty() ? "= " : " = ";
   operator_name(node);
-  const Attribute* sparse = node.is(Op::Constant) && node.attributes().size() == 1 ? node.attribute("sparse_value") : nullptr;
+  const Attribute* sparse =
+      node.is(Op::Constant) && node.attributes().size() == 1 ? node.attribute("sparse_value") : nullptr;
   if (sparse && sparse->sparse_tensors().size() == 1) {
     out_ += " <value = ";
     sparse_tensor(sparse->sparse_tensors()[0], "", false);
@@ -235,7 +238,8 @@ bool Printer::can_print(const Attribute& attribute) {
   if (kind < AttrKind::undefined || kind > AttrKind::types) return false;
   if (!attribute.reference.empty()) return true;
   const auto& types = attribute.types();
-  if (std::any_of(types.begin(), types.end(), [](const Type& each) { return each.kind == TypeKind::unknown; })) return false;
+  if (std::any_of(types.begin(), types.end(), [](const Type& each) { return each.kind == TypeKind::unknown; }))
+    return false;
   if (kind == AttrKind::tensor) return static_cast<bool>(attribute.tensor());
   if (kind == AttrKind::graph) return attribute.graph() != nullptr;
   if (kind == AttrKind::type) return !types.empty();

@@ -14,7 +14,7 @@
 namespace onnxc::core {
 namespace {
 
-constexpr int64_t kLargestShown = 32;                 // Elements, when eliding.
+constexpr int64_t kLargestShown = 32;                    // Elements, when eliding.
 constexpr int64_t kLargestDensified = int64_t{1} << 24;  // Elements.
 
 // `count` bits, at most 64, that start at bit `first`.
@@ -24,31 +24,31 @@ uint64_t bits_at(std::span<const std::byte> bytes, int64_t first, int count) {
   return count == 64 ? bits : bits >> (first % 8) & ((uint64_t{1} << count) - 1);
 }
 
-// The flat position of each value of a sparse tensor.
-Ints flat_positions(const SparseTensor& sparse, int64_t size) {
+// The flat position of each value of a sparse tensor; nothing if the indices are faulty.
+std::optional<Ints> flat_positions(const SparseTensor& sparse, int64_t size) {
   const int64_t count = sparse.values.size();
   const Ints indices = sparse.indices && is_integer(sparse.indices.type()) ? sparse.indices.to_ints() : Ints();
   const Ints dims = std::ssize(indices) == count ? Ints{size} : sparse.dims;
-  if (std::ssize(indices) != count * std::ssize(dims)) throw Error("a sparse tensor's indices do not match its values");
+  if (std::ssize(indices) != count * std::ssize(dims)) return std::nullopt;
   Ints positions(count);
   for (size_t i = 0; i < indices.size(); ++i) {
     const int64_t extent = dims[i % dims.size()];
-    if (indices[i] < 0 || indices[i] >= extent || size == 0) throw Error("a sparse tensor has an index outside its shape");
+    if (indices[i] < 0 || indices[i] >= extent || size == 0) return std::nullopt;
     int64_t& position = positions[i / dims.size()];
     position = position * extent + indices[i];
   }
   return positions;
 }
 
+// No tensor if it is faulty, too large or of a packed type.
 Tensor densified(const SparseTensor& sparse) {
   const ElemType type = sparse.values.type();
   const int64_t size = element_count(sparse.dims).value_or(-1);
-  if (size < 0 || size > kLargestDensified || !data_fault(sparse.values).empty() ||
-      (bit_width(type) < 8 && type != ElemType::string)) {
-    throw Error(cat("text cannot hold sparse tensors, and one of type ", to_string(type), '[', join(sparse.dims, ","),
-                    "] cannot be written as a dense one"));
-  }
-  const Ints positions = flat_positions(sparse, size);
+  const bool is_packed = bit_width(type) < 8 && type != ElemType::string;
+  if (size < 0 || size > kLargestDensified || is_packed || !data_fault(sparse.values).empty()) return {};
+  const std::optional<Ints> found = flat_positions(sparse, size);
+  if (!found) return {};
+  const Ints& positions = *found;
   if (type == ElemType::string) {
     std::vector<std::string> strings(size);
     for (size_t i = 0; i < positions.size(); ++i) strings[positions[i]] = sparse.values.strings()[i];
@@ -57,7 +57,8 @@ Tensor densified(const SparseTensor& sparse) {
   const size_t width = bit_width(type) / 8;
   const Bytes values = sparse.values.bytes();
   std::vector<std::byte> bytes(size * width);
-  for (size_t i = 0; i < positions.size(); ++i) std::memcpy(&bytes[positions[i] * width], &values.view[i * width], width);
+  for (size_t i = 0; i < positions.size(); ++i)
+    std::memcpy(&bytes[positions[i] * width], &values.view[i * width], width);
   return Tensor::from_bytes(type, sparse.dims, std::move(bytes));
 }
 
@@ -177,7 +178,7 @@ void Printer::tensor(const Tensor& tensor, std::string_view name, bool is_initia
     return;
   }
   const std::string fault = is_known ? data_fault(tensor) : "has an unknown element type, which text cannot hold";
-  if (!fault.empty()) throw Error(cat(name.empty() ? "a tensor" : cat("tensor ", quote(name)), ' ', fault));
+  if (!fault.empty()) fail(name, fault);
   out_ += '{';
   elements(tensor);
   out_ += '}';
@@ -185,7 +186,12 @@ void Printer::tensor(const Tensor& tensor, std::string_view name, bool is_initia
 
 void Printer::sparse_tensor(const SparseTensor& sparse, std::string_view name, bool is_initializer) {
   lose(Loss::sparse);
-  if (!style_.elides) return tensor(densified(sparse), name, is_initializer);
+  if (!style_.elides) {
+    const Tensor dense = densified(sparse);
+    if (!dense)
+      fail(name, "is sparse, which text cannot hold, and is faulty or too large to be written as a dense one");
+    return tensor(dense, name, is_initializer);
+  }
   tensor_head(sparse.values.type(), sparse.dims, name, is_initializer);
   out_ += "{...}";
 }
@@ -223,7 +229,8 @@ template <class Real>
 void Printer::real(Real value) {
   using Pattern = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
   constexpr auto kPlainNan = std::bit_cast<Pattern>(std::numeric_limits<Real>::quiet_NaN());
-  if (std::isnan(value) && Pattern{std::bit_cast<Pattern>(value) << 1} != Pattern{kPlainNan << 1}) lose(Loss::nan_payload);
+  if (std::isnan(value) && Pattern{std::bit_cast<Pattern>(value) << 1} != Pattern{kPlainNan << 1})
+    lose(Loss::nan_payload);
   char digits[32];
   const std::string_view text(digits, std::to_chars(digits, std::end(digits), value).ptr);
   out_ += text;
@@ -231,6 +238,10 @@ void Printer::real(Real value) {
   if (text.find_first_of(".en") == std::string_view::npos) out_ += ".0";
 }
 template void Printer::real(float value);
+
+void Printer::fail(std::string_view tensor_name, std::string_view fault) const {
+  throw Error(tensor_diagnostic(source_path_, tensor_name, fault));
+}
 
 void Printer::spill() {
   if (!style_.file || out_.size() < size_t{1} << 20) return;

@@ -60,19 +60,32 @@ class Printer {
   void elements(const Tensor& tensor);
   template <class Real>
   void real(Real value);
+  [[noreturn]] void fail(std::string_view tensor_name, std::string_view fault) const;
   void spill();
 
   // print_losses.cpp
   enum class Loss : uint8_t {
-    doc_string, metadata, denotation, quantization, training, devices, unknown_field, label, unknown_type,
-    nan_payload, attribute, body_name, sparse, message_list,
+    doc_string,
+    metadata,
+    denotation,
+    quantization,
+    training,
+    devices,
+    unknown_field,
+    label,
+    unknown_type,
+    nan_payload,
+    attribute,
+    body_name,
+    sparse,
+    message_list,
   };
   void lose(Loss loss) { ++losses_[loss]; }
   void lose_extras(const Extras& extras, Holder holder);
   void lose_extras(const Extras& extras, uint32_t denotation = 0);
 
   PrintStyle style_;
-  std::string out_;
+  std::string source_path_, out_;
   int indent_ = 0;
   std::map<Loss, int64_t> losses_;
 };

@@ -69,9 +69,8 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
   }
   // Imports follow the graph, so a file cut just there still decodes.
   if (!source->from_text && model.ir_version >= 3 && model.imports.empty()) {
-    loaded.diagnostics.push_back(diagnose(
-        model, cat("the model has no opset_import; the file, which ends at byte ", content.size(), ", may be truncated"),
-        Severity::warning));
+    loaded.diagnostics.push_back(diagnose(model, cat("the model has no opset_import; the file, which ends at byte ",
+                                                     content.size(), ", may be truncated")));
   }
   for (const auto& [location, data] : source->data_files) {
     if (!data.path.empty()) model.data_files.push_back(data.path);

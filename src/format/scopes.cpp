@@ -16,7 +16,7 @@ namespace {
 
 // Locating a fault takes a pass over the text or the graph, so their number is bounded.
 constexpr size_t kMaxLoadFaults = 100;
-constexpr size_t kMaxFaultsWithHints = 5;
+constexpr size_t kMaxFaultsWithHints = 10;
 constexpr int kMaxCyclesNamed = 10;
 constexpr size_t kMaxCycleNodesNamed = 8;
 
@@ -29,6 +29,16 @@ std::string definer_of(const Value& value) {
   return value.is_input() && !value.is_initializer() ? "an input" : "an initializer";
 }
 
+// Whether a slip of a character or two, at one place, could turn one name into the other.
+bool is_near_miss(std::string_view a, std::string_view b) {
+  constexpr size_t kLongestCompared = 200;
+  const size_t longer = std::max(a.size(), b.size());
+  if (a == b || longer > kLongestCompared) return false;
+  const size_t prefix = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  const size_t suffix = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+  return prefix + suffix + 2 >= longer && 2 * (prefix + suffix) >= longer;
+}
+
 // Where the name is defined out of reach, or else the names like it.
 std::string hint_for_undefined(Graph& root, const Node& user, std::string_view name) {
   std::string elsewhere;
@@ -38,7 +48,7 @@ std::string hint_for_undefined(Graph& root, const Node& user, std::string_view n
     const auto consider = [&](const Values& values) {
       for (const Value* value : values) {
         if (!value || value->producer() == &user) continue;
-        if (is_visible && value->name != name) candidates.push_back(value->name);
+        if (is_visible && is_near_miss(value->name, name)) candidates.push_back(value->name);
         if (!is_visible && value->name == name) elsewhere = cat("; it exists only inside ", quote(graph.name));
       }
     };
@@ -87,7 +97,9 @@ Value*& NameTable::operator[](std::string_view name) {
   return slot.value;
 }
 
-void Scopes::define(std::string_view name, Value& value, SourcePosition position) {
+void Scopes::define(Value& value, SourcePosition position) {
+  // Not the file's copy of the name: looking at that would map the pages of the weight beside it.
+  const std::string_view name = value.name;
   if (name.empty()) return;
   Value*& bound = names_[name];
   const bool is_local = bound && &bound->graph() == &value.graph();
@@ -158,10 +170,11 @@ void Scopes::cut_cycle(const std::vector<Node*>& cycle, bool cut_all) {
 
 void Scopes::report_undefined(const Operand& operand) {
   if (!has_room()) return;
-  std::string message = operand.user->is(Op::Return)
-                            ? cat("the output ", quote(operand.name), " is never produced")
-                            : cat("undefined value ", quote(operand.name), ": no node, input or initializer defines it");
-  if (result_.diagnostics.size() < kMaxFaultsWithHints) message += hint_for_undefined(root_, *operand.user, operand.name);
+  std::string message = operand.user->is(Op::Return) ? cat("the output ", quote(operand.name), " is never produced")
+                                                     : cat("undefined value ", quote(operand.name),
+                                                           ": no node, input or initializer defines it");
+  if (result_.diagnostics.size() < kMaxFaultsWithHints)
+    message += hint_for_undefined(root_, *operand.user, operand.name);
   report(*operand.user, operand.position, std::move(message));
 }
 

@@ -39,8 +39,8 @@ class Scopes {
   void leave();
   int depth() const { return static_cast<int>(marks_.size()); }
 
-  // `name` is the value's, in memory that outlives this object. An input or initializer may shadow an outer name.
-  void define(std::string_view name, Value& value, SourcePosition position);
+  // An input or initializer may shadow an outer name.
+  void define(Value& value, SourcePosition position);
   Value* find(std::string_view name) const { return names_.find(name); }
   // For an operand, left null, that find() did not know. `user` may be a return node.
   void resolve_later(Node& user, int index, std::string_view name, SourcePosition position);

@@ -7,8 +7,7 @@
 namespace onnxc::core {
 namespace {
 
-// Judged by the text alone, since download caches link both model and data into a folder elsewhere. No ".." passes,
-// as one that follows a linked folder would not lead back.
+// No ".." passes, as one that follows a linked folder would not lead back.
 bool leaves_folder(std::string_view location) {
   if (location[0] == '/' || location[0] == '\\') return true;
   if (location.size() > 2 && location[1] == ':' && (location[2] == '/' || location[2] == '\\')) return true;
@@ -20,13 +19,29 @@ bool leaves_folder(std::string_view location) {
   return false;
 }
 
-std::string open_data_file(DataFile& data, const std::string& folder) {
+// A link in a downloaded archive must not get a private file copied into the output. Download caches do link the model
+// and its data elsewhere: to one folder, or to "blobs/HASH" and "blobs/XX/HASH".
+bool may_follow_link(const std::string& target, const std::string& model_path) {
+  const std::string folder = real_path(folder_of(model_path) + '.');
+  const std::string real_model = real_path(model_path);
+  if (!folder.empty() && target.starts_with(folder == "/" ? folder : folder + '/')) return true;
+  if (!real_model.empty() && target.starts_with(folder_of(real_model))) return true;
+  const std::vector<std::string> parts = split(target, '/');
+  const size_t count = parts.size();
+  return count >= 3 && (parts[count - 2] == "blobs" || parts[count - 3] == "blobs");
+}
+
+std::string open_data_file(DataFile& data, const std::string& model_path) {
   constexpr int64_t kNotWorthMapping = 4096;
   if (data.location.empty()) return "is external, but names no data file";
   const std::string named = cat("has its data in ", quote(data.location));
   if (leaves_folder(data.location)) return cat(named, ", a path that leaves the model's folder");
-  data.path = absolute_path(folder + data.location);
-  if (!path_exists(data.path)) return cat(named, ", but that file is missing; it must lie beside the model");
+  data.path = absolute_path(folder_of(model_path) + data.location);
+  const std::string target = real_path(data.path);
+  if (target.empty()) return cat(named, ", but that file is missing; it must lie beside the model");
+  if (!may_follow_link(target, model_path)) {
+    return cat(named, ", a link that leaves the model's folder; if you trust ", quote(target), ", copy it there");
+  }
   if (is_stream(data.path)) return cat(named, ", which is not a regular file");
   try {
     data.file = InputFile::open(data.path, kNotWorthMapping);
@@ -43,7 +58,7 @@ const DataFile& Source::data_file(std::string_view location) {
   DataFile& data = entry->second;
   if (is_new) {
     data.location = location;
-    data.fault = open_data_file(data, folder_of(path));
+    data.fault = open_data_file(data, path);
   }
   return data;
 }

@@ -9,6 +9,7 @@
 #include "format/fields.h"
 #include "format/sniff.h"
 #include "format/tensor_data.h"
+#include "ir/elements.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -26,8 +27,6 @@ WireType entry_type(uint32_t field) {
 bool holds_entries(const Field& field, uint32_t number) {
   return field.tag == bytes_tag(number) || field.tag == wire_tag(number, entry_type(number));
 }
-
-int64_t raw_size(ElemType type, int64_t count) { return (count * bit_width(type) + 7) / 8; }
 
 bool parse_size(std::string_view text, int64_t& size) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
@@ -85,6 +84,10 @@ bool is_data_field(const Field& field) {
   return number >= float_data && number <= uint64_data && number != name && holds_entries(field, number);
 }
 
+Diagnostic tensor_diagnostic(const std::string& path, std::string_view name, std::string_view fault) {
+  return {.message = cat(name.empty() ? "a tensor" : cat("tensor ", quote(name)), ' ', fault), .file = path};
+}
+
 StoredTensor::StoredTensor(const std::shared_ptr<Source>& source, std::string_view message, ElemType type,
                            const Ints& dims)
     : source_(source), message_(message), count_(element_count(dims).value_or(-1)), type_(type) {
@@ -134,7 +137,7 @@ std::string StoredTensor::fault() const {
   if (type_ == ElemType::string && (raw_ || data_file_)) return "holds strings, which cannot be raw or external data";
   if (data_file_) return external_fault();
   if (typed_field(type_) == 0) return {};  // The size of an unknown type cannot be judged.
-  const int64_t needed = raw_size(type_, count_);
+  const int64_t needed = raw_byte_size(type_, count_);
   if (contiguous_ && std::cmp_equal(bytes_.size(), needed)) return {};
   if (!raw_) return typed_fault();
   return cat("holds ", counted(static_cast<int64_t>(bytes_.size()), "byte"), ", but ", shape_text(), " needs ", needed);
@@ -178,7 +181,7 @@ std::string StoredTensor::locate_external(std::string_view& bytes) const {
   int64_t offset = 0;
   if (!offset_text.empty() && !parse_size(offset_text, offset)) return cat("has the data offset ", quote(offset_text));
   const bool is_sized = bit_width(type_) > 0;
-  const int64_t needed = is_sized ? raw_size(type_, count_) : std::max<int64_t>(available - offset, 0);
+  const int64_t needed = is_sized ? raw_byte_size(type_, count_) : std::max<int64_t>(available - offset, 0);
   int64_t length = needed;
   if (!length_text.empty() && !parse_size(length_text, length)) return cat("has the data length ", quote(length_text));
   if (length == 0) length = needed;  // Runtimes take 0 for "not given".
@@ -200,9 +203,7 @@ std::string StoredTensor::locate_external(std::string_view& bytes) const {
 void StoredTensor::require_sound() const {
   const std::string problem = fault();
   if (problem.empty()) return;
-  const std::string_view name = find_bytes(message(), proto::tensor::name);
-  const std::string subject = name.empty() ? "a tensor" : cat("tensor ", quote(name));
-  throw Error(Diagnostic{.message = cat(subject, ' ', problem), .file = source_->path});
+  throw Error(tensor_diagnostic(source_->path, find_bytes(message(), proto::tensor::name), problem));
 }
 
 std::string_view StoredTensor::contiguous_bytes() const {
@@ -216,7 +217,7 @@ std::string_view StoredTensor::contiguous_bytes() const {
 std::vector<std::byte> StoredTensor::decode_typed() const {
   const uint32_t typed = typed_field(type_);
   const int bits = entry_bits(type_);
-  const int64_t size = raw_size(type_, count_);
+  const int64_t size = raw_byte_size(type_, count_);
   std::vector<std::byte> bytes(size + 1);  // A six-bit entry is written as two bytes.
   int64_t bit = 0;
   for (const Field& field : Fields(message())) {

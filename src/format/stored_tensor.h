@@ -20,6 +20,8 @@ int64_t entry_count(ElemType type, int64_t elements);
 // Whether a field of TensorProto holds or locates data, and so belongs to the storage rather than to the extras.
 bool is_data_field(const Field& field);
 
+Diagnostic tensor_diagnostic(const std::string& path, std::string_view name, std::string_view fault);
+
 class StoredTensor final : public TensorStorage {
  public:
   // `message` is the whole TensorProto, inside `source`.

@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -120,7 +122,8 @@ void InputFile::require_unchanged() const {
   constexpr int64_t kBurstMicroseconds = 50;
   if (mapped_path_.empty() || microseconds_now() - last_check_ < kBurstMicroseconds) return;
   FileStatus status;
-  const bool is_same = ::stat(mapped_path_.c_str(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  const bool is_same =
+      ::stat(mapped_path_.c_str(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
   if (is_same && (std::cmp_not_equal(status.st_size, content_.size()) || modification_time(status) != modified_)) {
     fail_on_file(mapped_path_, "the file has changed since the model was loaded from it; load the model again");
   }
@@ -194,7 +197,8 @@ int64_t OutputFile::copy_in_kernel([[maybe_unused]] const InputFile& source, [[m
   if (source.mapped_path_.empty() || offset < 0 || std::cmp_greater_equal(offset, source.content_.size())) return 0;
   const Descriptor input(::open(source.mapped_path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   FileStatus status;
-  if (::fstat(input.number, &status) != 0 || status.st_dev != source.device_ || status.st_ino != source.inode_) return 0;
+  if (::fstat(input.number, &status) != 0 || status.st_dev != source.device_ || status.st_ino != source.inode_)
+    return 0;
   flush();
   while (copied < part.size()) {
     const ssize_t count = ::copy_file_range(input.number, &offset, descriptor_, nullptr, part.size() - copied, 0);
@@ -303,6 +307,11 @@ void remove_file(const std::string& path) noexcept { ::unlink(path.c_str()); }
 std::string folder_of(std::string_view path) { return std::string(path.substr(0, path.rfind('/') + 1)); }
 
 std::string file_name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string real_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  return ::realpath(path.c_str(), resolved) ? resolved : "";
+}
 
 std::string absolute_path(const std::string& path) {
   char directory[PATH_MAX];

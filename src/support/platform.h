@@ -90,6 +90,8 @@ void remove_file(const std::string& path) noexcept;
 // "a/b.onnx" gives "a/" and "b.onnx"; "b.onnx" gives "" and "b.onnx".
 std::string folder_of(std::string_view path);
 std::string file_name_of(std::string_view path);
+// With every link followed; "" if the path leads nowhere.
+std::string real_path(const std::string& path);
 // Unaffected by a later change of the working directory. Links are not followed.
 std::string absolute_path(const std::string& path);
 
