@@ -34,6 +34,13 @@ def test_strings_and_sequences_are_generated():
     assert result.outputs["n"] == len(result.inputs["q"])
 
 
+def test_an_encoder_gets_its_own_categories():
+    text = """<ir_version: 8, opset_import: ["" : 17, "ai.onnx.ml" : 1]> g (string[8] s) => (float[8,2] y) {
+      y = ai.onnx.ml.OneHotEncoder <cats_strings = ["red", "blue"], zeros = 0> (s)
+    }"""
+    assert set(onnxc.run(onnxc.parse(text)).inputs["s"]) == {"red", "blue"}
+
+
 def test_a_model_that_fails_writes_nothing(tmp_path):
     np.savez(tmp_path / "in.npz", x=np.zeros((1, 3)))
     done = run_onnxc(

@@ -27,6 +27,11 @@ def test_a_difference_names_the_output_and_the_first_value_to_diverge(tmp_path):
     assert "the models differ on" in done.stdout
 
 
+def test_a_name_that_is_reused_for_another_value_is_not_the_divergence():
+    model = "g (float[8] x) => (float[8] y) { a = %s (x)  b = Abs (a)  c = %s (b)  y = Neg (c) }"
+    assert onnxc.verify(proto(model % ("Neg", "Exp")), proto(model % ("Abs", "Sin"))).first_divergence.name == "c"
+
+
 def test_the_largest_error_is_measured_on_the_given_data(tmp_path):
     np.savez(tmp_path / "in.npz", x=np.array([[-1, 0.5, 2]]))
     result = onnxc.verify(proto(chain("Relu")), proto(chain("Abs")), data=tmp_path / "in.npz")

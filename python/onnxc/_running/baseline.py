@@ -41,7 +41,7 @@ class Verification:
 
     trials: list[Trial]
     first_divergence: Difference | None = None
-    """The earliest value that both models name alike and that differs, in the first trial that failed."""
+    """The earliest value, of those that both models name alike, whose difference reaches an output."""
 
     @property
     def passed(self) -> bool:
@@ -145,11 +145,19 @@ class Baseline:
             raise Error(f"{other.name} has no output {lost[0]!r}; it has: {', '.join(other.outputs)}")
 
     def _first_divergence(self, other: Runnable, feed: Feed, tolerance: Tolerance) -> Difference | None:
-        theirs = other.inner_values()
-        shared = [name for name in self.model.inner_values() if name in theirs]
+        ours, theirs = self.model.inner_values(), other.inner_values()
+        shared = [name for name in ours if name in theirs]
         (want,) = self.model.run([feed], self.settings, shared)
         (got,) = other.run([adapt(feed, other.inputs)], self.settings, shared)
         if want.error or got.error:
             return None
-        differences = (compare(name, want.outputs[name], got.outputs[name], tolerance) for name in shared)
-        return next((difference for difference in differences if difference.problem), None)
+        # Optimizers reuse names for other values, so a difference counts only if it carries through to an output.
+        suspects, first = set(self.model.outputs), None
+        for name in (name for name in reversed(list(ours)) if name in suspects):
+            if name in theirs:
+                difference = compare(name, want.outputs[name], got.outputs[name], tolerance)
+                if not difference.problem:
+                    continue
+                first = difference
+            suspects.update(ours[name])
+        return first

@@ -88,8 +88,8 @@ def _values(rng: np.random.Generator, value: Input, shapes: Shapes, trial: int) 
         set(re.split(r"[^a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", value.name).lower())),
     )
     kind = value.dtype.kind if value.dtype else ""
-    if kind == "O":
-        return np.asarray(rng.choice(_WORDS, shape))
+    if value.categories or kind == "O":
+        return np.asarray(rng.choice(value.categories or _WORDS, shape))
     if "mask" in words:
         return _padding_mask(shape)
     if kind in "iu":

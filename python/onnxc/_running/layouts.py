@@ -23,7 +23,7 @@ class InOriginalLayout:
         self.name, self.inputs, self.outputs = model.name, model.inputs, model.outputs
         self.coarsest_float = model.coarsest_float
 
-    def inner_values(self) -> Mapping[str, str]:
+    def inner_values(self) -> Mapping[str, Sequence[str]]:
         return self._model.inner_values()
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:

@@ -15,7 +15,18 @@ from .runtime import run_in_worker
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-_KEEP_INTEGERS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}
+_KEEP_VALUES = {
+    "Cast",
+    "Expand",
+    "Flatten",
+    "Gather",
+    "Identity",
+    "Reshape",
+    "Slice",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+}
 
 
 class OnnxModel:
@@ -29,9 +40,9 @@ class OnnxModel:
         self.outputs = [output.name for output in self._proto.graph.output]
         self.coarsest_float = _coarsest_float(graphs, nodes)
 
-    def inner_values(self) -> Mapping[str, str]:
+    def inner_values(self) -> Mapping[str, Sequence[str]]:
         nodes = (node for node in self._proto.graph.node if node.op_type != "Constant")
-        return {name: node.op_type for node in nodes for name in node.output if name}
+        return {name: _reads(node) for node in nodes for name in node.output if name}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         model: str | bytes = str(self._path)
@@ -52,6 +63,11 @@ def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:
             for body in [attribute.g] if attribute.HasField("g") else attribute.graphs:
                 yield body
                 waiting += body.node
+
+
+def _reads(node: NodeProto) -> list[str]:
+    inner = (inner for attribute in node.attribute for inner in attribute.g.node)
+    return [*node.input, *(name for reader in inner for name in _reads(reader))]
 
 
 def _standard_opset(model: onnx.ModelProto) -> int:
@@ -110,19 +126,25 @@ def _dim(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
 def _with_use(
     given: Input, readers: dict[str, list[tuple[NodeProto, int]]], tables: Mapping[str, Sequence[int]]
 ) -> Input:
-    """Follow an integer input to the tables that it indexes and the Loops that it bounds."""
-    if given.dtype is None or given.dtype.kind not in "iu":
+    """Follow an input to the tables that it indexes, the Loops that it bounds and the encoders that read it."""
+    if given.dtype is None or given.dtype.kind not in "iuO":
         return given
     bounds, is_trips, names = [], False, [given.name]
     seen = {given.name}
     while names:
         for node, slot in readers[names.pop()]:
-            if node.op_type in _KEEP_INTEGERS and slot == 0 and node.output[0] not in seen:
+            if node.op_type in _KEEP_VALUES and slot == 0 and node.output[0] not in seen:
                 seen.add(node.output[0])
                 names.append(node.output[0])
             elif node.op_type == "Gather" and slot == 1 and (dims := tables.get(node.input[0])):
                 axis = next((attribute.i for attribute in node.attribute if attribute.name == "axis"), 0)
                 bounds.append(dims[axis % len(dims)])
+            elif node.op_type == "OneHotEncoder":
+                listed = (onnx.helper.get_attribute_value(a) for a in node.attribute if a.name.startswith("cats_"))
+                known = (
+                    item.decode(errors="replace") if isinstance(item, bytes) else item for item in next(listed, [])
+                )
+                given = replace(given, categories=tuple(known))
             is_trips |= node.op_type == "Loop" and slot == 0
     if bounds:
         return replace(given, use="index", bound=min(bounds))

@@ -24,6 +24,8 @@ class Input:
     """What the graph does with an integer input."""
     bound: int | None = None
     """For an index, the size of the smallest table that it looks into."""
+    categories: tuple[Any, ...] = ()
+    """The values that an encoder knows."""
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,5 @@ class Runnable(Protocol):
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         """One outcome per feed. `also` names inner values to return with the outputs."""
 
-    def inner_values(self) -> Mapping[str, str]:
-        """The values that `also` may name, in the order in which they are computed, each with its operator."""
+    def inner_values(self) -> Mapping[str, Sequence[str]]:
+        """The values that `also` may name, in the order in which they are computed, each with those that it reads."""

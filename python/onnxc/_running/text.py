@@ -8,6 +8,7 @@ from .baseline import Trial, Verification
 from .compare import Difference
 
 _INPUTS_SHOWN = 4
+_SKIPPED_SHOWN = 3
 
 
 def printable(text: str) -> str:
@@ -50,13 +51,16 @@ def summary(verification: Verification) -> str:
 
 def report(verification: Verification) -> str:
     lines = []
-    for trial in verification.trials:
+    unshown = [trial for trial in verification.trials if trial.skipped][_SKIPPED_SHOWN:]
+    for trial in (trial for trial in verification.trials if all(trial is not other for other in unshown)):
         lines.append(
             f"{'skipped' if trial.skipped else 'DIFFERS' if trial.failed else 'same':9}{printable(_inputs(trial))}"
         )
         if trial.skipped or trial.error:
             which = "first" if trial.skipped else "second"
             lines.append(f"{'':9}the {which} model does not run: {printable(trial.skipped or trial.error or '')[:200]}")
+    if unshown:
+        lines.append(f"skipped  {len(unshown)} more")
     if worst := _worst_by_output(verification):
         rows = [[one.name, f"{one.largest_error:.3g}", one.problem or ""] for one in worst]
         lines += ["", *table([["output", "largest error", ""], *rows])]
