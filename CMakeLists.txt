@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(onnxc VERSION 0.1.0 LANGUAGES CXX)
 
-option(ONNXC_TESTS "Build the C++ tests" OFF)
+option(ONNXC_TESTS "Build the C++ tests, if GoogleTest is found" OFF)
 option(ONNXC_PYTHON "Build the Python module" OFF)
 option(ONNXC_UNITY "Compile each folder as one file: a faster full build, a slower incremental one" ON)
 option(ONNXC_WERROR "Treat warnings as errors" OFF)
@@ -74,9 +74,13 @@ if(NOT SKBUILD)
 endif()
 
 if(ONNXC_TESTS)
-  find_package(GTest REQUIRED)
+  find_package(GTest)
+endif()
+if(ONNXC_TESTS AND GTest_FOUND)
   add_executable(onnxc_tests)
   onnxc_sources(onnxc_tests tests)
   target_include_directories(onnxc_tests PRIVATE tests)
   target_link_libraries(onnxc_tests PRIVATE onnxc GTest::gtest_main)
+  # The time is spent in the library; optimizing the tests themselves would only slow the build.
+  target_compile_options(onnxc_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-O0>)
 endif()

@@ -1,4 +1,4 @@
-// What the command needs from the operating system.
+// What the command needs from the operating system. Defined in platform.cpp, with the other system calls.
 #pragma once
 
 #include <cstdio>

@@ -1,0 +1,61 @@
+# Each target does all its own set-up under build/, given a C++20 compiler, Python 3.11+ and PyPI.
+PYTHON ?= python3
+CMAKE_FLAGS ?=
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+VENV := build/venv
+RELEASE := build/release
+# Said in each recipe, as make would not look for a program on a PATH that it only exports.
+ENV := PATH="$(CURDIR)/$(RELEASE):$(CURDIR)/$(VENV)/bin:$$PATH" PYTHONPATH="$(CURDIR)/$(RELEASE)/python"
+CONFIGURE := $(ENV) cmake -S . -G Ninja --log-level=WARNING -DONNXC_TESTS=ON $(CMAKE_FLAGS) \
+	$(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+CPP_FILES = $(shell find include src tests examples bench -name '*.cpp' -o -name '*.h')
+
+.PHONY: demo test lint sanitize build configure clean
+.NOTPARALLEL:
+
+demo: build
+	$(ENV) onnxc opt examples/classifier.onnxtxt -o build/classifier.onnx
+	$(ENV) onnxc print build/classifier.onnx
+
+test: build
+	@if $(ENV) ninja -C $(RELEASE) -t query onnxc_tests >/dev/null 2>&1; then \
+		$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_tests && $(RELEASE)/onnxc_tests --gtest_brief=1; \
+	else \
+		echo "SKIPPING the C++ unit tests: they need GoogleTest, which PyPI lacks (apt-get install libgtest-dev)."; \
+	fi
+	$(ENV) OMP_NUM_THREADS=1 pytest -q -n $(JOBS)
+
+# Also needs clang-format and clang-tidy, version 14. clang-tidy reads the build's unity files, one for each folder.
+lint: configure
+	$(ENV) ruff check .
+	$(ENV) ruff format --check --exclude '*.md' .
+	$(VENV)/bin/mypy
+	@clang-format --dry-run --Werror $(CPP_FILES)
+	sed -n 's/^ *"file": "\(.*unity_.*\)".*/\1/p' $(RELEASE)/compile_commands.json | tr '\n' '\0' | \
+		xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p $(RELEASE) --extra-arg=-w
+	clang-tidy --quiet $(filter examples/%.cpp bench/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude -Isrc
+
+# The C++ unit tests under the address and undefined-behaviour sanitizers.
+sanitize: $(VENV)/ready
+	$(CONFIGURE) -B build/sanitize -DCMAKE_BUILD_TYPE=Sanitize \
+		-DCMAKE_CXX_FLAGS="-O0 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
+	$(ENV) ninja -C build/sanitize -j $(JOBS) onnxc_tests
+	build/sanitize/onnxc_tests --gtest_brief=1
+
+build: configure
+	$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_cli onnxc_python
+
+configure: $(VENV)/ready
+	$(CONFIGURE) -B $(RELEASE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DONNXC_PYTHON=ON \
+		-DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+
+$(VENV)/ready: tests/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $< \
+		$(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.2[2-9]|3\.[3-9][0-9]|[4-9])'),,cmake) \
+		$(if $(shell command -v ninja),,ninja)
+	touch $@
+
+clean:
+	rm -rf build

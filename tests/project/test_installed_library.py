@@ -1,0 +1,33 @@
+"""An outside CMake project can find, link and use the installed library."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.models import census
+from support.paths import EXAMPLES
+from support.runtime import assert_same_results
+
+
+def call(*words):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_find_package(tmp_path):
+    build = Path(shutil.which("onnxc")).parent
+    if not (build / "cmake_install.cmake").exists():
+        pytest.skip("the onnxc on the PATH is not in a build tree")
+    call("cmake", "--install", build, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    call("cmake", "-G", "Ninja", "-S", EXAMPLES / "cpp", "-B", tmp_path / "user", f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", tmp_path / "user")
+
+    source, result = EXAMPLES / "classifier.onnxtxt", tmp_path / "small.onnx"
+    said = call(tmp_path / "user" / "shrink", source, result)
+    assert said == f"{census(source)['nodes']} nodes became {census(result)['nodes']}\n"
+    assert_same_results(source, result)
+    assert call(prefix / "bin" / "onnxc", "--version").startswith("onnxc ")
