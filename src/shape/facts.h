@@ -54,6 +54,11 @@ class Facts {
   // `replaced` did, as a fact from a branch does not hold outside it.
   void adopt(const Value* value, const Value* replaced);
 
+  // For writing a body before its node exists: takes `value` to be so, until it is inferred again.
+  void assume(const Value* value, Fact fact);
+  void assume(const Value* value, const Type& type);
+  Expr new_size();  // A dimension of which nothing is known.
+
   const std::vector<Contradiction>& contradictions() const;
 
  private:

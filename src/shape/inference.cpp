@@ -114,7 +114,11 @@ Fact Inference::declared_fact(const Value& value) {
   if (!type) return {};
   // A function's names are its own, and its sizes may be those of one call.
   if (value.graph().function()) return type_only(fact_of_type(*type, [](const Dim&, int) { return Expr(); }));
-  return declared_fact_with(algebra_, *type, [&](const Dim& dim, int) {
+  return declared_fact(*type);
+}
+
+Fact Inference::declared_fact(const Type& type) {
+  return declared_fact_with(algebra_, type, [&](const Dim& dim, int) {
     const std::optional<Expr> known = has_name(dim) ? algebra_.find_input_symbol(*dim.name) : std::nullopt;
     return known ? simplest(*known) : algebra_.new_symbol(kAnyDimension);
   });
@@ -250,6 +254,9 @@ void Facts::infer_model() { inference_->infer_model(); }
 bool Facts::infer(const Node& node) { return inference_->infer(node); }
 const Fact& Facts::of(const Value* value) const { return inference_->of(value); }
 void Facts::adopt(const Value* value, const Value* replaced) { inference_->adopt(value, replaced); }
+void Facts::assume(const Value* value, Fact fact) { inference_->store(*value, std::move(fact)); }
+void Facts::assume(const Value* value, const Type& type) { assume(value, inference_->declared_fact(type)); }
+Expr Facts::new_size() { return inference_->algebra().new_symbol(kAnyDimension); }
 const std::vector<Contradiction>& Facts::contradictions() const { return inference_->contradictions(); }
 
 }  // namespace onnxc::core

@@ -37,6 +37,8 @@ class Inference {
   const Attribute* resolve(const Attribute* attribute) const;
   // What the file says of a value that cannot be derived.
   Fact declared_fact(const Value& value);
+  Fact declared_fact(const Type& type);
+  void store(const Value& value, Fact fact);
 
   int loop_depth = 0;
 
@@ -58,7 +60,6 @@ class Inference {
   Fact input_fact(const Value& input);
   Expr unnamed_input_dim(const Value& input, int axis);
   Interval input_range() const { return {options_.assume_nonempty ? 1 : 0, kMaxDimension}; }
-  void store(const Value& value, Fact fact);
   bool infer_node(const Node& node, bool keep_earlier);
   std::vector<Fact> infer_graph(const Graph& graph, std::vector<Fact> inputs);
   void report(const Node& node, Diagnostic diagnostic);
