@@ -86,7 +86,16 @@ def _structural_fault(case, result):
     return None
 
 
-def _compare(case, expected, original, result):
+def _only_rounding(case, original, feed, want, optimizer, precision):
+    """The difference goes away when no rewrite may round."""
+    enter(Stage.OPTIMIZER)
+    careful, _ = optimizer(original, case.options | {"exact": True})
+    enter(Stage.RESULT)
+    (got,) = oracle.run(careful, [feed])
+    return not isinstance(got, Exception) and not oracle.difference(want, got, exact=False, precision=precision)
+
+
+def _compare(case, expected, original, result, optimizer):
     enter(Stage.RESULT)
     exact, verdict = "exact" in case.options, Verdict(PASSED)
     for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, oracle.run(result, case.feeds), strict=True)):
@@ -101,7 +110,11 @@ def _compare(case, expected, original, result):
             verdict = Verdict("not deterministic", detail)
         elif excuses.runtime_is_wrong(original, result, feed, want, exact=exact, precision=precision):
             verdict = Verdict("runtime is wrong", detail)
-        elif not exact and excuses.ill_conditioned(original, feed, want, got, precision=precision):
+        elif (
+            not exact
+            and excuses.ill_conditioned(original, feed, want, got, precision=precision)
+            and _only_rounding(case, original, feed, want, optimizer, precision)
+        ):
             verdict = Verdict("ill-conditioned", detail)
         else:
             close = exact and not oracle.difference(want, got, exact=False, precision=precision)
@@ -122,7 +135,7 @@ def check(case, optimizer=run_onnxc):
         result, fired = optimizer(original, case.options)
         repeated, _ = optimizer(original, case.options)
         with np.errstate(all="ignore"):
-            verdict = _structural_fault(case, result) or _compare(case, expected, original, result)
+            verdict = _structural_fault(case, result) or _compare(case, expected, original, result, optimizer)
         enter(Stage.OPTIMIZER)
         second, fired_again = (result, ()) if verdict.failed else optimizer(result, case.options)
     except Exception as error:  # Whatever the optimizer raises is a finding.

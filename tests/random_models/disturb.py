@@ -4,6 +4,8 @@ They work on any model and need not keep its meaning, nor even its validity: the
 compared with the disturbed model, and one that does not run is dropped.
 """
 
+import contextlib
+
 import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
@@ -199,6 +201,15 @@ def other_type(rng, model):
         for value in (*graph.input, *graph.output, *graph.value_info):
             if value.type.tensor_type.elem_type == TensorProto.FLOAT:
                 value.type.tensor_type.elem_type = wanted
+
+
+def record_shapes(model):
+    """Types and shapes on inner values, as most exporters write them."""
+    with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        inferred = onnx.shape_inference.infer_shapes(model)
+        for output in inferred.graph.output:
+            output.ClearField("type")
+        model.CopyFrom(inferred)
 
 
 _WEIGHTS = {

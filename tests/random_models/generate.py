@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from . import patterns
 from .builder import Builder
 from .case import Case
 from .catalog import PATTERNS, plant
-from .disturb import disturb
+from .disturb import disturb, record_shapes
 from .feeds import make_feeds
 from .graphs import remove_dead_code
+from .patterns.transposes import between_transposes
 
 _OPSETS = (
     7,
@@ -45,7 +45,7 @@ _OPSETS = (
     24,
 )
 _ONE_GOLDEN_IN = 5
-_AROUND = next(entry for entry in PATTERNS if entry.write is patterns.transposes.between_transposes)
+_AROUND = next(entry for entry in PATTERNS if entry.write is between_transposes)
 
 
 class Recipe(NamedTuple):
@@ -125,6 +125,8 @@ def generate(recipe, number):
     if not all(value.type.HasField("tensor_type") for value in model.graph.input):
         return None
     disturb(rng, model, count)
+    if rng.random() < 0.15:
+        record_shapes(model)
     options = _options(rng, model, recipe.converts)
     try:
         with np.errstate(all="ignore"):

@@ -1,25 +1,7 @@
 """The patterns, one module per subject. Importing this package lists them all in the catalog."""
 
-from . import (
-    control,
-    elementwise,
-    fusions,
-    indexing,
-    reshaping,
-    sequences,
-    shapes,
-    transposes,
-    weights,
-)
+import importlib
+import pkgutil
 
-__all__ = [
-    "control",
-    "elementwise",
-    "fusions",
-    "indexing",
-    "reshaping",
-    "sequences",
-    "shapes",
-    "transposes",
-    "weights",
-]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f".{_module.name}", __name__)

@@ -351,3 +351,15 @@ def selection(b, x):
 def cumulative_sum(b, x):
     axis = b.const(b.axis(b.rng.randrange(x.rank), x.rank), b.pick(I32, I64))
     return b.op("CumSum", x, axis, reverse=b.pick(None, 1), exclusive=b.pick(None, 1))
+
+
+@pattern(since=9, weight=2)
+def work_on_a_fill(b, x):
+    fill = filled_like(b, x, b.pick(0, 1, 2, -1))
+    for _ in range(b.pick(1, 2)):
+        fill = b.pick(
+            lambda v: unary(b, v),
+            lambda v: b.binary(b.pick("Add", "Mul", "Sub"), v, b.pick(2, constant_for(b, v))),
+            lambda v: b.cast(b.cast(v, b.pick(I32, BOOL, F32)), v.dtype),
+        )(fill)
+    return b.pick(fill, b.add(fill, x))

@@ -245,3 +245,34 @@ def scatter(b, x):
 @pattern(ranks=(2, 3, 4), since=14, keeps=True, layout=True, weight=0.5)
 def triangle(b, x):
     return b.op("Trilu", x, b.pick(None, b.const(b.pick(-1, 1))), upper=b.pick(0, 1))
+
+
+@pattern(static=(-1,))
+def split_and_squeezed(b, x):
+    axis = _filled_axis(b, x)
+    count = x.shape[axis]
+    parts = b.multi("Split", [x], [(x.dtype, x.resized(axis, 1))] * count, axis=axis, split=[1] * count)
+    first, *rest = (drop_axes(b, part, [axis]) for part in b.pick(parts, b.some(parts)))
+    b.output(*rest)
+    return first
+
+
+@pattern(static=(-1,), since=8, weight=1.5)
+def repeated_positions(b, x):
+    """`repeat_interleave`, or a Tile if the new axis comes first."""
+    axis = _filled_axis(b, x)
+    new = axis + b.pick(1, 1, 0)
+    copies = b.op(
+        "Expand", insert_axes(b, x, [new]), b.const([2 if place == new else 1 for place in range(x.rank + 1)])
+    )
+    shape = x.resized(axis, 2 * x.shape[axis])
+    target = [dim if isinstance(dim, int) else 0 if place < axis else -1 for place, dim in enumerate(shape)]
+    return b.op("Reshape", copies, b.const(target), shape=shape)
+
+
+@pattern(since=11, jumps=True, ranks=(1, 2))
+def table_lookup(b, x):
+    indices = b.input(b.pick(I32, I64), x.shape)
+    indices = b.cast(indices, b.pick(I32, I64, I64))
+    rows = b.op("Gather", b.weights(x.dtype, [6, 2]), indices, shape=(*x.shape, 2))
+    return b.pick(rows, insert_axes(b, rows, [0]), b.mul(rows, 2))

@@ -41,7 +41,7 @@ def dimension(b, x, axis):
     return b.cast(drop_axes(b, cut(b, b.cast(shape_of(b, x), I32), 0, axis, axis + 1), [0]), I64)
 
 
-def _vector(b, entries):
+def vector(b, entries):
     def piece(entry):
         if isinstance(entry, int):
             return b.const([entry])
@@ -116,9 +116,9 @@ def computed_reshape(b, x):
     if inferred:
         entries[b.rng.randrange(len(entries))] = -1
     literal = b.opset >= 14 and b.chance(0.4)
-    result = b.op("Reshape", x, _vector(b, entries), allowzero=1 if literal else None, shape=shape)
+    result = b.op("Reshape", x, vector(b, entries), allowzero=1 if literal else None, shape=shape)
     if b.chance(0.3):
-        back = _vector(b, [_entry(b, source, axis) for axis in range(source.rank)])
+        back = vector(b, [_entry(b, source, axis) for axis in range(source.rank)])
         return b.op("Reshape", unary(b, result), back, shape=source.shape)
     return result
 
@@ -144,7 +144,7 @@ def guarded_expand(b, x):
     """PyTorch's `expand`, where -1 keeps a dimension."""
     small = b.like(x, [b.pick(dim, 1) for dim in x.shape])
     kept = [small.shape[axis] == x.shape[axis] and b.chance(0.5) for axis in range(x.rank)]
-    target = _vector(b, [-1 if kept[axis] else _entry(b, x, axis) for axis in range(x.rank)])
+    target = vector(b, [-1 if kept[axis] else _entry(b, x, axis) for axis in range(x.rank)])
     if any(kept) or b.chance(0.6):
         ones = b.op(
             "ConstantOfShape",
@@ -183,8 +183,8 @@ def computed_slice(b, x):
     result = b.op(
         "Slice",
         x,
-        _vector(b, [start]),
-        _vector(b, [end]),
+        vector(b, [start]),
+        vector(b, [end]),
         b.const([axis]),
         shape=x.resized(axis, None),
     )
@@ -202,7 +202,7 @@ def positions(b, x):
             "Slice",
             b.const(range(8)),
             b.const([0]),
-            _vector(b, [size]),
+            vector(b, [size]),
             shape=[x.shape[axis]],
         )
     else:
@@ -246,7 +246,7 @@ def shape_is_read(b, x):
             lambda: shape_of(b, x),
             lambda: dimension(b, x, b.rng.randrange(x.rank)),
             lambda: b.op("Size", x, dtype=I64, shape=[]),
-            lambda: _vector(
+            lambda: vector(
                 b,
                 [dimension(b, x, b.rng.randrange(x.rank)) for _ in range(b.pick(2, 3))],
             ),
@@ -277,7 +277,7 @@ def computed_pad(b, x):
         b.sub(multiple, b.binary("Mod", dimension(b, x, axis), multiple)),
         multiple,
     )
-    pads = _vector(b, [missing if place == x.rank + axis else 0 for place in range(2 * x.rank)])
+    pads = vector(b, [missing if place == x.rank + axis else 0 for place in range(2 * x.rank)])
     return b.op("Pad", x, pads, shape=x.resized(axis, None))
 
 
@@ -287,7 +287,7 @@ def computed_tile(b, x):
     return b.op(
         "Tile",
         x,
-        _vector(b, repeats),
+        vector(b, repeats),
         shape=[None if dim == 1 else dim for dim in x.shape],
     )
 

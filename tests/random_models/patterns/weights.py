@@ -4,7 +4,6 @@ import numpy as np
 
 from ..builder import F32, I8, U8, broadcast, inverse
 from ..catalog import pattern
-from .reshaping import reshape
 
 
 def _batch_normalization(b, x):
@@ -180,14 +179,6 @@ def gemm(b, x):
     return _scales_and_shifts(b, result, 1, b.pick(0, 1, 2))
 
 
-@pattern(floats=True, ranks=(3,), static=(1, 2))
-def gemm_between_reshapes(b, x):
-    batch, length, width = x.shape
-    rows = reshape(b, x, [-1, width], (None, width))
-    result = b.op("Gemm", rows, b.weights(x.dtype, [width, 3]), b.weights(x.dtype, [3]))
-    return reshape(b, result, [-1, length, 3], (batch, length, 3))
-
-
 @pattern(floats=True, ranks=(2, 3, 4), layout=True, weight=2)
 def product_of_activations(b, x):
     if x.shape[-1] is None:
@@ -242,9 +233,14 @@ def quantized(b, x):
     dtype = b.pick(I8, U8)
     scale, zero, axis = _quantization(b, x, dtype)
     for _ in range(b.pick(1, 2)):
+        if b.chance(0.4):
+            x = (
+                b.op("Relu", x)
+                if b.chance(0.5)
+                else b.op("Clip", x, min=b.pick(0.0, -1.0, -200.0), max=b.pick(1.0, 300.0))
+            )
         stored = b.op("QuantizeLinear", x, scale, zero, axis=axis, dtype=dtype)
         x = b.op("DequantizeLinear", stored, scale, zero, axis=axis, dtype=F32)
-        x = b.pick(x, x, b.op("Relu", x))
     return b.transpose(x, inverse(perm)) if b.transposes else x
 
 
