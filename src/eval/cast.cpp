@@ -1,0 +1,121 @@
+// Cast, CastLike and BitCast.
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "eval/cells.h"
+#include "eval/evaluate.h"
+#include "eval/numbers.h"
+#include "ir/elements.h"
+
+namespace onnxc::core::eval {
+namespace {
+
+template <class T>
+Tensor convert_through(const Tensor& tensor, ElemType to, Narrowing narrowing) {
+  constexpr int64_t kCastRun = 2048;
+  const Bytes source = tensor.bytes();
+  const int64_t size = tensor.size(), byte_size = raw_byte_size(to, size);
+  const auto result = allocate_bytes(byte_size);
+  if (bit_width(to) <= 8) std::memset(result.get(), 0, byte_size);  // Packing reads the byte that it adds to.
+  T run[kCastRun];
+  for (int64_t done = 0; done < size; done += kCastRun) {
+    const int64_t count = std::min(kCastRun, size - done);
+    load_elements(tensor.type(), source.view.data(), done, count, run);
+    store_elements(to, result.get(), done, count, run, narrowing);
+  }
+  return Tensor::from_bytes(to, tensor.dims(), Bytes{{result.get(), static_cast<size_t>(byte_size)}, result});
+}
+
+Tensor convert_numbers(const Tensor& tensor, ElemType to, Narrowing narrowing) {
+  const ElemType from = tensor.type();
+  // ONNX Runtime reaches the narrow floats by way of float, and so may round twice.
+  if (is_minifloat(to) || (is_float(from) && from != ElemType::float64))
+    return convert_through<float>(tensor, to, narrowing);
+  if (from == ElemType::float64) return convert_through<double>(tensor, to, narrowing);
+  if (from == ElemType::uint64) return convert_through<uint64_t>(tensor, to, narrowing);
+  return convert_through<int64_t>(tensor, to, narrowing);
+}
+
+// Whether the standard defines the result for every element.
+bool is_defined_for(const Tensor& tensor, ElemType to) {
+  const Doubles values = tensor.to_doubles();
+  return std::all_of(values.begin(), values.end(), [to](double x) {
+    if (to == ElemType::float8e8m0) return !std::signbit(x);
+    // Runtimes truncate to the wider integers, but some round to the packed ones.
+    return fits(to, x) && (bit_width(to) >= 8 || x == std::trunc(x));
+  });
+}
+
+// Only integers: runtimes differ on how many digits a float gets.
+Tensor print_numbers(const Tensor& tensor) {
+  require(is_integer(tensor.type()));
+  std::vector<std::string> strings;
+  for (const int64_t x : tensor.to_ints())
+    strings.push_back(tensor.type() == ElemType::uint64 ? std::to_string(static_cast<uint64_t>(x)) : std::to_string(x));
+  return Tensor::from_strings(tensor.dims(), std::move(strings));
+}
+
+template <class T>
+std::vector<T> parse_numbers(const Tensor& tensor) {
+  std::vector<T> values;
+  for (std::string_view text : tensor.strings()) {
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), values.emplace_back());
+    require(error == std::errc() && end == text.data() + text.size());
+  }
+  return values;
+}
+
+Tensor parse_strings(const Tensor& tensor, ElemType to) {
+  require(bit_width(to) >= 16 || is_integer(to));
+  if (is_float(to)) return tensor_of(to, tensor.dims(), parse_numbers<double>(tensor));
+  return tensor_of(to, tensor.dims(), parse_numbers<int64_t>(tensor));
+}
+
+Narrowing narrowing_of(const Call& call) {
+  const std::string_view mode = call.node.string_attribute("round_mode", "up");
+  require(mode == "up" || mode == "down" || mode == "nearest");
+  return {call.flag("saturate", true), mode == "up"     ? PowerRounding::up
+                                       : mode == "down" ? PowerRounding::down
+                                                        : PowerRounding::nearest};
+}
+
+Tensors cast_kernel(Call& call) {
+  const Tensor& x = call.input(0);
+  const ElemType to = call.node.is(Op::Cast) ? call.type_attribute("to", ElemType::undefined) : call.input(1).type();
+  call.reserve(to, x.dims());
+  // Opset 24 changed what an infinity saturates to in the types that have no negative zero.
+  if (call.opset < 24 && (to == ElemType::float8e4m3fnuz || to == ElemType::float8e5m2fnuz) && is_float(x.type())) {
+    for (const double value : x.to_doubles()) require(!std::isinf(value));
+  }
+  return {convert(x, to, narrowing_of(call))};
+}
+
+Tensors bit_cast_kernel(Call& call) {
+  const Tensor& x = call.input(0);
+  const ElemType to = call.type_attribute("to", ElemType::undefined);
+  require(bit_width(to) != 0 && bit_width(to) == bit_width(x.type()));
+  call.reserve(to, x.dims());
+  // A new storage, because a file's own may remember a field that belongs to the old type.
+  return {deferred(to, x.dims(), {&x, 1}, [=] { return Tensor::from_bytes(to, x.dims(), x.bytes()); })};
+}
+
+}  // namespace
+
+Tensor convert(const Tensor& tensor, ElemType to, Narrowing narrowing) {
+  const ElemType from = tensor.type();
+  if (from == to) return tensor.reshaped(tensor.dims());
+  if (to == ElemType::string) return print_numbers(tensor);
+  require(is_numeric(to));
+  if (from == ElemType::string) return parse_strings(tensor, to);
+  require(is_numeric(from));
+  if (to == ElemType::float8e8m0 || (is_float(from) && is_integer(to))) require(is_defined_for(tensor, to));
+  return deferred(to, tensor.dims(), {&tensor, 1}, [=] { return convert_numbers(tensor, to, narrowing); });
+}
+
+KernelTable cast_kernels() {
+  return {{Op::Cast, cast_kernel}, {Op::CastLike, cast_kernel}, {Op::BitCast, bit_cast_kernel}};
+}
+
+}  // namespace onnxc::core::eval
