@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._errors import Error as Error
     from ._errors import ModelWarning as ModelWarning
     from ._errors import UsageError as UsageError
+    from ._infer import infer as infer
     from ._model import Model as Model
     from ._model import load as load
     from ._model import parse as parse
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 # The same names by module, each imported on first use. A module without an underscore is itself public.
 _EXPORTS: dict[str, list[str]] = {
     "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
+    "_infer": ["infer"],
     "_model": ["Model", "load", "parse"],
     "_optimize": [
         "DeclinedRewrite",

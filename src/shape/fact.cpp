@@ -36,6 +36,10 @@ std::optional<Ints> constants_of(const std::vector<Expr>& list) {
 std::optional<Ints> Fact::constant_shape() const { return shape ? constants_of(*shape) : std::nullopt; }
 std::optional<Ints> Fact::constant_elements() const { return elements ? constants_of(*elements) : std::nullopt; }
 
+bool has_name(const Dim& dim) {
+  return dim.name && !dim.name->empty() && *dim.name != "?" && *dim.name != "-1" && *dim.name != "None";
+}
+
 std::string to_string(const Fact& fact) { return to_string(to_type(fact)); }
 
 Type to_type(const Fact& fact) {

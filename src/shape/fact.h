@@ -45,6 +45,9 @@ struct Fact {
 // The numbers, if all of `list` are constants.
 std::optional<Ints> constants_of(const std::vector<Expr>& list);
 
+// Whether it has a name that stands for a size, not one that exporters write for "unknown".
+bool has_name(const Dim& dim);
+
 // For messages: "float[batch,past + seq,?]".
 std::string to_string(const Fact& fact);
 // As a declaration: formulas over the model's own dimension names become names, and other symbols stay anonymous.

@@ -20,7 +20,6 @@ class Inference;
 
 struct FactOptions {
   bool assume_nonempty = false;  // No dimension of an input is 0.
-  bool name_input_dims = false;  // Calls an input's unnamed dimension "image_dim2", so that formulas can use it.
 };
 
 // A node whose operands or attributes contradict its operator, so that it fails whenever it runs.

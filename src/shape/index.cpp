@@ -1,5 +1,6 @@
 // Shape rules for operators that read or write at indices, or find them.
 #include <algorithm>
+#include <utility>
 
 #include "shape/rules.h"
 #include "support/text.h"

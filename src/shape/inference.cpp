@@ -2,7 +2,7 @@
 #include "shape/inference.h"
 
 #include <algorithm>
-#include <cctype>
+
 #include <utility>
 
 #include "ir/locate.h"
@@ -16,10 +16,6 @@ namespace onnxc::core {
 namespace {
 
 constexpr int64_t kCallBudget = 2'000'000;
-
-bool has_name(const Dim& dim) {
-  return dim.name && !dim.name->empty() && *dim.name != "?" && *dim.name != "-1" && *dim.name != "None";
-}
 
 // Lower is more useful: a number, a formula over the inputs' dimensions, a formula over other symbols.
 int vagueness(Expr e) { return e.is_constant() ? 0 : has_trait(e, kDerived) ? 2 : 1; }
@@ -35,10 +31,8 @@ const Type* declaration_of(const Value& value) {
 }
 
 // A declaration says nothing of whether the elements of a sequence have one size, whatever it calls that size.
-Fact declared_fact_with(Algebra& algebra, const Type& type, const std::function<Expr(const Dim&, int)>& unknown_dim) {
-  const auto varying = [&](const Dim&, int) {
-    return algebra.new_symbol(kAnyDimension, kAnonymous | kDerived | kVarying);
-  };
+Fact declared_fact_with(Algebra& algebra, const Type& type, const std::function<Expr(const Dim&)>& unknown_dim) {
+  const auto varying = [&](const Dim&) { return algebra.new_symbol(kAnyDimension, kAnonymous | kDerived | kVarying); };
   if (type.kind == TypeKind::optional && type.inner) {
     return Fact::container(type.kind, declared_fact_with(algebra, *type.inner, unknown_dim));
   }
@@ -94,31 +88,22 @@ Fact Inference::initial_fact(const Value& value) {
 Fact Inference::input_fact(const Value& input) {
   const Type* type = input.declared_type();
   if (!type) return input.initializer() ? Fact::tensor(input.initializer().type()) : Fact();
-  return declared_fact_with(algebra_, *type, [&](const Dim& dim, int axis) {
-    return has_name(dim) ? algebra_.input_symbol(*dim.name, input_range()) : unnamed_input_dim(input, axis);
+  return declared_fact_with(algebra_, *type, [&](const Dim& dim) {
+    return has_name(dim) ? algebra_.input_symbol(*dim.name, input_range())
+                         : algebra_.new_symbol(input_range(), kAnonymous);
   });
-}
-
-Expr Inference::unnamed_input_dim(const Value& input, int axis) {
-  if (!options_.name_input_dims) return algebra_.new_symbol(input_range(), kAnonymous);
-  std::string name = cat(input.name, "_dim", axis);
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) name.insert(0, "input_");
-  while (algebra_.find_input_symbol(name)) name += '_';
-  return algebra_.input_symbol(name, input_range());
 }
 
 Fact Inference::declared_fact(const Value& value) {
   const Type* type = declaration_of(value);
   if (!type) return {};
   // A function's names are its own, and its sizes may be those of one call.
-  if (value.graph().function()) return type_only(fact_of_type(*type, [](const Dim&, int) { return Expr(); }));
+  if (value.graph().function()) return type_only(fact_of_type(*type, [](const Dim&) { return Expr(); }));
   return declared_fact(*type);
 }
 
 Fact Inference::declared_fact(const Type& type) {
-  return declared_fact_with(algebra_, type, [&](const Dim& dim, int) {
+  return declared_fact_with(algebra_, type, [&](const Dim& dim) {
     const std::optional<Expr> known = has_name(dim) ? algebra_.find_input_symbol(*dim.name) : std::nullopt;
     return known ? simplest(*known) : algebra_.new_symbol(kAnyDimension);
   });

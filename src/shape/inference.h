@@ -58,7 +58,7 @@ class Inference {
   Slot& slot(const Value& value);
   Fact initial_fact(const Value& value);
   Fact input_fact(const Value& input);
-  Expr unnamed_input_dim(const Value& input, int axis);
+
   Interval input_range() const { return {options_.assume_nonempty ? 1 : 0, kMaxDimension}; }
   bool infer_node(const Node& node, bool keep_earlier);
   std::vector<Fact> infer_graph(const Graph& graph, std::vector<Fact> inputs);

@@ -139,12 +139,12 @@ Fact fact_of_tensor(const Tensor& tensor) {
   return fact;
 }
 
-Fact fact_of_type(const Type& type, const std::function<Expr(const Dim&, int)>& unknown_dim) {
+Fact fact_of_type(const Type& type, const std::function<Expr(const Dim&)>& unknown_dim) {
   Fact fact{.kind = type.kind, .elem = type.elem};
   if (type.dims && type.dims->size() <= kMaxRank) {
     Shape& shape = fact.shape.emplace();
     for (const Dim& dim : *type.dims) {
-      shape.push_back(dim.size && *dim.size >= 0 ? Expr(*dim.size) : unknown_dim(dim, static_cast<int>(shape.size())));
+      shape.push_back(dim.size && *dim.size >= 0 ? Expr(*dim.size) : unknown_dim(dim));
     }
   }
   if (type.inner) fact.inner = std::make_shared<const Fact>(fact_of_type(*type.inner, unknown_dim));

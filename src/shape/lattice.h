@@ -16,7 +16,7 @@ Expr unknown_element(Algebra& algebra, ElemType type, Interval range = kUnbounde
 void name_unknown_elements(Algebra& algebra, Fact& fact);
 
 Fact fact_of_tensor(const Tensor& tensor);
-Fact fact_of_type(const Type& type, const std::function<Expr(const Dim& dim, int axis)>& unknown_dim);
+Fact fact_of_type(const Type& type, const std::function<Expr(const Dim& dim)>& unknown_dim);
 // `fact` without shapes and elements.
 Fact type_only(const Fact& fact);
 

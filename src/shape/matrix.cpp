@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <utility>
 
 #include "shape/rules.h"
 #include "support/text.h"
@@ -16,23 +17,14 @@ void matmul(ShapeContext& cx) {
   if (std::optional<Shape> result = matmul_shape(cx, cx.shape(0), cx.shape(kSecond))) cx.set_shape(std::move(*result));
 }
 
-void gemm(ShapeContext& cx) {
-  // ONNX Runtime takes a vector for a matrix of one row.
-  const Shape* vector = cx.shape(0);
-  Shape a = vector && vector->size() == 1 ? Shape{1, vector->front()} : cx.shape_of_rank(0, 2);
-  Shape b = cx.shape_of_rank(1, 2);
-  if (cx.int_attribute("transA", 0) != 0) std::swap(a[0], a[1]);
-  if (cx.int_attribute("transB", 0) != 0) std::swap(b[0], b[1]);
-  cx.require_equal(a[1], b[0], kInnerDimensions);
-  const Shape result{a[0], b[1]};
-  const Shape* bias = cx.shape(2);
-  for (size_t back = 1; bias && back <= bias->size(); ++back) {
-    const Expr dim = (*bias)[bias->size() - back];
-    if (back > 2 || (proved_different(dim, 1) && proved_different(dim, result[2 - back]))) {
-      cx.fail(cat("the bias of Gemm does not broadcast to [", to_string(result[0]), ",", to_string(result[1]), "]"));
-    }
-  }
-  cx.set_shape(result);
+void gemm(ShapeContext& cx) { gemm_shape(cx, 1, 2); }
+
+void grouped_matmul(ShapeContext& cx) {
+  const Shape tokens = cx.shape_of_rank(0, 2), groups = cx.shape_of_rank(2, 2);
+  Shape weights = cx.shape_of_rank(1, 3);
+  if (cx.int_attribute("transB", 0) != 0) std::swap(weights[1], weights[2]);
+  cx.require_equal(tokens[1], weights[1], kInnerDimensions);
+  cx.set_shape({cx.require_equal(tokens[0], groups[0], "as many rows of indices as tokens"), groups[1], weights[2]});
 }
 
 void determinant(ShapeContext& cx) {
@@ -116,7 +108,28 @@ std::optional<Shape> matmul_shape(ShapeContext& cx, const Shape* a, const Shape*
   return result;
 }
 
+void gemm_shape(ShapeContext& cx, int second, int bias) {
+  const bool any_rank = cx.op() == Op::Gemm && cx.opset() >= 29;
+  const Shape* given = cx.shape_of_min_rank(0, 1);
+  if (any_rank && !given) return;
+  // Before that, ONNX Runtime takes a vector for a matrix of one row.
+  Shape result = any_rank ? *given : given && given->size() == 1 ? Shape{1, given->front()} : cx.shape_of_rank(0, 2);
+  Shape b = cx.shape_of_rank(second, 2);
+  if (cx.int_attribute("transA", 0) != 0 && result.size() > 1) std::swap(result[result.size() - 2], result.back());
+  if (cx.int_attribute("transB", 0) != 0) std::swap(b[0], b[1]);
+  cx.require_equal(std::exchange(result.back(), b[1]), b[0], kInnerDimensions);
+  cx.set_shape(result);
+  const Shape* addend = cx.shape(bias);
+  for (size_t back = 1; addend && back <= addend->size(); ++back) {
+    const Expr dim = (*addend)[addend->size() - back];
+    if (back > result.size() || (proved_different(dim, 1) && proved_different(dim, result[result.size() - back]))) {
+      cx.fail(cat("the bias of ", cx.node().op_type(), " does not broadcast to its result, ", to_string(cx.out())));
+    }
+  }
+}
+
 void add_matrix_shapes(ShapeRules& rules) {
+  rules.add(Op::GroupedMatMul, grouped_matmul);
   rules.add({Op::MatMul, Op::MatMulInteger}, matmul<1>);
   rules.add(Op::QLinearMatMul, matmul<3>);
   rules.add(Op::Gemm, gemm);

@@ -16,7 +16,8 @@ const ShapeRules& shape_rules() {
     ShapeRules rules;
     for (const auto add : {add_elementwise_shapes, add_generator_shapes, add_reshape_shapes, add_slice_shapes,
                            add_index_shapes, add_reduction_shapes, add_matrix_shapes, add_window_shapes,
-                           add_image_shapes, add_network_shapes, add_control_flow_shapes, add_sequence_shapes}) {
+                           add_image_shapes, add_network_shapes, add_control_flow_shapes, add_sequence_shapes,
+                           add_signal_shapes, add_packing_shapes, add_ml_shapes, add_microsoft_shapes}) {
       add(rules);
     }
     return rules;
@@ -81,9 +82,14 @@ void infer_nonstandard(ShapeContext& cx) {
     }
     return;
   }
-  if (cx.node().domain() == "com.microsoft" && !cx.has_unknown_attribute()) {
+  // ONNX Runtime keeps one operator of its own in the standard domain.
+  const bool microsoft = cx.node().domain() == "com.microsoft" ||
+                         (cx.node().domain().empty() && cx.node().op_type() == "SimplifiedLayerNormalization");
+  if (microsoft && !cx.has_unknown_attribute()) {
     for (const auto& [name, rule] : shape_rules().microsoft) {
-      if (name == cx.node().op_type()) rule(cx);
+      if (name != cx.node().op_type()) continue;
+      for (int i = 0; i < cx.node().output_count(); ++i) cx.set_type(cx.in(0).elem, i);
+      rule(cx);
     }
   }
   take_declarations(cx);

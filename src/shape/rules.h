@@ -36,6 +36,10 @@ void add_image_shapes(ShapeRules& rules);
 void add_network_shapes(ShapeRules& rules);
 void add_control_flow_shapes(ShapeRules& rules);
 void add_sequence_shapes(ShapeRules& rules);
+void add_signal_shapes(ShapeRules& rules);
+void add_packing_shapes(ShapeRules& rules);
+void add_ml_shapes(ShapeRules& rules);
+void add_microsoft_shapes(ShapeRules& rules);
 
 // Fills the context's outputs, for any node. Throws ShapeContext::Failure.
 void apply_shape_rule(ShapeContext& cx);
@@ -45,6 +49,10 @@ void same_shape(ShapeContext& cx);
 std::optional<Shape> matmul_shape(ShapeContext& cx, const Shape* a, const Shape* b);
 void convolution_shape(ShapeContext& cx, int weights);
 void pool_shape(ShapeContext& cx);
+void gemm_shape(ShapeContext& cx, int second, int bias);
+void concat_shape(ShapeContext& cx, const std::vector<int>& inputs);
+void recurrent_shapes(ShapeContext& cx);
+void layer_normalization_shapes(ShapeContext& cx);
 // Fills an output, whose shape is set, with elements of input 0. `to_input` turns coordinates in the output into the
 // input's. Does nothing unless those elements are known.
 void move_elements(ShapeContext& cx, int output, const std::function<void(Ints& position)>& to_input);

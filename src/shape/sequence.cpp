@@ -170,7 +170,7 @@ void make_optional_value(ShapeContext& cx) {
   const Attribute* type = cx.attribute("type");
   Fact content = cx.in(0);
   if (!cx.has(0) && type && !type->types().empty()) {
-    content = fact_of_type(type->types()[0], [&](const Dim&, int) {
+    content = fact_of_type(type->types()[0], [&](const Dim&) {
       return cx.algebra().new_symbol(kAnyDimension, kAnonymous | kDerived | kVarying);
     });
   }

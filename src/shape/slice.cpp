@@ -50,26 +50,9 @@ void concat_elements(ShapeContext& cx, const Shape& result, int axis) {
 }
 
 void concat(ShapeContext& cx) {
-  std::vector<const Shape*> parts;
-  for (int i = 0; i < cx.input_count(); ++i) {
-    const Shape* part = cx.shape(i);
-    if (!part) continue;
-    if (!parts.empty() && part->size() != parts[0]->size()) {
-      cx.fail(cat("the inputs of Concat differ in rank: ", parts[0]->size(), " and ", part->size()));
-    }
-    parts.push_back(part);
-  }
-  if (parts.empty()) return;
-  Shape result(parts[0]->size());
-  const int axis = cx.axis(cx.int_attribute("axis", 1), result.size());
-  const bool all_ranked = std::ssize(parts) == cx.input_count();
-  for (int i = 0; i < rank_of(result); ++i) {
-    if (i != axis) result[i] = concat_other_axis(cx, parts, i, axis);
-  }
-  for (const Shape* part : parts) result[axis] = result[axis] + (*part)[axis];
-  if (!all_ranked) result[axis] = result[axis] + cx.unknown();
-  cx.set_shape(result);
-  if (cx.elements(0)) concat_elements(cx, result, axis);
+  std::vector<int> inputs(cx.input_count());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  concat_shape(cx, inputs);
 }
 
 Exprs equal_split_sizes(ShapeContext& cx, Expr total, int parts) {
@@ -220,6 +203,29 @@ void center_crop_pad(ShapeContext& cx) {
 }
 
 }  // namespace
+
+void concat_shape(ShapeContext& cx, const std::vector<int>& inputs) {
+  std::vector<const Shape*> parts;
+  for (const int i : inputs) {
+    const Shape* part = cx.shape(i);
+    if (!part) continue;
+    if (!parts.empty() && part->size() != parts[0]->size()) {
+      cx.fail(cat("the inputs of Concat differ in rank: ", parts[0]->size(), " and ", part->size()));
+    }
+    parts.push_back(part);
+  }
+  if (parts.empty()) return;
+  Shape result(parts[0]->size());
+  const int axis = cx.axis(cx.int_attribute("axis", 1), result.size());
+  const bool all_ranked = parts.size() == inputs.size();
+  for (int i = 0; i < rank_of(result); ++i) {
+    if (i != axis) result[i] = concat_other_axis(cx, parts, i, axis);
+  }
+  for (const Shape* part : parts) result[axis] = result[axis] + (*part)[axis];
+  if (!all_ranked) result[axis] = result[axis] + cx.unknown();
+  cx.set_shape(result);
+  if (cx.op() == Op::Concat && cx.elements(0)) concat_elements(cx, result, axis);
+}
 
 void add_slice_shapes(ShapeRules& rules) {
   rules.add(Op::Concat, concat);
