@@ -1,0 +1,35 @@
+// Repeats sweeps until one changes nothing. Each starts from fresh facts, as a second run of the optimizer would, which
+// is what makes that run change nothing. The worklist does the local follow-up, so a few sweeps suffice at any size.
+#include "rewrite/rewriter.h"
+
+namespace onnxc::core {
+namespace {
+
+RuleIndex index_rules(Stage stage, const Journal& journal) {
+  RuleIndex index(kOpCount);
+  for (const Rule& rule : all_rules()) {
+    const bool rounds_unasked = journal.options().exact && rule.exactness != Exactness::bitwise;
+    if (rule.stage > stage || rounds_unasked || !journal.is_enabled(rule.name)) continue;
+    for (int op = 0; op < kOpCount; ++op) {
+      if (rule.roots.contains(static_cast<Op>(op))) index[op].push_back(&rule);
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+bool rewrite(Model& model, Stage stage, const FactOptions& options, Journal& journal) {
+  const RuleIndex rules = index_rules(stage, journal);
+  const int64_t rewrite_limit = journal.rewrites() + 100'000 + 200 * int64_t{model.node_id_limit()};
+  bool changed = false;
+  for (bool again = true; again; changed |= again) {
+    journal.forget_declined();
+    Facts facts(model, options);
+    again = false;
+    for (Graph* root : model.roots()) again |= Rewriter(*root, rules, facts, journal, rewrite_limit).sweep();
+  }
+  return changed;
+}
+
+}  // namespace onnxc::core

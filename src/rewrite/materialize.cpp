@@ -1,0 +1,233 @@
+#include "rewrite/materialize.h"
+
+#include <algorithm>
+
+#include "ir/walk.h"
+#include "rewrite/match.h"
+
+namespace onnxc::core {
+namespace {
+
+using Elements = std::vector<Expr>;
+
+constexpr size_t kMaxConeNodes = 48;
+constexpr size_t kMaxInputsTried = 32;
+
+// A run of the wanted list, and where it comes from.
+struct Piece {
+  enum class Kind : uint8_t { constants, existing, unsqueezed, gathered, dims } kind = Kind::constants;
+  Value* source = nullptr;
+  Ints numbers;  // The constants, or the positions in `source` or in its shape.
+  size_t length = 0;
+  int cost = 0;
+};
+
+bool is_consecutive(const Ints& positions) {
+  return positions == iota(static_cast<int64_t>(positions.size()), positions.front());
+}
+
+// The positions in `held` of as many of `wanted` as it has, from the first on; consecutive where there is a choice.
+Ints positions_in(const Elements& held, std::span<const Expr> wanted) {
+  Ints positions;
+  for (const Expr& element : wanted) {
+    const size_t following = positions.empty() ? held.size() : positions.back() + 1;
+    const auto found = following < held.size() && held[following] == element
+                           ? held.begin() + static_cast<ptrdiff_t>(following)
+                           : std::find(held.begin(), held.end(), element);
+    if (found == held.end()) break;
+    positions.push_back(found - held.begin());
+  }
+  return positions;
+}
+
+class Materializer {
+ public:
+  Materializer(Rewriter& rw, Value* old, bool all_readers)
+      : rw_(rw), old_(old), all_readers_(all_readers), scalar_(rw.rank(old) == 0) {
+    const Values& inputs = rw.position().graph().root().inputs();
+    tensors_.assign(inputs.begin(), inputs.begin() + static_cast<ptrdiff_t>(std::min(inputs.size(), kMaxInputsTried)));
+    collect_cone();
+  }
+
+  Value* run(const Elements& elements) {
+    std::vector<Piece> best;
+    int best_gain = 0;
+    // Reusing a value costs nothing, but keeps alive what computes it, so plan both with and without that.
+    for (const bool reuse : {true, false}) {
+      const std::vector<Piece> pieces = plan(elements, reuse);
+      const int gain = pieces.empty() ? 0 : gain_of(pieces);
+      if (gain <= best_gain) continue;
+      best = pieces;
+      best_gain = gain;
+    }
+    if (best.empty()) return nullptr;
+    Values parts;
+    for (const Piece& piece : best) parts.push_back(emit(piece));
+    return parts.size() == 1 ? parts.front() : rw_.concat(std::move(parts), 0);
+  }
+
+ private:
+  // The shape arithmetic behind the old value, latest first, and the tensors whose shapes it reads.
+  void collect_cone() {
+    const auto add = [&](const Value* value) {
+      Node* node = rw_.producer(value);
+      if (!node || node->has_subgraphs() || !rw_.fact(value).elements || cone_.size() >= kMaxConeNodes) return;
+      if (&node->graph() == &old_->graph() && std::find(cone_.begin(), cone_.end(), node) == cone_.end())
+        cone_.push_back(node);
+    };
+    add(old_);
+    for (size_t i = 0; i < cone_.size(); ++i) {
+      const Node& node = *cone_[i];
+      if (node.is(Op::Shape)) {
+        tensors_.push_back(node.input(0));
+        reads_inner_tensor_ |= node.input(0)->producer() != nullptr;
+        continue;
+      }
+      for (Value* input : node.inputs()) {
+        add(input);
+        if (input && is_usable(input)) lists_.push_back(input);
+      }
+    }
+    std::sort(cone_.begin(), cone_.end(), [](const Node* a, const Node* b) { return b->comes_before(*a); });
+  }
+
+  bool is_usable(const Value* value) const {
+    const Fact& fact = rw_.fact(value);
+    return value != old_ && fact.elements && fact.elem == ElemType::int64 && fact.rank().value_or(2) <= 1 &&
+           !value->constant();
+  }
+
+  Value* remembered(const Shape& shape, std::span<const Expr> wanted) const {
+    const Elements elements(wanted.begin(), wanted.end());
+    Value* value = rw_.memo(elements_key(ElemType::int64, shape, elements));
+    const bool holds = value && is_usable(value) && rw_.fact(value).elements == elements && rw_.shape(value) == shape;
+    return holds && is_visible_at(*value, rw_.position()) ? value : nullptr;
+  }
+
+  // Shape takes a range of axes from opset 15.
+  int cost_of_dims(const Value* tensor, const Ints& positions) const {
+    const bool whole = static_cast<int>(positions.size()) == rw_.rank(tensor);
+    return !scalar_ && is_consecutive(positions) && (whole || rw_.opset() >= 15) ? 1 : 2;
+  }
+
+  Piece best_piece(std::span<const Expr> wanted, bool reuse) const {
+    Piece best;
+    const auto offer = [&](Piece piece) {
+      if (piece.length > best.length || (piece.length == best.length && piece.cost < best.cost))
+        best = std::move(piece);
+    };
+    // Constants at the end of a run are free in the next piece.
+    const auto trimmed = [&](Ints positions) {
+      if (positions.size() == wanted.size()) return positions;
+      while (!positions.empty() && wanted[positions.size() - 1].is_constant()) positions.pop_back();
+      return positions;
+    };
+    for (Value* tensor : tensors_) {
+      if (!rw_.fact(tensor).is_tensor() || !rw_.shape(tensor)) continue;
+      const Ints positions = trimmed(positions_in(*rw_.shape(tensor), wanted));
+      if (!positions.empty())
+        offer({Piece::Kind::dims, tensor, positions, positions.size(), cost_of_dims(tensor, positions)});
+    }
+    for (Value* list : lists_) {
+      if (!reuse && best.length > 0) break;
+      const Ints positions = trimmed(positions_in(*rw_.fact(list).elements, wanted));
+      if (positions.empty()) continue;
+      if (rw_.rank(list) == 1) {
+        const bool whole = !scalar_ && positions == iota(static_cast<int64_t>(rw_.fact(list).elements->size()));
+        offer(
+            {whole ? Piece::Kind::existing : Piece::Kind::gathered, list, positions, positions.size(), whole ? 0 : 1});
+      } else {
+        offer({scalar_ ? Piece::Kind::existing : Piece::Kind::unsqueezed, list, {}, 1, scalar_ ? 0 : 1});
+      }
+    }
+    for (size_t length = wanted.size(); reuse && !scalar_ && length >= std::max<size_t>(best.length, 1); --length) {
+      if (Value* list = remembered({static_cast<int64_t>(length)}, wanted.first(length))) {
+        offer({Piece::Kind::existing, list, {}, length, 0});
+      }
+    }
+    return best;
+  }
+
+  // Empty if some element cannot be had.
+  std::vector<Piece> plan(std::span<const Expr> wanted, bool reuse) const {
+    Piece whole = best_piece(wanted, reuse);
+    if (whole.length == wanted.size() && whole.cost <= 1) return {std::move(whole)};
+    std::vector<Piece> pieces;
+    while (!wanted.empty()) {
+      Piece piece;
+      for (; piece.length < wanted.size() && wanted[piece.length].is_constant(); ++piece.length) {
+        piece.numbers.push_back(*wanted[piece.length].constant());
+      }
+      if (piece.length == 0) piece = best_piece(wanted, reuse);
+      if (piece.length == 0) return {};
+      wanted = wanted.subspan(piece.length);
+      pieces.push_back(std::move(piece));
+    }
+    return pieces;
+  }
+
+  // Twice the nodes saved, plus one for no longer reading the shape of a computed tensor.
+  int gain_of(const std::vector<Piece>& pieces) const {
+    std::unordered_map<const Value*, int> lost{{old_, all_readers_ ? old_->use_count() : 1}};
+    int born = pieces.size() > 1 ? 1 : 0;
+    bool reads_only_inputs = true;
+    for (const Piece& piece : pieces) {
+      born += piece.cost;
+      if (!piece.source) continue;
+      --lost[piece.source];
+      reads_only_inputs &= !piece.source->producer();
+    }
+    int died = 0;
+    for (const Node* node : cone_) {
+      const auto is_dead = [&](const Value* output) { return !output || lost[output] == output->use_count(); };
+      if (!std::all_of(node->outputs().begin(), node->outputs().end(), is_dead)) continue;
+      ++died;
+      for (const Value* input : node->inputs()) ++lost[input];
+    }
+    return 2 * (died - born) + (reads_inner_tensor_ && reads_only_inputs ? 1 : 0);
+  }
+
+  Value* emit(const Piece& piece) {
+    const auto numbers = [&] { return scalar_ ? rw_.int64(piece.numbers.front()) : rw_.ints(piece.numbers); };
+    switch (piece.kind) {
+      case Piece::Kind::constants:
+        return numbers();
+      case Piece::Kind::existing:
+        return piece.source;
+      case Piece::Kind::unsqueezed:
+        return rw_.unsqueeze(piece.source, {0});
+      case Piece::Kind::gathered:
+        return rw_.gather(piece.source, numbers(), 0);
+      case Piece::Kind::dims:
+        break;
+    }
+    if (piece.cost == 2) return rw_.gather(rw_.emit(Op::Shape, {piece.source}), numbers(), 0);
+    Attributes range;
+    if (piece.numbers.front() > 0) range.emplace_back("start", piece.numbers.front());
+    if (piece.numbers.back() + 1 < rw_.rank(piece.source)) range.emplace_back("end", piece.numbers.back() + 1);
+    return rw_.emit(Op::Shape, {piece.source}, std::move(range));
+  }
+
+  Rewriter& rw_;
+  Value* old_;
+  bool all_readers_, scalar_;
+  bool reads_inner_tensor_ = false;
+  std::vector<Node*> cone_;
+  Values tensors_, lists_;
+};
+
+}  // namespace
+
+uint64_t elements_key(ElemType type, const Shape& shape, const std::vector<Expr>& elements) {
+  uint64_t key = mix(static_cast<uint64_t>(type), shape.size());
+  for (const Expr& dim : shape) key = mix(key, hash_of(dim));
+  for (const Expr& element : elements) key = mix(key, hash_of(element));
+  return key;
+}
+
+Value* materialize_if_cheaper(Rewriter& rw, const std::vector<Expr>& elements, Value* old, bool all_readers) {
+  if (elements.empty() || !rw.producer(old) || (!all_readers && old->use_count() > 1)) return nullptr;
+  return Materializer(rw, old, all_readers).run(elements);
+}
+
+}  // namespace onnxc::core

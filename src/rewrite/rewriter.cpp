@@ -1,0 +1,287 @@
+#include "rewrite/rewriter.h"
+
+#include <algorithm>
+
+#include "ir/locate.h"
+#include "ir/walk.h"
+#include "ops/schema.h"
+#include "support/limits.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+// Before opset 7 broadcasting followed attributes that no rule knows.
+constexpr int kOldestOpset = 7;
+// Requeueing stops at values with more readers; the next sweep reaches them.
+constexpr int kMaxRequeuedReaders = 4;
+
+// An unknown operator may be there for its side effects. A random draw that nobody reads changes no other draw.
+bool may_have_effects(const Node& node, int depth = 0) {
+  std::vector<Graph*> bodies = node.subgraphs();
+  if (const Function* callee = node.callee()) {
+    bodies.push_back(callee->body);
+  } else if (node.is(Op::Other) && node.domain() != "com.microsoft") {
+    return true;
+  }
+  for (const Graph* body : bodies) {
+    for (const Node& inner : body->nodes()) {
+      if (depth >= kMaxNesting || may_have_effects(inner, depth + 1)) return true;
+    }
+  }
+  return false;
+}
+
+bool is_unread(const Node& node) {
+  return std::all_of(node.outputs().begin(), node.outputs().end(), [](const Value* v) { return !v || v->is_unused(); });
+}
+
+}  // namespace
+
+Rewriter::Rewriter(Graph& root, const RuleIndex& rules, Facts& facts, Journal& journal, int64_t rewrite_limit)
+    : Emitter(root.return_node()),
+      root_(root),
+      rules_(rules),
+      facts_(facts),
+      journal_(journal),
+      rewrite_limit_(rewrite_limit),
+      pool_(root) {}
+
+Rewriter::NodeState& Rewriter::state(const Node& node) {
+  if (node.id() >= states_.size()) states_.resize(root_.model().node_id_limit());
+  return states_[node.id()];
+}
+
+bool Rewriter::is_well_formed(const Node& node) {
+  const Schema* schema = schema_of(node);
+  if (!schema || node.has_attribute_references() || node.opset() > newest_opset(node.domain())) return false;
+  if (node.domain().empty() && node.opset() < kOldestOpset) return false;
+  if (node.input_count() < schema->min_inputs || node.input_count() > schema->max_inputs) return false;
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (!node.input(i) && schema->input(i)->arity != Arity::optional) return false;
+  }
+  return node.output_count() <= schema->max_outputs && (node.output() || schema->max_outputs > 1);
+}
+
+Node* Rewriter::producer(const Value* value) const {
+  Node* node = value ? value->producer() : nullptr;
+  return node && node->id() < states_.size() && states_[node->id()].trusted ? node : nullptr;
+}
+
+Node* Rewriter::producer(const Value* value, Op op) const {
+  return value && value->producer_if(op) ? producer(value) : nullptr;
+}
+
+// A reader in a loop body counts as many, since whatever is merged into it would run on every trip.
+Node* Rewriter::sole_producer(const Value* value) const {
+  const Node* reader = value ? value->only_user() : nullptr;
+  return reader && &reader->graph() == &value->graph() ? producer(value) : nullptr;
+}
+
+Node* Rewriter::sole_producer(const Value* value, Op op) const {
+  return value && value->producer_if(op) ? sole_producer(value) : nullptr;
+}
+
+bool Rewriter::can_use(Op op, ElemType type) const {
+  const std::optional<int> target = journal_.options().opset;
+  return has(op, type) && (!target || find_schema(op, *target));
+}
+
+int64_t Rewriter::growth_limit() const { return std::max<int64_t>(16 << 10, pool_.initial_bytes() / 512); }
+
+bool Rewriter::sweep() {
+  sweep_graph(root_);
+  for_each_graph(root_, [](Graph& graph) { graph.remove_unused_initializers(); });
+  return changed_;
+}
+
+void Rewriter::sweep_graph(Graph& graph) {
+  // An erased node keeps its link to the next.
+  for (Node* node = graph.first_node(); node; node = node->next()) {
+    if (node->is_erased()) continue;
+    visit(*node);
+    drain();
+  }
+}
+
+void Rewriter::infer(Node& node) {
+  const bool consistent = facts_.infer(node);
+  state(node).trusted = consistent && is_well_formed(node);
+}
+
+void Rewriter::visit(Node& node) {
+  if (erase_if_dead(node)) return;
+  const size_t known_contradictions = facts_.contradictions().size();
+  infer(node);
+  const bool first_visit = !state(node).visited;
+  const bool rewritten = state(node).trusted && apply_rules(node);
+  if (rewritten && !erase_if_dead(node)) {
+    schedule(node);
+    return;
+  }
+  if (first_visit && node.has_subgraphs() && state(node).trusted) {
+    const auto& found = facts_.contradictions();
+    std::vector<Graph*> bodies = node.subgraphs();
+    // A body that must fail if it runs is left as it is.
+    std::erase_if(bodies, [&](const Graph* body) {
+      return std::any_of(found.begin() + static_cast<ptrdiff_t>(std::min(known_contradictions, found.size())),
+                         found.end(), [&](const Contradiction& c) { return &c.node->graph() == body; });
+    });
+    // What is queued comes after this node, and must wait for its bodies.
+    std::deque<Node*> waiting = std::exchange(queue_, {});
+    for (Graph* body : bodies) sweep_graph(*body);
+    queue_ = std::move(waiting);
+  }
+  state(node).visited = true;
+}
+
+bool Rewriter::apply_rules(Node& node) {
+  rule_root_ = &node;
+  first_new_node_ = root_.model().node_id_limit();
+  for (const Rule* rule : rules_[static_cast<size_t>(node.op())]) {
+    if (journal_.is_exhausted()) return false;
+    rule_ = rule;
+    set_position(node);
+    if (!rule->apply(*this, node)) continue;
+    journal_.fired(rule->name, node);
+    if (journal_.rewrites() > rewrite_limit_) {
+      throw Error(
+          diagnose(node, cat("the rules do not settle, which is a bug in onnxc; avoid it with --skip ", rule->name)));
+    }
+    return changed_ = true;
+  }
+  return false;
+}
+
+void Rewriter::drain() {
+  while (!queue_.empty()) {
+    Node& node = *queue_.front();
+    queue_.pop_front();
+    state(node).queued = false;
+    if (!node.is_erased()) visit(node);
+  }
+}
+
+void Rewriter::schedule(Node& node) {
+  if (state(node).queued) return;
+  state(node).queued = true;
+  queue_.push_back(&node);
+}
+
+void Rewriter::requeue(Node& node) {
+  if (state(node).visited) schedule(node);
+}
+
+void Rewriter::requeue_readers(const Node& node) {
+  for (const Value* output : node.outputs()) {
+    if (!output || output->use_count() > kMaxRequeuedReaders) continue;
+    for (const Use& use : output->uses()) requeue(use.user());
+  }
+}
+
+void Rewriter::lost_use(Value* value) {
+  Node* source = value ? value->producer() : nullptr;
+  if (!source || source->is_erased()) return;
+  if (value->is_unused()) {
+    schedule(*source);
+  } else if (Node* reader = value->only_user(); reader && state(*reader).visited) {
+    schedule(*reader);
+    requeue_readers(*reader);
+  }
+}
+
+// Deletes a whole dead chain at once, so that the next rule sees true use counts.
+bool Rewriter::erase_if_dead(Node& node) {
+  if (!is_unread(node) || may_have_effects(node)) return false;
+  std::vector<Node*> dead{&node};
+  while (!dead.empty()) {
+    Node& doomed = *dead.back();
+    dead.pop_back();
+    if (doomed.is_erased()) continue;
+    const Values released = values_read_by(doomed);
+    doomed.erase();
+    for (Value* value : released) {
+      Node* source = value->producer();
+      if (source && is_unread(*source) && !may_have_effects(*source)) {
+        dead.push_back(source);
+      } else {
+        lost_use(value);
+      }
+    }
+  }
+  return changed_ = true;
+}
+
+Node& Rewriter::node(Op op, Values inputs, int outputs, Attributes attributes) {
+  Node& created = Emitter::node(op, std::move(inputs), outputs, std::move(attributes));
+  created.position = rule_root_->position;
+  infer(created);
+  schedule(created);
+  return created;
+}
+
+Node& Rewriter::rebuild(const Node& original, Values inputs, const Attributes& changes) {
+  Attributes attributes = original.attributes();
+  for (const Attribute& change : changes) {
+    std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == change.name; });
+    attributes.push_back(change);
+  }
+  Node& created = node(original.op(), std::move(inputs), original.output_count(), std::move(attributes));
+  created.name = original.name;
+  created.extras = original.extras;
+  return created;
+}
+
+// What stands in for a value takes its name, so that the result can be read beside the original.
+void Rewriter::inherit_labels(Value& replacement, const Value& value) {
+  if (replacement.name.empty()) replacement.name = value.name;
+  Node* made = replacement.producer();
+  if (!made || made->id() < first_new_node_ || &replacement.graph() != &value.graph()) return;
+  facts_.adopt(&replacement, &value);
+  if (!replacement.declared) replacement.declared = value.declared;
+  if (made->name.empty() && value.producer()) {
+    made->name = value.producer()->name;
+    made->extras = value.producer()->extras;
+  }
+}
+
+bool Rewriter::replace(Value* value, Value* replacement) {
+  inherit_labels(*replacement, *value);
+  for (const Use& use : value->uses()) requeue(use.user());
+  value->replace_uses_with(replacement);
+  if (value->producer() != rule_root_) lost_use(value);
+  return true;
+}
+
+bool Rewriter::replace(Node& node, const Values& replacements) {
+  for (int i = 0; i < node.output_count(); ++i) {
+    if (node.output(i) && !node.output(i)->is_unused()) replace(node.output(i), replacements[i]);
+  }
+  return true;
+}
+
+bool Rewriter::set_input(Node& node, int i, Value* value) {
+  Value* released = node.input(i);
+  node.set_input(i, value);
+  return restructured(node, {released});
+}
+
+bool Rewriter::set_inputs(Node& node, Values values) {
+  const Values released = node.inputs();
+  node.set_inputs(std::move(values));
+  return restructured(node, released);
+}
+
+bool Rewriter::restructured(Node& node, const Values& released) {
+  for (Value* value : released) lost_use(value);
+  requeue(node);
+  requeue_readers(node);
+  return true;
+}
+
+bool Rewriter::decline(std::string_view reason) {
+  journal_.declined(rule_->name, *rule_root_, reason);
+  return false;
+}
+
+}  // namespace onnxc::core

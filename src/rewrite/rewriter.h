@@ -1,0 +1,103 @@
+// Rewriter: what a rule sees of the graph, and the only way in which it edits.
+//
+// A sweep visits nodes in topological order, inferring each one's facts and trying its rules. An edit requeues the
+// visited nodes that it may have given a new match, and deletes what it left dead. New nodes go just before the rule's
+// root.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "ops/emitter.h"
+#include "rewrite/constant_pool.h"
+#include "rewrite/journal.h"
+#include "rewrite/rule.h"
+#include "shape/facts.h"
+
+namespace onnxc::core {
+
+// The enabled rules for each operator.
+using RuleIndex = std::vector<std::vector<const Rule*>>;
+
+// One sweep over one outermost graph.
+class Rewriter : public Emitter {
+ public:
+  Rewriter(Graph& root, const RuleIndex& rules, Facts& facts, Journal& journal, int64_t rewrite_limit);
+  // Returns whether anything changed.
+  bool sweep();
+
+  // Reading. The facts of nodes after the root may not be known yet.
+  const Fact& fact(const Value* value) const { return facts_.of(value); }
+  const std::optional<Shape>& shape(const Value* value) const { return fact(value).shape; }
+  std::optional<int> rank(const Value* value) const { return fact(value).rank(); }
+  ElemType type(const Value* value) const { return fact(value).is_tensor() ? fact(value).elem : ElemType::undefined; }
+  bool same_shape(const Value* a, const Value* b) const { return shape(a) && shape(a) == shape(b); }
+  // The node that makes `value`, if it is well formed and its attributes are known. Null for a null `value`.
+  Node* producer(const Value* value) const;
+  Node* producer(const Value* value, Op op) const;
+  // The same, if nothing else reads `value`.
+  Node* sole_producer(const Value* value) const;
+  Node* sole_producer(const Value* value, Op op) const;
+  // For a node after the root: whether its operands and attributes can be read as its schema describes them.
+  static bool is_well_formed(const Node& node);
+
+  bool may_round() const { return !journal_.options().exact; }
+  // Whether `op` exists for `type` here, and in the opset that the model is to be converted to.
+  bool can_use(Op op, ElemType type = ElemType::undefined) const;
+  // How many bytes one rewrite may add to the file.
+  int64_t growth_limit() const;
+  // A slot, kept for this sweep, in which a rule may note a value under a hash. It must check what it finds there.
+  Value*& memo(uint64_t key) { return memo_[key]; }
+
+  // Editing. Those that return bool give the rule's result.
+  Node& node(Op op, Values inputs, int outputs, Attributes attributes) override;
+  Value* constant(Tensor tensor) override { return pool_.get(std::move(tensor)); }
+  // A new node like `original`, which must have no bodies, with other inputs and with `changes` to its attributes.
+  Node& rebuild(const Node& original, Values inputs, const Attributes& changes = {});
+  bool replace(Value* value, Value* replacement);
+  bool replace(Node& node, Value* replacement) { return replace(node.output(), replacement); }
+  bool replace(Node& node, const Values& replacements);
+  // The node's results must stay the same.
+  bool set_input(Node& node, int i, Value* value);
+  bool set_inputs(Node& node, Values values);
+  // For control flow, after editing the node or its bodies directly. `released` is what it read before.
+  bool restructured(Node& node, const Values& released);
+  // Announces a node that was moved or cloned into place.
+  void schedule(Node& node);
+  bool decline(std::string_view reason);
+
+ private:
+  struct NodeState {
+    bool visited : 1, trusted : 1, queued : 1;
+  };
+  NodeState& state(const Node& node);
+  void sweep_graph(Graph& graph);
+  void visit(Node& node);
+  void infer(Node& node);
+  bool apply_rules(Node& node);
+  void drain();
+  void requeue(Node& node);
+  void requeue_readers(const Node& node);
+  void lost_use(Value* value);
+  bool erase_if_dead(Node& node);
+  void inherit_labels(Value& replacement, const Value& value);
+
+  Graph& root_;
+  const RuleIndex& rules_;
+  Facts& facts_;
+  Journal& journal_;
+  int64_t rewrite_limit_;
+  ConstantPool pool_;
+  std::vector<NodeState> states_;
+  std::deque<Node*> queue_;
+  std::unordered_map<uint64_t, Value*> memo_;
+  const Rule* rule_ = nullptr;
+  Node* rule_root_ = nullptr;
+  uint32_t first_new_node_ = 0;
+  bool changed_ = false;
+};
+
+// Sweeps the main graph and each function until nothing changes. Returns whether anything did.
+bool rewrite(Model& model, Stage stage, const FactOptions& options, Journal& journal);
+
+}  // namespace onnxc::core

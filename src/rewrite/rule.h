@@ -1,0 +1,54 @@
+// Rule: one named rewrite, rooted at the last node of its pattern.
+//
+// The law for rule authors: a rule makes every check before its first edit; keeps every result on every input that the
+// model accepts (it may make a failure disappear); looks only at a bounded neighbourhood; and lowers the measure (calls
+// and control flow, costly operators, nodes, chain depth, non-canonical forms), so that no two rules undo each other.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace onnxc::core {
+
+class Rewriter;
+
+enum class Exactness : uint8_t {
+  bitwise,   // Keeps every bit, or asks Rewriter::may_round() where it would not.
+  rounding,  // May change floating-point rounding or the sign of a zero.
+};
+
+enum class Stage : uint8_t {
+  simplify,
+  finish,  // Runs only once layouts are settled, because its result hides what other rules look for.
+};
+
+// The operators that a rule is tried on.
+class Roots {
+ public:
+  Roots(std::initializer_list<Op> ops) : ops_(ops) {}
+  Roots(bool (*family)(Op)) : family_(family) {}
+  bool contains(Op op) const;
+
+ private:
+  std::vector<Op> ops_;
+  bool (*family_)(Op) = nullptr;
+};
+inline bool any_operator(Op op) { return op != Op::Other; }
+
+struct Rule {
+  std::string_view name;
+  std::string_view summary;
+  Exactness exactness;
+  Roots roots;
+  bool (*apply)(Rewriter& rw, Node& root);  // Returns whether it changed the graph.
+  Stage stage = Stage::simplify;
+};
+using Rules = std::vector<Rule>;
+
+// In the order in which they are tried on a node.
+const Rules& all_rules();
+
+}  // namespace onnxc::core

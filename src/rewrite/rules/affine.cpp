@@ -1,0 +1,144 @@
+// Per-channel scales and shifts, folded into the weights of the layer before or after them.
+#include <algorithm>
+#include <cmath>
+
+#include "rewrite/channels.h"
+#include "rewrite/formula.h"
+#include "rewrite/match.h"
+#include "rewrite/rules/subjects.h"
+
+namespace onnxc::core {
+namespace {
+
+// MatMul takes no bias, so the Add after it stands for one.
+bool fold_into_matmul_and_add(Rewriter& rw, Node& root, const Node& add) {
+  const Node* matmul = rw.sole_producer(affine_operand(add), Op::MatMul);
+  const std::optional<Layer> layer = matmul ? as_layer(rw, *matmul) : std::nullopt;
+  const std::optional<Affine> bias = layer ? as_affine(rw, add, -1) : std::nullopt;
+  const std::optional<Affine> after = bias ? as_affine(rw, root, -1) : std::nullopt;
+  if (!after || after->scale.empty() || !after->shift.empty()) return false;
+  if (const auto obstacle = obstacle_to_absorbing(rw, *layer, *after); !obstacle.empty()) return rw.decline(obstacle);
+  const ElemType type = rw.type(root.output());
+  PerChannel shift(layer->channels);
+  for (size_t c = 0; c < shift.size(); ++c) {
+    shift[c] = at_channel(bias->shift, c, 0) * at_channel(after->scale, c, 1);
+    if (!(std::abs(shift[c]) < 1) && !fits_float(shift[c], type)) return rw.decline("the bias would not be finite");
+  }
+  Value* product = absorb(rw, *layer, *after);
+  return rw.replace(
+      root, rw.rebuild(add, {product, rw.constant(Tensor::from_doubles(type, {layer->channels}, shift))}).output());
+}
+
+// layer(x, W, b) * s + t -> layer(x, W s, b s + t), for BatchNormalization or arithmetic with a constant
+// Sound: each output channel is linear in its own weights and bias.
+bool fold_affine(Rewriter& rw, Node& root) {
+  const Node* source = rw.sole_producer(affine_operand(root));
+  if (!source) return false;
+  if (source->is(Op::Add)) return fold_into_matmul_and_add(rw, root, *source);
+  const std::optional<Layer> layer = as_layer(rw, *source);
+  if (!layer || (layer->bias_input == 0 && (root.is(Op::Add) || root.is(Op::Sub)))) return false;
+  const std::optional<Affine> affine = as_affine(rw, root, layer->axis);
+  if (!affine) return rw.decline("the constant varies along another axis than the channels");
+  if (const auto obstacle = obstacle_to_absorbing(rw, *layer, *affine); !obstacle.empty()) return rw.decline(obstacle);
+  return rw.replace(root, absorb(rw, *layer, *affine));
+}
+
+// The weights as [groups, outputs, inputs, kernel], each per group; a matrix that has its inputs first is [1, 1,
+// inputs, outputs].
+struct WeightView {
+  Ints dims;
+  bool outputs_last;
+};
+
+WeightView view_by_input(const Layer& layer) {
+  const Node& node = *layer.node;
+  const Tensor weights = node.input(1)->constant();
+  if (node.is(Op::MatMul) || (node.is(Op::Gemm) && node.int_attribute("transB", 0) == 0)) {
+    return {{1, 1, weights.dims()[0], layer.channels}, true};
+  }
+  const int64_t groups = node.int_attribute("group", 1), inputs = weights.dims()[1];
+  return {{groups, layer.channels / groups, inputs, weights.size() / layer.channels / inputs}, false};
+}
+
+// What a shift of the input adds to each output channel.
+PerChannel response_to(const Layer& layer, const WeightView& view, const PerChannel& shift) {
+  const std::vector<double> weights = layer.node->input(1)->constant().to_doubles();
+  const int64_t outputs = view.dims[1], inputs = view.dims[2], inner = view.dims[3];
+  const double alpha = layer.node->float_attribute("alpha", 1);
+  PerChannel response(layer.channels);
+  for (int64_t row = 0; row < std::ssize(weights) / inner; ++row) {
+    const int64_t output = row / inputs;
+    const double amount = alpha * at_channel(shift, output / outputs * inputs + row % inputs, 0);
+    for (int64_t k = 0; k < inner; ++k) response[view.outputs_last ? k : output] += weights[row * inner + k] * amount;
+  }
+  return response;
+}
+
+std::string_view obstacle_to_early_shift(const Rewriter& rw, const Layer& layer, const PerChannel& shift) {
+  constexpr int64_t kMaxWeightsRead = 1 << 20;
+  const Node& node = *layer.node;
+  const Ints pads = node.ints_attribute("pads");
+  if (pads != Ints(pads.size()) || node.string_attribute("auto_pad", "NOTSET").starts_with("SAME"))
+    return "padding would be shifted too";
+  if (layer.bias_input == 0) return "the operator takes no bias";
+  if (node.input(1)->constant().size() > kMaxWeightsRead) return "the weights are too large to read";
+  // Subtracting a large mean first is what keeps the small differences.
+  const auto is_small = [](double amount) { return std::abs(amount) <= 8; };
+  const bool precise = rw.type(node.output()) != ElemType::float16 && std::all_of(shift.begin(), shift.end(), is_small);
+  return precise ? "" : "shifting afterwards would lose precision";
+}
+
+// layer(x * s + t, W, b) -> layer(x, W s, b + W t)
+// Sound: the layer is linear in its input. Padding is 0 after the shift, not before it, so then only a scale is folded.
+bool fold_affine_inputs(Rewriter& rw, Node& node) {
+  const Node* source = rw.sole_producer(node.input(0));
+  const std::optional<Layer> layer = source && affine_operand(*source) ? as_layer(rw, node) : std::nullopt;
+  const std::optional<Affine> affine = layer ? as_affine(rw, *source, layer->axis) : std::nullopt;
+  const int64_t groups = node.int_attribute("group", 1);
+  if (!affine || node.int_attribute("transA", 0) != 0 || groups < 1 || layer->channels % groups != 0) return false;
+  if (node.is(Op::MatMul) && !affine->shift.empty()) return false;
+  if (!rw.same_shape(affine->data, source->output())) return false;
+  if (awaits_fused_scale(rw, affine->data)) return rw.decline("ONNX Runtime fuses this scale with what precedes it");
+  const WeightView view = view_by_input(*layer);
+  const size_t inputs = view.dims[0] * view.dims[2];
+  if (std::max(affine->scale.size(), affine->shift.size()) > 1 &&
+      std::max(affine->scale.size(), affine->shift.size()) != inputs)
+    return false;
+
+  std::string_view obstacle = affine->scale.empty() ? "" : obstacle_to_scaling(rw, node.input(1), affine->scale);
+  if (obstacle.empty() && !affine->shift.empty()) obstacle = obstacle_to_early_shift(rw, *layer, affine->shift);
+  const Affine after{
+      node.output(),
+      {},
+      obstacle.empty() && !affine->shift.empty() ? response_to(*layer, view, affine->shift) : PerChannel()};
+  if (obstacle.empty()) obstacle = obstacle_to_absorbing(rw, *layer, after);
+  if (!obstacle.empty()) return rw.decline(obstacle);
+
+  Node& result = *absorb(rw, *layer, after)->producer();
+  rw.set_input(result, 0, affine->data);
+  if (!affine->scale.empty()) {
+    const Tensor weights =
+        scaled_weights(node.input(1)->constant(), view.dims, affine->scale, {view.dims[0], 1, view.dims[2], 1});
+    rw.set_input(result, 1, rw.constant(weights));
+  }
+  return rw.replace(node, result.output());
+}
+
+}  // namespace
+
+Rules rules_for_affine() {
+  return {
+      {"fold-affine",
+       "Folds BatchNormalization, scales and shifts into the Conv, Gemm, MatMul or normalization before them",
+       Exactness::rounding,
+       {Op::BatchNormalization, Op::Add, Op::Sub, Op::Mul, Op::Div},
+       fold_affine},
+      {"fold-affine-inputs",
+       "Folds scales and shifts into the Conv, Gemm or MatMul after them",
+       Exactness::rounding,
+       {Op::Conv, Op::Gemm, Op::MatMul},
+       fold_affine_inputs},
+  };
+}
+
+}  // namespace onnxc::core

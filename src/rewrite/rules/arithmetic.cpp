@@ -1,0 +1,146 @@
+// Identities of arithmetic. None assumes that a number is finite: x * 0, x - x and x / x stay.
+#include <algorithm>
+#include <cmath>
+
+#include "eval/evaluate.h"
+#include "rewrite/match.h"
+#include "rewrite/rules/subjects.h"
+
+namespace onnxc::core {
+namespace {
+
+// x + 0, x - 0, x * 1, x / 1, x ** 1 -> x
+// Sound: the constant is exactly neutral and does not widen x. Only -0.0 + 0.0 changes a bit, the sign.
+bool remove_neutral_operands(Rewriter& rw, Node& node) {
+  const bool adds = node.is(Op::Add), commutes = adds || node.is(Op::Mul);
+  for (const auto& [x, other] : both_orders(node)) {
+    const std::optional<double> number = uniform_value(rw, other);
+    if (number == (adds || node.is(Op::Sub) ? 0.0 : 1.0)) {
+      const bool keeps_bits =
+          is_integer(rw.type(x)) ? !node.is(Op::Pow) : *number != 0 || std::signbit(*number) == adds;
+      if (!broadcasts_into(rw, other, x) && !rw.same_shape(x, node.output()))
+        return rw.decline("the constant may widen the result");
+      if (keeps_bits || rw.may_round()) return rw.replace(node, x);
+    }
+    if (!commutes) break;
+  }
+  return false;
+}
+
+// Adding and subtracting a large number is how models round, and sums that cancel lose what the first step kept.
+bool combines_safely(const Tensor& a, const Tensor& b, const Tensor& combination, bool is_sum, ElemType type) {
+  const auto largest = [](const Tensor& tensor) {
+    double size = 0;
+    for (const double number : tensor.to_doubles()) size = std::max(size, std::abs(number));
+    return size;
+  };
+  if (is_sum)
+    return std::max(largest(a), largest(b)) <= 64 ||
+           (combination.size() == 1 && std::max(largest(a), largest(b)) <= largest(combination));
+  const std::vector<double> numbers = combination.to_doubles();
+  const auto is_moderate = [&](double number) { return fits_float(number, type) && number != 0; };
+  return std::all_of(numbers.begin(), numbers.end(), is_moderate);
+}
+
+// (x + a) + b -> x + (a + b), and (x * a) * b -> x * (a * b), with Sub and Div too
+// Sound: for integers exactly, as they wrap, but not for Div; for floats up to rounding.
+bool combine_constants(Rewriter& rw, Node& outer) {
+  const std::optional<ConstantOperand> second = constant_operand(outer);
+  const Node* inner = second ? rw.sole_producer(second->variable) : nullptr;
+  const auto is_sum = [](const Node& node) { return node.is(Op::Add) || node.is(Op::Sub); };
+  const auto is_product = [](const Node& node) { return node.is(Op::Mul) || node.is(Op::Div); };
+  if (!inner || !(is_sum(outer) ? is_sum(*inner) : is_product(*inner))) return false;
+  const std::optional<ConstantOperand> first = constant_operand(*inner);
+  const ElemType type = rw.type(outer.output());
+  const bool is_exact = is_integer(type) && !outer.is(Op::Div) && !inner->is(Op::Div);
+  if (!first || !(is_exact || (is_computable_float(type) && rw.may_round()))) return false;
+
+  const Tensor a = first->constant->constant(), b = second->constant->constant();
+  if (std::max(a.byte_size(), b.byte_size()) > rw.growth_limit()) return false;
+  const bool same_direction = inner->op() == outer.op();
+  const Op combine = is_sum(outer) ? (same_direction ? Op::Add : Op::Sub) : (same_direction ? Op::Mul : Op::Div);
+  const Tensor both = combined(combine, a, b);
+  if (!both || both.size() > std::max(a.size(), b.size())) return false;
+  if (!is_exact && !combines_safely(a, b, both, is_sum(outer), type))
+    return rw.decline("the constants would cancel, overflow or underflow");
+  return rw.replace(outer, rw.emit(inner->op(), {first->variable, rw.constant(both)}));
+}
+
+// The d of 1 / d.
+Value* divisor_of_reciprocal(const Rewriter& rw, const Value* value) {
+  const Node* node = rw.sole_producer(value);
+  if (!node) return nullptr;
+  if (node->is(Op::Reciprocal)) return node->input(0);
+  return node->is(Op::Div) && scalar_beside(rw, node->input(0), node->input(1)) == 1.0 ? node->input(1) : nullptr;
+}
+
+// x * (1 / d) -> x / d
+// Sound: for floats, up to rounding. An integer reciprocal is nearly always 0.
+bool divide_by_reciprocals(Rewriter& rw, Node& mul) {
+  if (!is_computable_float(rw.type(mul.output()))) return false;
+  for (const auto& [x, other] : both_orders(mul)) {
+    if (Value* divisor = divisor_of_reciprocal(rw, other)) return rw.replace(mul, rw.emit(Op::Div, {x, divisor}));
+  }
+  return false;
+}
+
+// x + -y -> x - y, x - -y -> x + y, and -x * c -> x * -c
+// Sound: negation is exact.
+bool absorb_negations(Rewriter& rw, Node& node) {
+  const ElemType type = rw.type(node.output());
+  if (!is_computable_float(type) && type != ElemType::int32 && type != ElemType::int64) return false;
+  for (const auto& [x, other] : both_orders(node)) {
+    if (const Node* negation = rw.sole_producer(other, Op::Neg)) {
+      Value* y = negation->input(0);
+      if (!node.is(Op::Mul)) return rw.replace(node, rw.emit(node.is(Op::Add) ? Op::Sub : Op::Add, {x, y}));
+      const Tensor factor = x->constant();
+      const Tensor negated = factor && factor.byte_size() <= rw.growth_limit()
+                                 ? combined(Op::Mul, factor, Tensor::scalar(type, -1))
+                                 : Tensor();
+      if (negated) return rw.replace(node, rw.emit(Op::Mul, {y, rw.constant(negated)}));
+    }
+    if (node.is(Op::Sub)) break;
+  }
+  return false;
+}
+
+// -(-x) -> x, Not(Not(x)) -> x, and f(f(x)) -> f(x) for Relu, Abs, Sign and rounding
+// Sound: the first two are their own inverses; the others change nothing the second time.
+bool collapse_repeated_unaries(Rewriter& rw, Node& outer) {
+  const Node* inner = rw.producer(outer.input(0), outer.op());
+  return inner && rw.replace(outer, outer.is(Op::Neg) || outer.is(Op::Not) ? inner->input(0) : inner->output());
+}
+
+}  // namespace
+
+Rules rules_for_arithmetic() {
+  return {
+      {"remove-neutral-operands",
+       "Removes adding 0, multiplying by 1 and the like",
+       Exactness::bitwise,
+       {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Pow},
+       remove_neutral_operands},
+      {"combine-constants",
+       "Merges consecutive additions or multiplications of constants",
+       Exactness::bitwise,
+       {Op::Add, Op::Sub, Op::Mul, Op::Div},
+       combine_constants},
+      {"divide-by-reciprocals",
+       "Divides instead of multiplying by a reciprocal",
+       Exactness::rounding,
+       {Op::Mul},
+       divide_by_reciprocals},
+      {"absorb-negations",
+       "Moves a Neg into the Add, Sub or constant that follows",
+       Exactness::bitwise,
+       {Op::Add, Op::Sub, Op::Mul},
+       absorb_negations},
+      {"collapse-repeated-unaries",
+       "Removes double negation, and a second Relu, Abs or rounding",
+       Exactness::bitwise,
+       {Op::Neg, Op::Not, Op::Relu, Op::Abs, Op::Sign, Op::Floor, Op::Ceil, Op::Round},
+       collapse_repeated_unaries},
+  };
+}
+
+}  // namespace onnxc::core

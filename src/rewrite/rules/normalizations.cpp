@@ -1,0 +1,146 @@
+// Normalizations and Softmax that were written out, back into their standard operators.
+//
+// Each is recognised without its scale and shift and given neutral ones; fold-affine then absorbs those that follow.
+#include <algorithm>
+#include <cmath>
+
+#include "rewrite/formula.h"
+#include "rewrite/match.h"
+#include "rewrite/rules/subjects.h"
+
+namespace onnxc::core {
+namespace {
+
+struct Reduced {
+  Value* data;
+  Ints axes;
+};
+
+// The operand of a reduction that keeps its axes, so that its result broadcasts back to the right places.
+std::optional<Reduced> reduced_by(const Rewriter& rw, const Value* value, Op op) {
+  const Node* node = rw.producer(value, op);
+  const std::optional<int> rank =
+      node && node->int_attribute("keepdims", 1) != 0 ? rw.rank(node->input(0)) : std::nullopt;
+  const std::optional<Ints> axes = rank ? reduced_axes(*node, *rank) : std::nullopt;
+  return axes && !axes->empty() ? std::optional(Reduced{node->input(0), *axes}) : std::nullopt;
+}
+
+// The x of x - reduce(x) over `axes`.
+Value* centred_operand(const Rewriter& rw, const Value* value, Op reduction, const Ints& axes) {
+  const Node* sub = rw.producer(value, Op::Sub);
+  const std::optional<Reduced> centre = sub ? reduced_by(rw, sub->input(1), reduction) : std::nullopt;
+  return centre && centre->data == sub->input(0) && centre->axes == axes ? centre->data : nullptr;
+}
+
+// data / Sqrt(ReduceMean(data ** 2) + epsilon), or data * (...) ** -0.5.
+struct RootMeanSquare : Reduced {
+  double epsilon;
+};
+
+std::optional<RootMeanSquare> divided_by_rms(const Rewriter& rw, const Node& root) {
+  for (const auto& [data, other] : both_orders(root)) {
+    const Node* power = rw.producer(other);
+    const double exponent = !power                ? 0
+                            : power->is(Op::Sqrt) ? 0.5
+                            : power->is(Op::Pow)  ? scalar_beside(rw, power->input(1), power->input(0)).value_or(0)
+                                                  : 0;
+    if (exponent == (root.is(Op::Div) ? 0.5 : -0.5)) {
+      const auto [mean, epsilon] = as_offset(rw, power->input(0)).value_or(std::pair(power->input(0), 0.0));
+      const std::optional<Reduced> squares = reduced_by(rw, mean, Op::ReduceMean);
+      if (squares && epsilon >= 0 && squared_operand(rw, squares->data) == data)
+        return RootMeanSquare{{data, squares->axes}, epsilon};
+    }
+    if (root.is(Op::Div)) break;
+  }
+  return std::nullopt;
+}
+
+Value* filled(Rewriter& rw, ElemType type, const Ints& dims, double number) {
+  return rw.constant(Tensor::from_doubles(type, dims, std::vector<double>(*element_count(dims), number)));
+}
+
+// LayerNormalization and RMSNormalization take a run of last axes, and a scale of that shape.
+bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const RootMeanSquare& rms) {
+  constexpr int64_t kMaxScaleSize = 1 << 16;
+  const Shape& shape = *rw.shape(rms.data);
+  const int64_t count = std::ssize(rms.axes);
+  if (rms.axes != iota(count, std::ssize(shape) - count)) return rw.decline("the reduced axes are not the last ones");
+  Fact normalized;
+  normalized.shape = Shape(shape.end() - count, shape.end());
+  const std::optional<Ints> dims = normalized.constant_shape();
+  const int64_t size = dims ? element_count(*dims).value_or(0) : 0;
+  if (size < 1 || size > kMaxScaleSize) return rw.decline("the reduced axes have no known, moderate size");
+  // Their statistics are computed in float, whatever the type.
+  if (!is_common_float(rw.type(x))) return false;
+  if (!rw.can_use(op)) return rw.decline(op == Op::LayerNormalization ? "it needs opset 17" : "it needs opset 23");
+  return rw.replace(root, rw.emit(op, {x, filled(rw, rw.type(x), *dims, 1)},
+                                  {{"axis", -count}, {"epsilon", static_cast<float>(rms.epsilon)}}));
+}
+
+// d / Sqrt(ReduceMean(d ** 2) + epsilon) with d = x - ReduceMean(x) -> LayerNormalization(x)
+// Sound: the operator's definition.
+bool fuse_layer_norm(Rewriter& rw, Node& root) {
+  const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
+  Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
+  return x && replace_by_normalization(rw, root, Op::LayerNormalization, x, *rms);
+}
+
+// x / Sqrt(ReduceMean(x ** 2) + epsilon) -> RMSNormalization(x)
+// Sound: the operator's definition.
+bool fuse_rms_norm(Rewriter& rw, Node& root) {
+  const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
+  return rms && replace_by_normalization(rw, root, Op::RMSNormalization, rms->data, *rms);
+}
+
+// Reshape(InstanceNormalization(Reshape(x, [N, groups, -1])), shape of x) -> GroupNormalization(x)
+// Sound: a group's channels are adjacent, so each row of the reshaped tensor is one group.
+bool fuse_group_norm(Rewriter& rw, Node& outer) {
+  const Node* norm = rw.sole_producer(outer.input(0), Op::InstanceNormalization);
+  const Node* inner = norm ? rw.sole_producer(norm->input(0), Op::Reshape) : nullptr;
+  if (!inner || !rw.same_shape(inner->input(0), outer.output()) || rw.rank(outer.output()) < 3) return false;
+  Value* x = inner->input(0);
+  const Shape& shape = *rw.shape(x);
+  const int64_t channels = shape[1].constant().value_or(0), groups = constant_dim(rw, inner->output(), 1).value_or(0);
+  const Tensor scale = norm->input(1)->constant(), shift = norm->input(2)->constant();
+  if (channels < 1 || groups < 1 || channels % groups != 0 || (*rw.shape(inner->output()))[0] != shape[0]) return false;
+  if (!scale || !shift || scale.size() != groups || shift.size() != groups || !is_common_float(rw.type(x)))
+    return false;
+  if (!rw.can_use(Op::GroupNormalization) || rw.opset() < 21) return rw.decline("it needs opset 21");
+  if (!is_positive(shape[0])) return rw.decline("ONNX Runtime's GroupNormalization fails on an empty batch");
+  const auto per_channel = [&](const Tensor& per_group) {
+    std::vector<double> numbers;
+    for (const double number : per_group.to_doubles()) numbers.insert(numbers.end(), channels / groups, number);
+    return rw.constant(Tensor::from_doubles(per_group.type(), {channels}, numbers));
+  };
+  return rw.replace(outer, rw.emit(Op::GroupNormalization, {x, per_channel(scale), per_channel(shift)},
+                                   {{"epsilon", norm->float_attribute("epsilon", 1e-5F)}, {"num_groups", groups}}));
+}
+
+// Exp(d) / ReduceSum(Exp(d)) -> Softmax(x), and d - Log(ReduceSum(Exp(d))) -> LogSoftmax(x), with d = x - ReduceMax(x)
+// Sound: the operators' definitions. Without the maximum the written form overflows where the operator does not.
+bool fuse_softmax(Rewriter& rw, Node& root) {
+  const Node* log = root.is(Op::Sub) ? rw.producer(root.input(1), Op::Log) : nullptr;
+  if (root.is(Op::Sub) && !log) return false;
+  const std::optional<Reduced> sum = reduced_by(rw, log ? log->input(0) : root.input(1), Op::ReduceSum);
+  const Node* exp = sum && sum->axes.size() == 1 ? rw.producer(sum->data, Op::Exp) : nullptr;
+  if (!exp || root.input(0) != (log ? exp->input(0) : exp->output())) return false;
+  Value* x = centred_operand(rw, exp->input(0), Op::ReduceMax, sum->axes);
+  if (!x) return rw.decline("the maximum is not subtracted first, so large inputs give NaN here and not in Softmax");
+  if (!is_computable_float(rw.type(x))) return false;
+  if (rw.opset() < 13 && sum->axes[0] + 1 != rw.rank(x))
+    return rw.decline("before opset 13 Softmax takes only the last axes");
+  return rw.replace(root, rw.emit(log ? Op::LogSoftmax : Op::Softmax, {x}, {{"axis", sum->axes[0]}}));
+}
+
+}  // namespace
+
+Rules rules_for_normalizations() {
+  return {
+      {"fuse-layer-norm", "Recognises LayerNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_layer_norm},
+      {"fuse-rms-norm", "Recognises RMSNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_rms_norm},
+      {"fuse-group-norm", "Recognises GroupNormalization", Exactness::rounding, {Op::Reshape}, fuse_group_norm},
+      {"fuse-softmax", "Recognises Softmax and LogSoftmax", Exactness::rounding, {Op::Div, Op::Sub}, fuse_softmax},
+  };
+}
+
+}  // namespace onnxc::core

@@ -1,0 +1,102 @@
+// Pad, and the operators that can pad by themselves.
+#include <algorithm>
+#include <cmath>
+
+#include "rewrite/match.h"
+#include "rewrite/rules/subjects.h"
+
+namespace onnxc::core {
+namespace {
+
+struct ConstantPad {
+  Value* data;
+  Ints amounts;
+  double fill;
+};
+
+// A constant-mode Pad that crops nothing.
+std::optional<ConstantPad> pad_behind(const Rewriter& rw, const Value* value) {
+  const Node* pad = rw.producer(value, Op::Pad);
+  const std::optional<int> rank = pad ? rw.rank(pad->input(0)) : std::nullopt;
+  const std::optional<Ints> amounts = rank ? pads_of(*pad, *rank) : std::nullopt;
+  const std::optional<double> fill = amounts ? pad_value_of(*pad) : std::nullopt;
+  const auto is_unusual = [](int64_t amount) { return amount < 0 || amount > INT32_MAX; };
+  if (!fill || std::any_of(amounts->begin(), amounts->end(), is_unusual)) return std::nullopt;
+  return ConstantPad{pad->input(0), *amounts, *fill};
+}
+
+// Pad(Pad(x, a), b) -> Pad(x, a + b)
+// Sound: both add the same number and crop nothing. Equal constants are one value, so comparing operands compares bits.
+bool collapse_pads(Rewriter& rw, Node& outer) {
+  const Node* inner = rw.sole_producer(outer.input(0), Op::Pad);
+  const auto first = inner ? pad_behind(rw, inner->output()) : std::nullopt;
+  auto second = first ? pad_behind(rw, outer.output()) : std::nullopt;
+  if (!second || first->fill != second->fill || std::signbit(first->fill) != std::signbit(second->fill)) return false;
+  if (is_integer(rw.type(first->data)) && inner->input(2) != outer.input(2)) return false;
+  std::transform(first->amounts.begin(), first->amounts.end(), second->amounts.begin(), second->amounts.begin(),
+                 std::plus());
+  Value* fill = outer.attribute("value") ? rw.scalar(ElemType::float32, second->fill) : outer.input(2);
+  return rw.replace(outer, rw.pad(first->data, second->amounts, "constant", fill));
+}
+
+// Whether the padding that the operator would do itself gives the same result as `pad`.
+bool pads_alike(const Rewriter& rw, const Node& window, const ConstantPad& pad, bool pads_already) {
+  if (window.is(Op::Conv)) return pad.fill == 0;
+  const Ints dilations = window.ints_attribute("dilations");
+  if (window.int_attribute("ceil_mode", 0) != 0 ||
+      std::any_of(dilations.begin(), dilations.end(), [](int64_t d) { return d != 1; })) {
+    return false;
+  }
+  if (window.is(Op::AveragePool))
+    return pad.fill == 0 && (!pads_already || window.int_attribute("count_include_pad", 0) != 0);
+  // Every window holds a real element, which wins against a fill that is no larger.
+  return !has_further_results(window) && (pad.fill == -INFINITY || (pad.fill == 0 && rw.producer(pad.data, Op::Relu)));
+}
+
+// Conv(Pad(x)) -> Conv(x, pads), and the same for pools
+// Sound: Conv pads with zeros, AveragePool does if told to count them, and MaxPool ignores its padding.
+bool fold_pads_into_windows(Rewriter& rw, Node& window) {
+  const std::optional<ConstantPad> pad = pad_behind(rw, window.input(0));
+  if (!pad || pad->amounts.size() < 6) return false;
+  const std::string_view auto_pad = window.string_attribute("auto_pad", "NOTSET");
+  if (auto_pad != "NOTSET" && auto_pad != "VALID") return rw.decline("auto_pad depends on the padded size");
+  const size_t rank = pad->amounts.size() / 2, spatial = rank - 2;
+  Ints pads = auto_pad == "VALID" ? Ints(2 * spatial) : window.ints_attribute("pads", Ints(2 * spatial));
+  const Ints kernel = window.ints_attribute("kernel_shape");
+  if (pads.size() != 2 * spatial || (!window.is(Op::Conv) && kernel.size() != spatial)) return false;
+  if (!pads_alike(rw, window, *pad, pads != Ints(2 * spatial))) return rw.decline("the operator would pad differently");
+  for (size_t side = 0; side < 2; ++side) {
+    if (pad->amounts[side * rank] != 0 || pad->amounts[side * rank + 1] != 0)
+      return rw.decline("it pads batch or channels");
+    for (size_t i = 0; i < spatial; ++i) {
+      pads[side * spatial + i] += pad->amounts[side * rank + 2 + i];
+      if (!window.is(Op::Conv) && pads[side * spatial + i] >= kernel[i])
+        return rw.decline("a window would hold only padding");
+    }
+  }
+  const Shape& shape = *rw.shape(pad->data);
+  if (!window.is(Op::Conv) && !std::all_of(shape.begin() + 2, shape.end(), is_positive)) {
+    return rw.decline("pools refuse an empty image, which padding makes acceptable");
+  }
+  Attributes changes{{"pads", std::move(pads)}};
+  if (auto_pad == "VALID") changes.emplace_back("auto_pad", "NOTSET");
+  if (window.is(Op::AveragePool)) changes.emplace_back("count_include_pad", 1);
+  Values inputs = window.inputs();
+  inputs[0] = pad->data;
+  return rw.replace(window, rw.rebuild(window, std::move(inputs), changes).outputs());
+}
+
+}  // namespace
+
+Rules rules_for_pads() {
+  return {
+      {"collapse-pads", "Merges consecutive Pads with one fill value", Exactness::bitwise, {Op::Pad}, collapse_pads},
+      {"fold-pads-into-windows",
+       "Moves a Pad into the pads of Conv, AveragePool or MaxPool",
+       Exactness::rounding,
+       {Op::Conv, Op::AveragePool, Op::MaxPool},
+       fold_pads_into_windows},
+  };
+}
+
+}  // namespace onnxc::core

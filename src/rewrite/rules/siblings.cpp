@@ -1,0 +1,152 @@
+// Parallel branches that do the same, as the query, key and value of attention do, merged into one and a Split.
+#include <algorithm>
+
+#include "eval/evaluate.h"
+#include "rewrite/match.h"
+#include "rewrite/reshaping.h"
+#include "rewrite/rules/subjects.h"
+#include "rewrite/selection.h"
+
+namespace onnxc::core {
+namespace {
+
+struct Projection {
+  Node* last;  // The MatMul, or the Add of its bias.
+  Tensor weights, bias;
+};
+
+std::optional<Projection> as_projection(Node& matmul) {
+  const Tensor weights = matmul.input(1)->constant();
+  if (!weights || weights.rank() != 2 || weights.size() == 0 || matmul.input(1)->use_count() > 1) return std::nullopt;
+  Node* add = matmul.output()->only_user();
+  const bool adds = add && add->is(Op::Add) && &add->graph() == &matmul.graph() && Rewriter::is_well_formed(*add);
+  const std::optional<ConstantOperand> operands = adds ? constant_operand(*add) : std::nullopt;
+  const Tensor bias = operands ? operands->constant->constant() : Tensor();
+  if (bias && bias.dims() == Ints{weights.dims()[1]} && bias.type() == weights.type())
+    return Projection{add, weights, bias};
+  return Projection{&matmul, weights, {}};
+}
+
+// x A + a, x B + b, x C + c -> Split(x [A B C] + [a b c])
+// Sound: each column of a product depends only on that column of the weights.
+bool merge_projections(Rewriter& rw, Node& matmul) {
+  Value* x = matmul.input(0);
+  const ElemType type = rw.type(x);
+  const std::optional<Projection> own =
+      x->use_count() > 1 && is_common_float(type) ? as_projection(matmul) : std::nullopt;
+  if (!own || !rw.rank(x)) return false;
+  std::vector<Node*> results;
+  std::vector<Tensor> weights, biases;
+  Ints widths;
+  int64_t biased = 0, total = 0;
+  for (Node* sibling : readers_of(x, Op::MatMul, matmul.graph())) {
+    const std::optional<Projection> other = sibling->comes_before(matmul) ? std::nullopt : as_projection(*sibling);
+    if (!other || other->weights.dims()[0] != own->weights.dims()[0] || other->weights.type() != type) continue;
+    results.push_back(other->last);
+    weights.push_back(other->weights);
+    total += widths.emplace_back(other->weights.dims()[1]);
+    biases.push_back(other->bias ? other->bias
+                                 : Tensor::from_doubles(type, {widths.back()}, std::vector<double>(widths.back())));
+    biased += other->bias ? 1 : 0;
+  }
+  if (std::ssize(results) + biased <= (biased > 0 ? 3 : 2)) return false;
+  const Tensor joined =
+      deferred(type, {own->weights.dims()[0], total}, weights, [weights] { return concatenated(weights, 1); });
+  Value* merged = rw.emit(Op::MatMul, {x, rw.constant(joined)});
+  if (biased > 0) merged = rw.emit(Op::Add, {merged, rw.constant(concatenated(biases, 0))});
+  const Values parts = rw.split(merged, *rw.rank(x) - 1, widths);
+  for (size_t i = 0; i < parts.size(); ++i) rw.replace(*results[i], parts[i]);
+  return true;
+}
+
+// The one reader of each result of a Split, if all are `op`.
+std::vector<Node*> sole_readers(const Node& split, Op op) {
+  std::vector<Node*> readers;
+  for (const Value* part : split.outputs()) {
+    if (!part || part->use_count() != 1) return {};
+    const std::vector<Node*> found = readers_of(part, op, split.graph());
+    if (found.empty()) return {};
+    readers.push_back(found.front());
+  }
+  return readers;
+}
+
+// Reshapes that each cut the last axis of one part of a Split into runs of one length -> one Reshape, then Split
+// Sound: each part is a whole number of runs. Rooted at the last Reshape, when the shapes of all are known.
+bool hoist_reshapes_over_split(Rewriter& rw, Node& reshape) {
+  const Node* split = rw.sole_producer(reshape.input(0), Op::Split);
+  const std::optional<int> axis =
+      split && split->output_count() <= kMaxReadersScanned ? axis_of(rw, *split) : std::nullopt;
+  const int64_t run = constant_dim(rw, reshape.output(), -1).value_or(0);
+  if (!axis || *axis + 1 != rw.rank(split->input(0)) || run < 1) return false;
+  const std::vector<Node*> readers = sole_readers(*split, Op::Reshape);
+  std::optional<Ints> counts = readers.empty() ? std::nullopt : sizes_along(rw, split->outputs(), *axis);
+  if (!counts) return false;
+  Shape shape = *rw.shape(split->input(0));
+  shape.emplace_back(run);
+  int64_t total = 0;
+  for (size_t i = 0; i < readers.size(); ++i) {
+    if ((*counts)[i] % run != 0) return false;
+    shape[*axis] = (*counts)[i] /= run;
+    total += (*counts)[i];
+    if (rw.shape(readers[i]->output()) != shape) return false;
+  }
+  shape[*axis] = total;
+  const auto plan = plan_reshaping(rw.shape(split->input(0)), shape);
+  if (!plan) return false;
+  rw.set_position(*reshape.input(0)->producer());
+  const Values parts = rw.split(emit_reshaping(rw, split->input(0), *plan), *axis, *counts);
+  for (size_t i = 0; i < parts.size(); ++i) rw.replace(*readers[i], parts[i]);
+  return true;
+}
+
+// Transposes of each part of a Split -> one Transpose, then Split; one part may keep a swap of its last two axes
+// Sound: splitting and transposing commute when the axis follows the permutation.
+bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
+  const std::optional<int> axis = axis_of(rw, split);
+  const std::optional<Ints> sizes = axis ? sizes_along(rw, split.outputs(), *axis) : std::nullopt;
+  const std::vector<Node*> readers = sizes ? sole_readers(split, Op::Transpose) : std::vector<Node*>();
+  const int rank = rw.rank(split.input(0)).value_or(0);
+  std::vector<Ints> orders;
+  for (const Node* reader : readers) orders.push_back(permutation_of(*reader, rank).value_or(Ints()));
+  if (orders.size() < 3 || rank < 2) return false;
+  const Ints common = orders[0] == orders[1] ? orders[0] : orders[2];
+  if (common.empty()) return false;
+  Ints swapped = common, swap = iota(rank);
+  std::swap(swapped[rank - 2], swapped[rank - 1]);
+  std::swap(swap[rank - 2], swap[rank - 1]);
+  const auto count = [&](const Ints& order) { return std::count(orders.begin(), orders.end(), order); };
+  if (count(swapped) > 1 || count(common) + count(swapped) != std::ssize(orders)) return false;
+  const int64_t moved_axis = std::find(common.begin(), common.end(), *axis) - common.begin();
+  const Values parts = rw.split(rw.transpose(split.input(0), common), moved_axis, *sizes);
+  for (size_t i = 0; i < parts.size(); ++i)
+    rw.replace(*readers[i], orders[i] == common ? parts[i] : rw.transpose(parts[i], swap));
+  return true;
+}
+
+}  // namespace
+
+Rules rules_for_siblings() {
+  return {
+      {"merge-projections",
+       "Merges MatMuls of one input by constant weights into one and a Split",
+       Exactness::rounding,
+       {Op::MatMul},
+       merge_projections,
+       Stage::finish},
+      {"hoist-reshapes-over-split",
+       "Reshapes once before a Split instead of once for each part",
+       Exactness::bitwise,
+       {Op::Reshape},
+       hoist_reshapes_over_split,
+       Stage::finish},
+      {"hoist-transposes-over-split",
+       "Transposes once before a Split instead of once for each part",
+       Exactness::bitwise,
+       {Op::Split},
+       hoist_transposes_over_split,
+       Stage::finish},
+  };
+}
+
+}  // namespace onnxc::core

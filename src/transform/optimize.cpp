@@ -1,0 +1,99 @@
+#include "transform/optimize.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/verify.h"
+#include "ir/walk.h"
+#include "layout/layout.h"
+#include "rewrite/rewriter.h"
+#include "support/text.h"
+#include "transform/annotate.h"
+#include "transform/bind_sizes.h"
+#include "transform/inline.h"
+#include "transform/opset.h"
+#include "transform/pins.h"
+
+namespace onnxc::core {
+namespace {
+
+void require_known_rules(const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  std::vector<std::string> known;
+  for (const RuleInfo& rule : list_rules()) known.push_back(rule.name);
+  for (const std::string& name : names) {
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      throw UsageError(cat("there is no rule ", quote(name), suggest(name, known)));
+    }
+  }
+}
+
+void settle(Model& model, const FactOptions& assumptions, Journal& journal) {
+  // Layouts and rules lower different measures, so nothing proves that they agree; in practice they do at once.
+  constexpr int kMaxAlternations = 8;
+  rewrite(model, Stage::simplify, assumptions, journal);
+  for (int i = 0; i < kMaxAlternations && choose_layouts(model, assumptions, journal); ++i) {
+    rewrite(model, Stage::simplify, assumptions, journal);
+  }
+  bool changed = rewrite(model, Stage::finish, assumptions, journal);
+  for (int i = 0; i < kMaxAlternations && (changed || journal.options().explain); ++i) {
+    if (!choose_layouts(model, assumptions, journal)) break;
+    changed = rewrite(model, Stage::finish, assumptions, journal);
+  }
+}
+
+void remove_uncalled_functions(Model& model) {
+  std::unordered_set<const Function*> called;
+  std::vector<const Graph*> pending{&model.graph()};
+  while (!pending.empty() && !model.functions().empty()) {
+    const Graph& graph = *pending.back();
+    pending.pop_back();
+    for_each_node(graph, [&](const Node& node) {
+      const Function* callee = node.callee();
+      if (callee && called.insert(callee).second) pending.push_back(callee->body);
+    });
+  }
+  std::vector<Function*> uncalled = model.functions();
+  std::erase_if(uncalled, [&](const Function* function) { return called.contains(function); });
+  model.remove_functions(uncalled);
+}
+
+}  // namespace
+
+void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
+  require_known_rules(options.skip);
+  require_known_rules(options.only);
+  const FactOptions assumptions{options.assume_nonempty};
+  Journal journal(options, report);
+  bind_sizes(model, options.sizes);
+  if (!options.keep_functions) inline_functions(model, [](const Function&) { return true; });
+  apply_border_layouts(model, options.layouts);
+
+  // Going up opens more fusions, so it comes first. Going down needs operands to be constant, so it comes after
+  // folding.
+  const int opset = model.graph().opset();
+  if (options.opset >= opset) convert_opset(model, *options.opset, assumptions);
+  pin_values(model, options.keep);
+  if (options.opset && *options.opset < opset) {
+    rewrite(model, Stage::simplify, assumptions, journal);
+    convert_opset(model, *options.opset, assumptions);
+  }
+  settle(model, assumptions, journal);
+  remove_uncalled_functions(model);
+  refresh_declarations(model, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
+  unpin_and_legalize(model);
+  if (const std::string fault = broken_invariant(model); !fault.empty()) {
+    throw Error(cat("a bug in onnxc left the graph broken: ", fault));
+  }
+}
+
+std::vector<RuleInfo> list_rules() {
+  std::vector<RuleInfo> rules;
+  for (const Rule& rule : all_rules()) {
+    rules.push_back({std::string(rule.name), std::string(rule.summary), rule.exactness == Exactness::bitwise});
+  }
+  rules.push_back({std::string(kChooseLayouts), "Removes Transposes by choosing the layout of whole regions", true});
+  return rules;
+}
+
+}  // namespace onnxc::core
