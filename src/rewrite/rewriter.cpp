@@ -96,6 +96,13 @@ bool Rewriter::sweep() {
 }
 
 void Rewriter::sweep_graph(Graph& graph) {
+  // Dead readers would hide from the rules that a value has a single use.
+  for (Node* node = graph.last_node(); node;) {
+    Node& current = *std::exchange(node, node->previous());
+    if (!is_unread(current) || may_have_effects(current)) continue;
+    current.erase();
+    changed_ = true;
+  }
   // An erased node keeps its link to the next.
   for (Node* node = graph.first_node(); node; node = node->next()) {
     if (node->is_erased()) continue;
@@ -115,11 +122,11 @@ void Rewriter::visit(Node& node) {
   infer(node);
   const bool first_visit = !state(node).visited;
   const bool rewritten = state(node).trusted && apply_rules(node);
-  if (rewritten && !erase_if_dead(node)) {
+  if (rewritten && !node.is_erased() && !erase_if_dead(node)) {
     schedule(node);
     return;
   }
-  if (first_visit && node.has_subgraphs() && state(node).trusted) {
+  if (first_visit && !node.is_erased() && node.has_subgraphs() && state(node).trusted) {
     const auto& found = facts_.contradictions();
     std::vector<Graph*> bodies = node.subgraphs();
     // A body that must fail if it runs is left as it is.
@@ -147,6 +154,10 @@ bool Rewriter::apply_rules(Node& node) {
     if (journal_.rewrites() > rewrite_limit_) {
       throw Error(
           diagnose(node, cat("the rules do not settle, which is a bug in onnxc; avoid it with --skip ", rule->name)));
+    }
+    // What the rule replaced goes at once, or the next rule would take it for a reader.
+    for (Node* replaced : std::exchange(replaced_, {})) {
+      if (!replaced->is_erased() && !erase_if_dead(*replaced)) requeue(*replaced);
     }
     return changed_ = true;
   }
@@ -249,7 +260,7 @@ bool Rewriter::replace(Value* value, Value* replacement) {
   inherit_labels(*replacement, *value);
   for (const Use& use : value->uses()) requeue(use.user());
   value->replace_uses_with(replacement);
-  if (value->producer() != rule_root_) lost_use(value);
+  if (value->producer() && value->producer() != rule_root_) replaced_.push_back(value->producer());
   return true;
 }
 

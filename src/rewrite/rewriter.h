@@ -90,6 +90,7 @@ class Rewriter : public Emitter {
   ConstantPool pool_;
   std::vector<NodeState> states_;
   std::deque<Node*> queue_;
+  std::vector<Node*> replaced_;
   std::unordered_map<uint64_t, Value*> memo_;
   const Rule* rule_ = nullptr;
   Node* rule_root_ = nullptr;
