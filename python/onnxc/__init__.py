@@ -8,6 +8,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ._check import CheckReport as CheckReport
+    from ._check import check as check
     from ._errors import Diagnostic as Diagnostic
     from ._errors import Error as Error
     from ._errors import ModelWarning as ModelWarning
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 # The same names by module, each imported on first use. A module without an underscore is itself public.
 _EXPORTS: dict[str, list[str]] = {
+    "_check": ["CheckReport", "check"],
     "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
     "_infer": ["infer"],
     "_model": ["Model", "load", "parse"],

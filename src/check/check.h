@@ -1,4 +1,4 @@
-// Validity of a model, as diagnostics.
+// Validity of a model, as diagnostics. The work is linear in the graph, and weights are measured, not read.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,14 @@
 
 namespace onnxc::core {
 
+struct Loaded;
+
 // Throws Error with every fault that would stop a runtime. Returns warnings for those that runtimes tolerate.
 std::vector<Diagnostic> require_runnable(const Model& model);
+
+// Every departure from the standard as an error, and what is legal but suspect as a warning.
+std::vector<Diagnostic> check_strictly(const Model& model);
+// The same, with the faults that were found while reading under OnFault::report.
+std::vector<Diagnostic> check_strictly(const Loaded& loaded);
 
 }  // namespace onnxc::core

@@ -19,16 +19,8 @@ void print_new_warnings(const std::vector<Diagnostic>& warnings) {
   }
 }
 
-// A pipe has no extension. Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
-bool looks_like_text(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return true;
-  const size_t first = bytes.find_first_not_of(" \t\r\n");
-  return first != std::string_view::npos && (bytes[first] == '<' || bytes[first] == '#');
-}
-
 Model read_piped_model(int64_t* size) {
-  if (core::is_terminal(stdin)) throw UsageError("'-' reads a model from a pipe, but standard input is a terminal");
-  std::string bytes = read_standard_input();
+  std::string bytes = read_piped_bytes();
   if (size) *size = static_cast<int64_t>(bytes.size());
   return looks_like_text(bytes) ? parse(std::move(bytes)) : from_bytes(std::move(bytes));
 }
@@ -57,6 +49,18 @@ InputSizes input_sizes(const Arguments& arguments) {
     bind_once(sizes.dims, name, parse_integer(size, kDimFlag.name), kDimFlag);
   }
   return sizes;
+}
+
+std::string read_piped_bytes() {
+  if (core::is_terminal(stdin)) throw UsageError("'-' reads a model from a pipe, but standard input is a terminal");
+  return read_standard_input();
+}
+
+// Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
+bool looks_like_text(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return true;
+  const size_t first = bytes.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && (bytes[first] == '<' || bytes[first] == '#');
 }
 
 Model read_model(const std::string& path, int64_t* piped_bytes) {

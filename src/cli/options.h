@@ -22,6 +22,10 @@ constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere 
 // From --input and --dim.
 InputSizes input_sizes(const Arguments& arguments);
 
+// The operand "-", and which form it holds, as a pipe has no extension.
+std::string read_piped_bytes();
+bool looks_like_text(std::string_view bytes);
+
 // Loads a file, or either form from standard input for "-", and prints the warnings. If `piped_bytes` is given, it is
 // set to the number of bytes that came through the pipe.
 Model read_model(const std::string& path, int64_t* piped_bytes = nullptr);

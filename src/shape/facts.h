@@ -7,6 +7,7 @@
 // everywhere from then on. A copy of an Expr stays true, but of() may later give a simpler form of it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -59,6 +60,9 @@ class Facts {
   Expr new_size();  // A dimension of which nothing is known.
 
   const std::vector<Contradiction>& contradictions() const;
+  // `observer` is called whenever a node has been inferred, after the nodes of its bodies and of its callee. Inside a
+  // function, of() then answers for the current call.
+  void observe(std::function<void(const Node&)> observer);
 
  private:
   std::unique_ptr<Inference> inference_;

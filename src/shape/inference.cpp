@@ -136,6 +136,7 @@ bool Inference::infer_node(const Node& node, bool keep_earlier) {
     }
     store(*output, std::move(fact));
   }
+  if (observer) observer(node);
   return consistent;
 }
 
@@ -241,6 +242,7 @@ const Fact& Facts::of(const Value* value) const { return inference_->of(value); 
 void Facts::adopt(const Value* value, const Value* replaced) { inference_->adopt(value, replaced); }
 void Facts::assume(const Value* value, Fact fact) { inference_->store(*value, std::move(fact)); }
 void Facts::assume(const Value* value, const Type& type) { assume(value, inference_->declared_fact(type)); }
+void Facts::observe(std::function<void(const Node&)> observer) { inference_->observer = std::move(observer); }
 Expr Facts::new_size() { return inference_->algebra().new_symbol(kAnyDimension); }
 const std::vector<Contradiction>& Facts::contradictions() const { return inference_->contradictions(); }
 

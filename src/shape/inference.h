@@ -41,6 +41,7 @@ class Inference {
   void store(const Value& value, Fact fact);
 
   int loop_depth = 0;
+  std::function<void(const Node&)> observer;
 
  private:
   struct Slot {

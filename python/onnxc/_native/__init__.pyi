@@ -1,5 +1,6 @@
 """Types of the native module, with one file for each in src/bindings."""
 
+from ._check import *
 from ._infer import *
 from ._model import *
 from ._optimize import *

@@ -1,0 +1,47 @@
+// The public checker.
+#include "onnxc/check.h"
+
+#include "api/model_access.h"
+#include "check/check.h"
+#include "format/read.h"
+
+namespace onnxc {
+namespace {
+
+template <class Check>
+CheckReport report_of_check(const Check& run) {
+  std::vector<Diagnostic> diagnostics;
+  try {
+    diagnostics = run();
+  } catch (const Error& error) {
+    diagnostics = error.diagnostics();
+  }
+  CheckReport report;
+  for (Diagnostic& diagnostic : diagnostics) {
+    (diagnostic.severity == Severity::error ? report.errors : report.warnings).push_back(std::move(diagnostic));
+  }
+  return report;
+}
+
+}  // namespace
+
+CheckReport check(const Model& model) {
+  const core::Model& inner = core::ModelAccess::read(model);
+  return report_of_check([&] { return core::check_strictly(inner); });
+}
+
+CheckReport check_file(const std::filesystem::path& path) {
+  return report_of_check([&] { return core::check_strictly(core::read_file(path.string(), core::OnFault::report)); });
+}
+
+CheckReport check_bytes(std::string bytes) {
+  return report_of_check(
+      [&] { return core::check_strictly(core::read_binary(std::move(bytes), {}, core::OnFault::report)); });
+}
+
+CheckReport check_text(std::string text) {
+  return report_of_check(
+      [&] { return core::check_strictly(core::read_text(std::move(text), {}, core::OnFault::report)); });
+}
+
+}  // namespace onnxc

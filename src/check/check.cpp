@@ -1,0 +1,63 @@
+// Runs the checks in order.
+#include "check/check.h"
+
+#include <algorithm>
+
+#include "check/checks.h"
+#include "format/read.h"
+#include "ir/walk.h"
+
+namespace onnxc::core {
+namespace {
+
+void run_checks(const Model& model, Findings& findings) {
+  check_header(model, findings);
+  check_functions(model, findings);
+  TensorChecker tensors(findings);
+  for (Graph* root : model.roots()) {
+    for_each_graph(*root, [&](const Graph& graph) {
+      check_graph(graph, findings);
+      tensors.check_initializers(graph);
+      for (const Node& node : graph.nodes()) {
+        check_operator(node, findings);
+        tensors.check_attributes(node);
+      }
+    });
+  }
+  check_types_and_shapes(model, findings);
+}
+
+// Text is read from the top. What has no line concerns the whole model, and comes first.
+std::vector<Diagnostic> in_reading_order(std::vector<Diagnostic> diagnostics, Findings& findings) {
+  std::vector<Diagnostic>& listed = findings.listed();
+  listed.insert(listed.begin(), std::move_iterator(diagnostics.begin()), std::move_iterator(diagnostics.end()));
+  std::stable_sort(listed.begin(), listed.end(), [](const auto& a, const auto& b) { return a.line < b.line; });
+  return findings.finish();
+}
+
+}  // namespace
+
+std::vector<Diagnostic> require_runnable(const Model& model) {
+  Findings findings(model, false);
+  run_checks(model, findings);
+  std::vector<Diagnostic> diagnostics = in_reading_order({}, findings);
+  if (!findings.has_errors()) return diagnostics;
+  std::erase_if(diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.severity != Severity::error; });
+  throw Error(std::move(diagnostics));
+}
+
+std::vector<Diagnostic> check_strictly(const Model& model) {
+  Findings findings(model, true);
+  run_checks(model, findings);
+  return in_reading_order({}, findings);
+}
+
+std::vector<Diagnostic> check_strictly(const Loaded& loaded) {
+  Findings findings(*loaded.model, true, loaded.placeholders);
+  run_checks(*loaded.model, findings);
+  std::vector<Diagnostic> while_reading = loaded.diagnostics;
+  for (Diagnostic& diagnostic : while_reading) diagnostic.severity = Severity::error;
+  return in_reading_order(std::move(while_reading), findings);
+}
+
+}  // namespace onnxc::core

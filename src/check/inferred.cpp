@@ -1,0 +1,106 @@
+// Infers the model once, checking each node's types as it goes, so that a function is judged by what its calls pass.
+#include <algorithm>
+
+#include "check/checks.h"
+#include "ir/locate.h"
+#include "ir/walk.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+class TypeObserver {
+ public:
+  TypeObserver(const Model& model, const Facts& facts, Findings& findings)
+      : facts_(facts), findings_(findings), seen_(model.node_id_limit()) {}
+
+  void operator()(const Node& node) {
+    seen_[node.id()] = true;
+    if (!awaiting_caller_.empty()) name_as_caller(node);
+    const Schema* schema = binding_schema(node);
+    if (!schema || findings_.is_broken(node)) return;
+    const size_t known = findings_.listed().size();
+    check_operand_types(node, *schema, facts_, findings_);
+    if (node.has_subgraphs() && !findings_.is_broken(node)) check_body_types_once(node);
+    for (size_t i = known; i < findings_.listed().size(); ++i) {
+      if (const Function* function = node.graph().function()) awaiting_caller_.push_back({i, function});
+    }
+  }
+
+  bool has_seen(const Node& node) const { return seen_[node.id()]; }
+
+ private:
+  struct Pending {
+    size_t diagnostic;
+    const Function* function;
+  };
+
+  // A node in a loop or a function is inferred many times, and a warning does not mark it as broken.
+  void check_body_types_once(const Node& node) {
+    if (warned_.contains(&node)) return;
+    const size_t known = findings_.listed().size();
+    check_body_types(node, facts_, findings_);
+    if (findings_.listed().size() > known) warned_.insert(&node);
+  }
+
+  // A call is observed just after the nodes of its function.
+  void name_as_caller(const Node& node) {
+    const Function* callee = node.callee();
+    if (!callee) return;
+    for (Pending& pending : awaiting_caller_) {
+      if (pending.function != callee) continue;
+      findings_.listed()[pending.diagnostic].notes.push_back(cat("called by ", path_of(node)));
+      pending.function = node.graph().function();
+    }
+    std::erase_if(awaiting_caller_, [](const Pending& pending) { return pending.function == nullptr; });
+  }
+
+  const Facts& facts_;
+  Findings& findings_;
+  std::vector<bool> seen_;
+  std::unordered_set<const Node*> warned_;
+  std::vector<Pending> awaiting_caller_;
+};
+
+// Exporters guard a branch for one rank or size by a test of just that, so what it would do otherwise is no fault.
+bool is_never_entered(const Graph& graph, const Facts& facts) {
+  const Node* owner = graph.owner();
+  if (!owner) return false;
+  if (owner->is(Op::If)) {
+    const Ints other_way{owner->graph_attribute("then_branch") == &graph ? 0 : 1};
+    if (facts.of(owner->input(0)).constant_elements() == other_way) return true;
+  }
+  return is_never_entered(owner->graph(), facts);
+}
+
+void report_contradiction(const Contradiction& found, const Facts& facts, Findings& findings) {
+  const Node& node = *found.node;
+  if (findings.is_broken(node) || (!node.is(Op::Other) && !binding_schema(node))) return;
+  if (!found.conditional) return findings.add(Gravity::fatal, node, found.diagnostic);
+  Diagnostic diagnostic = found.diagnostic;
+  if (is_never_entered(node.graph(), facts)) {
+    diagnostic.notes.emplace_back("with these inputs the branch is never taken");
+    return findings.add(Gravity::remark, node, std::move(diagnostic));
+  }
+  diagnostic.notes.emplace_back("the model fails whenever it reaches this node");
+  // Which branch one call of a function takes is no longer known.
+  findings.add(node.graph().function() ? Gravity::doubtful : Gravity::tolerated, node, std::move(diagnostic));
+}
+
+}  // namespace
+
+void check_types_and_shapes(const Model& model, Findings& findings) {
+  Facts facts(model);
+  TypeObserver observer(model, facts, findings);
+  facts.observe(std::ref(observer));
+  facts.infer_model();
+  for (const Function* function : model.functions()) {
+    const Node* first = function->body->first_node();
+    if (!findings.is_strict() || !first || observer.has_seen(*first)) continue;
+    for (const Node& node : function->body->nodes()) facts.infer(node);
+  }
+  for (const Contradiction& found : facts.contradictions()) report_contradiction(found, facts, findings);
+  for_each_graph(model.graph(), [&](const Graph& graph) { check_declarations(graph, facts, findings); });
+}
+
+}  // namespace onnxc::core
