@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/traits.h"
+
 namespace onnxc::core {
 namespace {
 
@@ -19,6 +21,11 @@ std::optional<double> uniform_element(const Tensor& tensor) {
   return Tensor::from_bytes(tensor.type(), {}, Bytes{bytes.view.first(width), bytes.owner}).to_doubles().front();
 }
 
+bool only_moves_elements(Op op) {
+  return is_reshape_like(op) || op == Op::Expand || op == Op::Tile || op == Op::Transpose || op == Op::Slice ||
+         op == Op::Split || op == Op::Gather;
+}
+
 }  // namespace
 
 std::optional<ConstantOperand> constant_operand(const Node& node) {
@@ -30,9 +37,12 @@ std::optional<ConstantOperand> constant_operand(const Node& node) {
 }
 
 std::optional<double> uniform_value(const Rewriter& rw, const Value* value) {
+  constexpr int kMaxMoves = 4;
+  const Node* fill = rw.producer(value);
+  for (int moves = 0; fill && moves < kMaxMoves && only_moves_elements(fill->op()); ++moves)
+    fill = rw.producer(value = fill->input(0));
   if (const Tensor tensor = value->constant()) return uniform_element(tensor);
-  const Node* fill = rw.producer(value, Op::ConstantOfShape);
-  if (!fill) return std::nullopt;
+  if (!fill || !fill->is(Op::ConstantOfShape)) return std::nullopt;
   const Attribute* given = fill->attribute("value");
   if (!given) return 0.0;
   return given->tensor() ? uniform_element(given->tensor()) : std::nullopt;

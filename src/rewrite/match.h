@@ -24,7 +24,7 @@ struct ConstantOperand {
 };
 std::optional<ConstantOperand> constant_operand(const Node& node);
 
-// The number that every element of a constant of modest size, or of a ConstantOfShape, has.
+// The number that every element of a constant of modest size, or of a ConstantOfShape, has; also once it is rearranged.
 std::optional<double> uniform_value(const Rewriter& rw, const Value* value);
 // The number in a one-element constant that, combined with `other`, leaves the rank of `other` as it is.
 std::optional<double> scalar_beside(const Rewriter& rw, const Value* constant, const Value* other);

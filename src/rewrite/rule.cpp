@@ -21,7 +21,8 @@ const Rules& all_rules() {
           rules_for_broadcasts,     rules_for_reshapes,   rules_for_transposes,  rules_for_reductions,
           rules_for_slices,         rules_for_concats,    rules_for_gathers,     rules_for_pads,
           rules_for_affine,         rules_for_scales,     rules_for_matmuls,     rules_for_quantization,
-          rules_for_sequences,      rules_for_branches,   rules_for_loops,       rules_for_siblings}) {
+          rules_for_sequences,      rules_for_branches,   rules_for_loops,       rules_for_recurrences,
+          rules_for_siblings,       rules_for_twins,      rules_for_movements,   rules_for_shuffles}) {
       for (Rule& rule : subject()) rules.push_back(std::move(rule));
     }
     return rules;

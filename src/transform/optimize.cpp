@@ -6,6 +6,7 @@
 #include "ir/verify.h"
 #include "ir/walk.h"
 #include "layout/layout.h"
+#include "rewrite/flatten_rows.h"
 #include "rewrite/rewriter.h"
 #include "support/text.h"
 #include "transform/annotate.h"
@@ -39,6 +40,28 @@ void settle(Model& model, const FactOptions& assumptions, Journal& journal) {
   for (int i = 0; i < kMaxAlternations && (changed || journal.options().explain); ++i) {
     if (!choose_layouts(model, assumptions, journal)) break;
     changed = rewrite(model, Stage::finish, assumptions, journal);
+  }
+  for (int i = 0; i < kMaxAlternations && flatten_rows(model, assumptions, journal); ++i) {
+    rewrite(model, Stage::finish, assumptions, journal);
+  }
+}
+
+// A body that returned an outer constant would need an Identity.
+void localize_returned_constants(Model& model) {
+  constexpr int64_t kMaxCopiedBytes = 256;
+  for (Graph* root : model.roots()) {
+    for_each_graph(*root, [](Graph& graph) {
+      for (int i = 0; graph.owner() && i < graph.output_count(); ++i) {
+        const Value* result = graph.output(i);
+        const Tensor tensor = result ? result->constant() : Tensor();
+        if (!tensor || (tensor.byte_size() > kMaxCopiedBytes && result->use_count() > 1)) continue;
+        if (graph.opset() < 9 && !is_float(tensor.type())) continue;  // Constant held only floats then.
+
+        graph.set_output(i, graph.append(Op::Constant, {}, 1, {{"value", tensor}}).output());
+        graph.output(i)->name = graph.port(i).name;
+      }
+    });
+    root->remove_unused_initializers();
   }
 }
 
@@ -80,6 +103,7 @@ void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport&
   }
   settle(model, assumptions, journal);
   remove_uncalled_functions(model);
+  localize_returned_constants(model);
   refresh_declarations(model, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
@@ -93,6 +117,8 @@ std::vector<RuleInfo> list_rules() {
     rules.push_back({std::string(rule.name), std::string(rule.summary), rule.exactness == Exactness::bitwise});
   }
   rules.push_back({std::string(kChooseLayouts), "Removes Transposes by choosing the layout of whole regions", true});
+  rules.push_back(
+      {std::string(kFlattenRows), "Runs a region on matrices, where that lets its MatMuls become Gemms", false});
   return rules;
 }
 

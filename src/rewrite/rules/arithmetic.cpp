@@ -10,7 +10,8 @@ namespace onnxc::core {
 namespace {
 
 // x + 0, x - 0, x * 1, x / 1, x ** 1 -> x
-// Sound: the constant is exactly neutral and does not widen x. Only -0.0 + 0.0 changes a bit, the sign.
+// Sound: the constant is exactly neutral, and an Expand does the widening if there is any. Only -0.0 + 0.0 changes a
+// bit, the sign.
 bool remove_neutral_operands(Rewriter& rw, Node& node) {
   const bool adds = node.is(Op::Add), commutes = adds || node.is(Op::Mul);
   for (const auto& [x, other] : both_orders(node)) {
@@ -18,9 +19,11 @@ bool remove_neutral_operands(Rewriter& rw, Node& node) {
     if (number == (adds || node.is(Op::Sub) ? 0.0 : 1.0)) {
       const bool keeps_bits =
           is_integer(rw.type(x)) ? !node.is(Op::Pow) : *number != 0 || std::signbit(*number) == adds;
-      if (!broadcasts_into(rw, other, x) && !rw.same_shape(x, node.output()))
-        return rw.decline("the constant may widen the result");
-      if (keeps_bits || rw.may_round()) return rw.replace(node, x);
+      if (!keeps_bits && !rw.may_round()) return false;
+      if (broadcasts_into(rw, other, x) || rw.same_shape(x, node.output())) return rw.replace(node, x);
+      const Node* fill = rw.sole_producer(other, Op::ConstantOfShape);
+      if (!fill || !rw.has(Op::Expand, rw.type(x))) return rw.decline("the constant may widen the result");
+      return rw.replace(node, rw.emit(Op::Expand, {x, fill->input(0)}));
     }
     if (!commutes) break;
   }

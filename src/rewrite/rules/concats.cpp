@@ -1,7 +1,9 @@
 // Concat.
 #include <algorithm>
 
+#include "ops/traits.h"
 #include "rewrite/match.h"
+#include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -66,6 +68,30 @@ bool gather_concatenated_slices(Rewriter& rw, Node& concat) {
   return rw.replace(concat, rw.gather(source, rw.ints(positions), *axis));
 }
 
+// Concat(Unsqueeze(a), Unsqueeze(b), ...), as written for a stack -> one reshape of Concat(a, b, ...)
+// Sound: the elements before the joining axis are as many either way, so the parts are interleaved alike.
+bool hoist_reshapes_over_concat(Rewriter& rw, Node& concat) {
+  const std::optional<int> axis = concat.input_count() >= 2 ? axis_of(rw, concat) : std::nullopt;
+  const auto& to = rw.shape(concat.output());
+  if (!axis || !to || rw.fact(concat.output()).elements) return false;
+  Values sources;
+  for (const Value* part : concat.inputs()) {
+    const Node* reshape = rw.sole_producer(part);
+    if (!reshape || !is_reshape_like(reshape->op())) return false;
+    sources.push_back(reshape->input(0));
+    if (!rw.same_shape(sources.back(), sources.front()) || !rw.same_shape(part, concat.input(0))) return false;
+  }
+  Shape joined = *rw.shape(sources.front());
+  const Expr outer = product({to->begin(), to->begin() + *axis});
+  for (int i = static_cast<int>(joined.size()) - 1; i >= 0; --i) {
+    if (product({joined.begin(), joined.begin() + i}) != outer) continue;
+    joined[i] = joined[i] * concat.input_count();
+    const auto plan = plan_reshaping(joined, *to);
+    return plan && rw.replace(concat, emit_reshaping(rw, rw.concat(std::move(sources), i), *plan));
+  }
+  return false;
+}
+
 }  // namespace
 
 Rules rules_for_concats() {
@@ -75,6 +101,11 @@ Rules rules_for_concats() {
        Exactness::bitwise,
        {Op::Concat},
        flatten_concats},
+      {"hoist-reshapes-over-concat",
+       "Reshapes once after a Concat instead of once for each part",
+       Exactness::bitwise,
+       {Op::Concat},
+       hoist_reshapes_over_concat},
       {"gather-concatenated-slices",
        "Turns a Concat of slices of one tensor into one Slice or Gather",
        Exactness::bitwise,

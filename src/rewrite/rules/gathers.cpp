@@ -3,6 +3,7 @@
 
 #include "ops/traits.h"
 #include "rewrite/match.h"
+#include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -18,9 +19,7 @@ std::optional<Ints> dims_in_place_of(const Shape& from, int axis, const Shape& t
       !std::equal(from.end() - after, from.end(), to.end() - after)) {
     return std::nullopt;
   }
-  Fact middle;
-  middle.shape = Shape(to.begin() + axis, to.end() - after);
-  return middle.constant_shape();
+  return constants_of(Shape(to.begin() + axis, to.end() - after));
 }
 
 // reshape(Gather(x, constant)) -> Gather(x, reshaped constant), and Squeeze(x[i:i+1]) -> Gather(x, i)
@@ -106,6 +105,37 @@ bool gather_repeats(Rewriter& rw, Node& reshape) {
   return false;
 }
 
+// Gather(x, 0) on an axis of size 1 -> a reshape, which copies nothing and merges with its neighbours
+// Sound: the one position is picked once.
+bool reshape_unit_gathers(Rewriter& rw, Node& gather) {
+  const std::optional<double> index = constant_scalar(gather.input(1));
+  const auto& to = rw.shape(gather.output());
+  if (!index || (*index != 0 && *index != -1) || !to ||
+      constant_dim(rw, gather.input(0), gather.int_attribute("axis", 0)) != 1)
+    return false;
+  const auto plan = plan_reshaping(rw.shape(gather.input(0)), *to);
+  return plan && rw.replace(gather, emit_reshaping(rw, gather.input(0), *plan));
+}
+
+// Gather(Concat(..., Unsqueeze(a), ...), i) -> a, and constant positions that are exactly one part -> that part
+// Sound: the part's offset and length along the axis are known numbers.
+bool gather_concat_parts(Rewriter& rw, Node& gather) {
+  const Node* concat = rw.producer(gather.input(0), Op::Concat);
+  const std::optional<int> axis =
+      concat && concat->input_count() <= kMaxReadersScanned ? axis_of(rw, *concat) : std::nullopt;
+  const std::optional<Ints> sizes =
+      axis && axis == axis_of(rw, gather) ? sizes_along(rw, concat->inputs(), *axis) : std::nullopt;
+  const std::optional<Ints> indices = sizes ? constant_ints(gather.input(1)) : std::nullopt;
+  if (!indices || !rw.shape(gather.output())) return false;
+  int64_t offset = 0;
+  for (int i = 0; i < concat->input_count(); offset += (*sizes)[i++]) {
+    if ((*sizes)[i] != std::ssize(*indices) || *indices != iota((*sizes)[i], offset)) continue;
+    const auto plan = plan_reshaping(rw.shape(concat->input(i)), *rw.shape(gather.output()));
+    return plan && rw.replace(gather, emit_reshaping(rw, concat->input(i), *plan));
+  }
+  return false;
+}
+
 // ScatterND(data, [[0], [1], ..., [n - 1]], updates) over all n rows -> updates
 // Sound: without a reduction every row is overwritten, in order.
 bool remove_total_scatters(Rewriter& rw, Node& scatter) {
@@ -137,6 +167,16 @@ Rules rules_for_gathers() {
        Exactness::bitwise,
        {Op::Reshape},
        gather_repeats},
+      {"reshape-unit-gathers",
+       "Turns a Gather from an axis of size 1 into a reshape",
+       Exactness::bitwise,
+       {Op::Gather},
+       reshape_unit_gathers},
+      {"gather-concat-parts",
+       "Reads a part of a Concat directly instead of gathering it again",
+       Exactness::bitwise,
+       {Op::Gather},
+       gather_concat_parts},
       {"remove-total-scatters",
        "Replaces a ScatterND that overwrites everything by its updates",
        Exactness::bitwise,

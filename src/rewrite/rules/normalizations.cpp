@@ -65,9 +65,7 @@ bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const R
   const Shape& shape = *rw.shape(rms.data);
   const int64_t count = std::ssize(rms.axes);
   if (rms.axes != iota(count, std::ssize(shape) - count)) return rw.decline("the reduced axes are not the last ones");
-  Fact normalized;
-  normalized.shape = Shape(shape.end() - count, shape.end());
-  const std::optional<Ints> dims = normalized.constant_shape();
+  const std::optional<Ints> dims = constants_of(Shape(shape.end() - count, shape.end()));
   const int64_t size = dims ? element_count(*dims).value_or(0) : 0;
   if (size < 1 || size > kMaxScaleSize) return rw.decline("the reduced axes have no known, moderate size");
   // Their statistics are computed in float, whatever the type.

@@ -50,12 +50,6 @@ bool fold_reshape_targets(Rewriter& rw, Node& reshape) {
   return rw.replace(reshape, rw.emit(Op::Reshape, {data, cheaper}));
 }
 
-std::optional<Ints> as_constants(const Entries& entries) {
-  Fact fact;
-  fact.elements = entries;
-  return fact.constant_elements();
-}
-
 // Expand(x, computed) -> the same with 1 for each dimension that x has already
 // Sound: broadcasting against 1 keeps a dimension.
 bool fold_expand_targets(Rewriter& rw, Node& expand) {
@@ -72,7 +66,7 @@ bool fold_expand_targets(Rewriter& rw, Node& expand) {
       entry = size;
     }
   }
-  if (const auto numbers = as_constants(*target)) return rw.set_input(expand, 1, rw.ints(*numbers));
+  if (const auto numbers = constants_of(*target)) return rw.set_input(expand, 1, rw.ints(*numbers));
   while (from->size() == to->size() && target->front() == 1) target->erase(target->begin());
   Value* cheaper = materialize_if_cheaper(rw, *target, expand.input(1), false);
   return cheaper && rw.set_input(expand, 1, cheaper);
@@ -100,7 +94,7 @@ bool fold_slice_bounds(Rewriter& rw, Node& slice) {
     for (size_t i = 0; i < axes->size(); ++i) {
       if (const auto number = constant_bound((*bounds)[i], (*shape)[(*axes)[i]])) (*bounds)[i] = *number;
     }
-    if (const auto numbers = as_constants(*bounds)) return rw.set_input(slice, operand, rw.ints(*numbers));
+    if (const auto numbers = constants_of(*bounds)) return rw.set_input(slice, operand, rw.ints(*numbers));
   }
   return false;
 }

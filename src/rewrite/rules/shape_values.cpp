@@ -56,6 +56,14 @@ bool read_shapes_earlier(Rewriter& rw, Node& shape) {
   return false;
 }
 
+// ReduceProd(Shape(x)) -> Size(x)
+// Sound: the operator's definition.
+bool fuse_size(Rewriter& rw, Node& reduce) {
+  const Node* shape = rw.sole_producer(reduce.input(0), Op::Shape);
+  const bool is_whole = shape && shape->int_attribute("start", 0) == 0 && !shape->attribute("end");
+  return is_whole && rw.rank(reduce.output()) == 0 && rw.replace(reduce, rw.emit(Op::Size, {shape->input(0)}));
+}
+
 }  // namespace
 
 Rules rules_for_shape_values() {
@@ -64,6 +72,7 @@ Rules rules_for_shape_values() {
        share_shape_values},
       {"shorten-shape-chains", "Computes a list of dimensions with the fewest nodes", Exactness::bitwise, any_operator,
        shorten_shape_chains},
+      {"fuse-size", "Recognises Size", Exactness::bitwise, {Op::ReduceProd}, fuse_size},
       {"read-shapes-earlier",
        "Reads a shape from the earliest tensor that has it",
        Exactness::bitwise,

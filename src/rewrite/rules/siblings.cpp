@@ -100,7 +100,7 @@ bool hoist_reshapes_over_split(Rewriter& rw, Node& reshape) {
   return true;
 }
 
-// Transposes of each part of a Split -> one Transpose, then Split; one part may keep a swap of its last two axes
+// Transposes of each part of a Split -> one Transpose, then Split; some parts may keep a swap of their last two axes
 // Sound: splitting and transposing commute when the axis follows the permutation.
 bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
   const std::optional<int> axis = axis_of(rw, split);
@@ -109,14 +109,17 @@ bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
   const int rank = rw.rank(split.input(0)).value_or(0);
   std::vector<Ints> orders;
   for (const Node* reader : readers) orders.push_back(permutation_of(*reader, rank).value_or(Ints()));
-  if (orders.size() < 3 || rank < 2) return false;
-  const Ints common = orders[0] == orders[1] ? orders[0] : orders[2];
+  if (orders.size() < 3 || orders.size() > kMaxReadersScanned || rank < 2) return false;
+  const auto count = [&](const Ints& order) { return std::count(orders.begin(), orders.end(), order); };
+  // Of two orders that are equally frequent, the one that leaves the last axis in place moves whole rows.
+  const auto merit = [&](const Ints& order) { return std::pair(count(order), order.empty() ? -1 : order.back()); };
+  const Ints common = *std::max_element(orders.begin(), orders.end(),
+                                        [&](const Ints& a, const Ints& b) { return merit(a) < merit(b); });
   if (common.empty()) return false;
   Ints swapped = common, swap = iota(rank);
   std::swap(swapped[rank - 2], swapped[rank - 1]);
   std::swap(swap[rank - 2], swap[rank - 1]);
-  const auto count = [&](const Ints& order) { return std::count(orders.begin(), orders.end(), order); };
-  if (count(swapped) > 1 || count(common) + count(swapped) != std::ssize(orders)) return false;
+  if (count(common) + count(swapped) != std::ssize(orders)) return false;
   const int64_t moved_axis = std::find(common.begin(), common.end(), *axis) - common.begin();
   const Values parts = rw.split(rw.transpose(split.input(0), common), moved_axis, *sizes);
   for (size_t i = 0; i < parts.size(); ++i)

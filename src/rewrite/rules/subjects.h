@@ -33,5 +33,9 @@ Rules rules_for_sequences();
 Rules rules_for_branches();
 Rules rules_for_loops();
 Rules rules_for_siblings();
+Rules rules_for_twins();
+Rules rules_for_movements();
+Rules rules_for_shuffles();
+Rules rules_for_recurrences();
 
 }  // namespace onnxc::core
