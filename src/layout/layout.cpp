@@ -1,13 +1,28 @@
 #include "layout/layout.h"
 
-#include "onnxc/error.h"
+#include "ir/walk.h"
+#include "layout/apply.h"
+#include "layout/solver.h"
 
 namespace onnxc::core {
 
-bool choose_layouts(Model& /*model*/, FactOptions /*options*/, Journal& /*journal*/) { return false; }
-
-void apply_border_layouts(Model& /*model*/, const std::map<std::string, std::string>& layouts) {
-  if (!layouts.empty()) throw Error("layouts cannot be changed yet");
+bool choose_layouts(Model& model, FactOptions options, Journal& journal) {
+  if (!journal.is_enabled(kChooseLayouts) || journal.is_exhausted()) return false;
+  const int64_t rewrites = journal.rewrites();
+  for (const Graph* root : model.roots()) {
+    std::vector<Node*> transposes;
+    for_each_node(*root, [&](Node& node) {
+      if (node.is(Op::Transpose)) transposes.push_back(&node);
+    });
+    if (transposes.empty()) continue;
+    Facts facts(model, options);
+    for (const Node& node : root->nodes()) facts.infer(node);
+    layout::Plan plan(transposes, facts, journal.options().exact);
+    layout::improve(plan, journal);
+    layout::apply_plan(plan, journal);
+    if (journal.options().explain && journal.rewrites() == rewrites) layout::explain_transposes(plan, journal);
+  }
+  return journal.rewrites() != rewrites;
 }
 
 }  // namespace onnxc::core

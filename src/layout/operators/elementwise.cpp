@@ -1,0 +1,48 @@
+// Operators that treat each element by itself, and so commute with any permutation of all their operands.
+#include "eval/evaluate.h"
+#include "layout/operators/entries.h"
+#include "ops/traits.h"
+
+namespace onnxc::core::layout {
+
+void cross_elementwise(Survey& survey) {
+  Node& node = survey.node;
+  // Runtimes approximate functions in one way within a vector register and in another in the remainder of a row.
+  const bool is_plain = node.is(Op::Sum) || node.is(Op::Mean) || node.is(Op::PRelu) || node.is(Op::StringConcat) ||
+                        evaluates_exactly(node.op(), survey.type(node.input(0)));
+  if (!is_plain && !survey.may_round()) return;
+  Crossing& crossing = survey.add(survey.rank(node.output()));
+  for (int i = 0; i < node.input_count(); ++i) survey.broadcast(crossing, i);
+  crossing.gives(node.output(), crossing.all_labels());
+}
+
+void cross_first_input(Survey& survey) { survey.add_same_axes(); }
+
+// A seeded mask would fall on other elements.
+void cross_dropout(Survey& survey) {
+  if (is_deterministic(survey.node)) survey.add_same_axes();
+}
+
+// A scale is one number, a list along `axis`, or a tensor of blocks that has the axes of the data.
+void cross_quantization(Survey& survey) {
+  Node& node = survey.node;
+  const bool blocked = node.int_attribute("block_size", 0) != 0;
+  if (!blocked && (survey.rank(node.input(1)) == 0 || node.opset() < 13)) return cross_first_input(survey);
+  const auto axis = normalize_axis(node.int_attribute("axis", 1), survey.rank(node.input(0)));
+  if (!axis) return;
+  survey.add_same_axes(!blocked        ? 1
+                       : node.input(2) ? 3
+                                       : 2)
+      .rewrite = [&node, axis](const Axes& order) {
+    node.set_attribute({"axis", position_of(order, *axis)});
+  };
+}
+
+// Its scale comes from the extremes of the whole tensor.
+void cross_dynamic_quantization(Survey& survey) {
+  Crossing& crossing = survey.add(survey.rank(survey.node.input(0)));
+  crossing.reads(survey.node, 0, crossing.all_labels());
+  crossing.gives(survey.node.output(), crossing.all_labels());
+}
+
+}  // namespace onnxc::core::layout

@@ -1,0 +1,59 @@
+// Survey: what the entries of the operator table work with.
+//
+// An entry need not check the ranks of its terminals: a crossing whose labels do not fit them is dropped afterwards.
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "layout/crossing.h"
+#include "ops/views.h"
+
+namespace onnxc::core::layout {
+
+struct Survey {
+  Node& node;
+  const Facts& facts;
+  Costs& costs;
+  bool exact;
+  std::deque<Crossing> found;
+
+  // Negative if it is unknown or too high, or the value is no tensor.
+  int rank(const Value* value) const;
+  const Shape& shape(const Value* value) const { return *facts.of(value).shape; }
+  ElemType type(const Value* value) const { return facts.of(value).elem; }
+  // The length of a list, if it is a number.
+  std::optional<int64_t> list_length(const Value* list) const;
+  // Whether sums and functions of the first input may come out with other last bits.
+  bool may_round() const;
+  bool has_dequantized_input() const;
+
+  Price helper_node() const { return {costs.of_node(node.graph()), 0, 1}; }
+  // A helper node for each of these inputs that is present and no constant.
+  Price helpers_for(std::initializer_list<int> inputs) const;
+  Price extra_pass(const Value* value) const { return {costs.of_copy(value, node.graph())}; }
+
+  Crossing& add(int label_count) { return found.emplace_back(Crossing{&node, label_count}); }
+  // The first `inputs` inputs and all outputs have the same axes.
+  Crossing& add_same_axes(int inputs = 1);
+  // The input is broadcast against a tensor that has all the labels.
+  void broadcast(Crossing& crossing, int input) const;
+};
+
+// Whether the labels from `first` on stay where they are.
+inline bool keeps_tail(const Axes& order, int first) { return order.ends_with(axis_range(first, length_of(order))); }
+
+// Edits to parameters. Each makes a new constant, as the old one may be shared, or a Gather for what is no constant.
+
+// An input that names axes. If it is a constant, it must have passed normalize_axes().
+void renumber_axes(Node& node, int input, ElemType type, const Axes& order);
+// An input with one entry for each axis, `runs` times over.
+void reorder_list(Node& node, int input, int runs, const Axes& order);
+// The positions at which such a list is read.
+Ints list_positions(int runs, const Axes& order);
+// A list that is the attribute `name` in old opsets and the input `input` in new ones.
+void set_list(Node& node, int input, const std::string& name, const Ints& list);
+Ints renumbered(Ints axes, const Axes& order);
+DeclarationPtr permuted_declaration(const DeclarationPtr& declared, const Axes& permutation);
+
+}  // namespace onnxc::core::layout

@@ -1,0 +1,15 @@
+// Improves a Plan by minimum cuts.
+#pragma once
+
+#include "layout/plan.h"
+#include "rewrite/journal.h"
+
+namespace onnxc::core::layout {
+
+// Takes moves that lower the cost and add no Transpose until there is none left. Each is one rewrite in the journal.
+void improve(Plan& plan, Journal& journal);
+
+// Tells the journal, for each Transpose of a plan that cannot be improved, what holds it there.
+void explain_transposes(Plan& plan, Journal& journal);
+
+}  // namespace onnxc::core::layout
