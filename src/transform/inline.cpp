@@ -14,6 +14,7 @@
 #include "support/limits.h"
 #include "support/text.h"
 #include "transform/call_graph.h"
+#include "transform/opset/converter.h"
 
 namespace onnxc::core {
 namespace {
@@ -136,7 +137,13 @@ class Inliner {
   Inliner(Model& model, const FunctionSet& selected)
       : model_(model), selected_(selected), pinned_(model.pinned_names.begin(), model.pinned_names.end()) {}
 
-  void inline_root(Graph& root) { inline_graph(root); }
+  void inline_root(Graph& root) {
+    inline_graph(root);
+    if (!converter_) return;
+    converter_->throw_if_blocked();
+    converter_->remove_leftovers(root);
+    converter_.reset();
+  }
 
   // Makes the remaining calls pass each attribute under its aliases too.
   void supply_aliases() const {
@@ -176,10 +183,16 @@ class Inliner {
   Node* inline_call(Node& call, const Function& callee) {
     Graph& graph = call.graph();
     const bool foreign = reconcile_imports(call, callee);
-    if (foreign) throw Error(diagnose(call, cat(to_string(callee.name), " is written for another opset")));
+    if (foreign && call.has_subgraphs())
+      throw Error(diagnose(call, "cannot inline a call that passes a graph to a function of another opset"));
+    if (foreign && !converter_) {
+      converter_ = std::make_unique<Converter>(model_, ConversionOptions{});
+      converter_->knowledge().learn(graph.root());
+    }
     Node* const before = call.previous();
     const uint32_t first_copy = model_.value_id_limit();
     hand_over(call, copy_body(call, callee), first_copy);
+    if (converter_) converter_->take_in(before, call, foreign ? callee.body->opset() : graph.opset());
     call.erase();
     return before ? before->next() : graph.first_node();
   }
@@ -263,7 +276,7 @@ class Inliner {
 
   // Adds the imports that the body needs to those around the call. Returns whether the body must be converted.
   bool reconcile_imports(const Node& call, const Function& callee) {
-    OpsetImports& imports = call.graph().function() ? call.graph().function()->imports : model_.imports;
+    OpsetImports& imports = imports_around(call.graph());
     if (&imports != reconciled_with_) is_foreign_.clear();
     reconciled_with_ = &imports;
     if (const auto known = is_foreign_.find(&callee); known != is_foreign_.end()) return known->second;
@@ -288,6 +301,7 @@ class Inliner {
   std::unordered_map<const Function*, std::vector<Alias>> aliases_;
   const OpsetImports* reconciled_with_ = nullptr;
   std::unordered_map<const Function*, bool> is_foreign_;
+  std::unique_ptr<Converter> converter_;  // Made when first needed, as it infers the whole graph.
   int64_t copied_ = 0;
 };
 
