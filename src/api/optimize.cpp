@@ -40,7 +40,7 @@ Model optimize(Model model, const OptimizeOptions& options, OptimizeReport* repo
   const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
   OptimizeReport result;
   if (report) result.before = measure(*edited);
-  core::run_optimizer(*edited, options, result);
+  for (Diagnostic& warning : core::run_optimizer(*edited, options, result)) warnings.push_back(std::move(warning));
   if (report) {
     result.after = measure(*edited);
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -1,5 +1,6 @@
 // Operators that move elements to or from positions held in a tensor.
 #include <algorithm>
+#include <utility>
 
 #include "eval/cells.h"
 #include "eval/numbers.h"

@@ -13,6 +13,8 @@ bool same_domain(std::string_view a, std::string_view b) {
   return is_standard(a) ? is_standard(b) : a == b;
 }
 
+}  // namespace
+
 // Objects that never move, allocated in blocks.
 template <class T>
 class Pool {
@@ -35,8 +37,6 @@ struct OpNameHash {
     return (hash(name.domain) * 31 + hash(name.name)) * 31 + hash(name.overload);
   }
 };
-
-}  // namespace
 
 int imported_version(const OpsetImports& imports, std::string_view domain) {
   // Of two entries the later counts, as in ONNX Runtime and the official checker.

@@ -22,6 +22,8 @@ struct Piece {
   int cost = 0;
 };
 
+enum class Reuse : uint8_t { any_part, whole_values, nothing };
+
 bool is_consecutive(const Ints& positions) {
   return positions == iota(static_cast<int64_t>(positions.size()), positions.front());
 }
@@ -52,8 +54,8 @@ class Materializer {
   Value* run(const Elements& elements) {
     std::vector<Piece> best;
     int best_gain = 0;
-    // Reusing a value costs nothing, but keeps alive what computes it, so plan both with and without that.
-    for (const bool reuse : {true, false}) {
+    // Reusing a value costs nothing, but keeps alive what computes it, so plan with more and less of that.
+    for (const Reuse reuse : {Reuse::any_part, Reuse::whole_values, Reuse::nothing}) {
       const std::vector<Piece> pieces = plan(elements, reuse);
       const int gain = pieces.empty() ? 0 : gain_of(pieces);
       if (gain <= best_gain) continue;
@@ -110,7 +112,7 @@ class Materializer {
     return !scalar_ && is_consecutive(positions) && (whole || rw_.opset() >= 15) ? 1 : 2;
   }
 
-  Piece best_piece(std::span<const Expr> wanted, bool reuse) const {
+  Piece best_piece(std::span<const Expr> wanted, Reuse reuse) const {
     Piece best;
     const auto offer = [&](Piece piece) {
       if (piece.length > best.length || (piece.length == best.length && piece.cost < best.cost))
@@ -129,18 +131,25 @@ class Materializer {
         offer({Piece::Kind::dims, tensor, positions, positions.size(), cost_of_dims(tensor, positions)});
     }
     for (Value* list : lists_) {
-      if (!reuse && best.length > 0) break;
+      if (reuse == Reuse::nothing && best.length > 0) break;
       const Ints positions = trimmed(positions_in(*rw_.fact(list).elements, wanted));
       if (positions.empty()) continue;
       if (rw_.rank(list) == 1) {
         const bool whole = !scalar_ && positions == iota(static_cast<int64_t>(rw_.fact(list).elements->size()));
+        if (reuse == Reuse::whole_values && !scalar_ && !whole) {
+          const Elements& held = *rw_.fact(list).elements;
+          const bool leads = held.size() <= wanted.size() && std::equal(held.begin(), held.end(), wanted.begin());
+          if (leads && !rw_.producer(list, Op::Concat)) offer({Piece::Kind::existing, list, {}, held.size(), 0});
+          continue;
+        }
         offer(
             {whole ? Piece::Kind::existing : Piece::Kind::gathered, list, positions, positions.size(), whole ? 0 : 1});
       } else {
         offer({scalar_ ? Piece::Kind::existing : Piece::Kind::unsqueezed, list, {}, 1, scalar_ ? 0 : 1});
       }
     }
-    for (size_t length = wanted.size(); reuse && !scalar_ && length >= std::max<size_t>(best.length, 1); --length) {
+    for (size_t length = wanted.size();
+         reuse == Reuse::any_part && !scalar_ && length >= std::max<size_t>(best.length, 1); --length) {
       if (Value* list = remembered({static_cast<int64_t>(length)}, wanted.first(length))) {
         offer({Piece::Kind::existing, list, {}, length, 0});
       }
@@ -149,7 +158,7 @@ class Materializer {
   }
 
   // Empty if some element cannot be had.
-  std::vector<Piece> plan(std::span<const Expr> wanted, bool reuse) const {
+  std::vector<Piece> plan(std::span<const Expr> wanted, Reuse reuse) const {
     Piece whole = best_piece(wanted, reuse);
     if (whole.length == wanted.size() && whole.cost <= 1) return {std::move(whole)};
     std::vector<Piece> pieces;

@@ -1,6 +1,7 @@
 #include "rewrite/rewriter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/locate.h"
 #include "ir/walk.h"

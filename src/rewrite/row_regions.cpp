@@ -72,7 +72,7 @@ std::vector<int> row_inputs_of(const Node& node, const Facts& facts) {
   const auto holds_rows = [&](const Value* value) { return value && has_rows(facts.of(value)); };
   if (node.output_count() == 0 || !std::all_of(node.outputs().begin(), node.outputs().end(), holds_rows)) return {};
   if (is_fused_activation(node)) return holds_rows(node.input(0)) ? std::vector{0} : std::vector<int>();
-  if (!Rewriter::is_well_formed(node)) return {};
+  if (!Rewriter::is_well_formed(node) && !node.is(Op::LayerNormalization)) return {};
   if (!is_broadcasting(node.op())) {
     return holds_rows(node.input(0)) && works_on_last_axis(node, facts) ? std::vector{0} : std::vector<int>();
   }

@@ -83,7 +83,7 @@ void remove_uncalled_functions(Model& model) {
 
 }  // namespace
 
-void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
+std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
   require_known_rules(options.skip);
   require_known_rules(options.only);
   const FactOptions assumptions{options.assume_nonempty};
@@ -95,11 +95,12 @@ void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport&
   // Going up opens more fusions, so it comes first. Going down needs operands to be constant, so it comes after
   // folding.
   const int opset = model.graph().opset();
-  if (options.opset >= opset) convert_opset(model, *options.opset, assumptions);
+  std::vector<Diagnostic> warnings;
+  if (options.opset >= opset) warnings = convert_opset(model, *options.opset, assumptions);
   pin_values(model, options.keep);
   if (options.opset && *options.opset < opset) {
     rewrite(model, Stage::simplify, assumptions, journal);
-    convert_opset(model, *options.opset, assumptions);
+    warnings = convert_opset(model, *options.opset, assumptions);
   }
   settle(model, assumptions, journal);
   remove_uncalled_functions(model);
@@ -109,6 +110,7 @@ void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport&
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
     throw Error(cat("a bug in onnxc left the graph broken: ", fault));
   }
+  return warnings;
 }
 
 std::vector<RuleInfo> list_rules() {

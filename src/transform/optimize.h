@@ -7,7 +7,8 @@
 namespace onnxc::core {
 
 // Leaves the model legalized. Throws UsageError on the name of an unknown rule.
-void run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report);
+// Returns warnings.
+std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report);
 
 std::vector<RuleInfo> list_rules();
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/traits.h"
 #include "rewrite/channels.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
@@ -29,12 +30,33 @@ bool fold_into_matmul_and_add(Rewriter& rw, Node& root, const Node& add) {
       root, rw.rebuild(add, {product, rw.constant(Tensor::from_doubles(type, {layer->channels}, shift))}).output());
 }
 
+// For a reshape that leaves the channels whole, as after a convolution in one dimension that is written in two.
+bool fold_across_reshape(Rewriter& rw, Node& root, const Node& reshape) {
+  const Node* source = rw.sole_producer(reshape.input(0));
+  const std::optional<Layer> layer = source ? as_layer(rw, *source) : std::nullopt;
+  const auto &from = rw.shape(reshape.input(0)), &to = rw.shape(reshape.output());
+  const std::optional<int> axis =
+      layer && from && to ? normalize_axis(layer->axis, static_cast<int>(from->size())) : std::nullopt;
+  if (!axis) return false;
+  const Expr outer = product({from->begin(), from->begin() + *axis});
+  for (int moved = 0; moved < std::ssize(*to); ++moved) {
+    if ((*to)[moved] != layer->channels || product({to->begin(), to->begin() + moved}) != outer) continue;
+    const std::optional<Affine> affine = as_affine(rw, root, moved);
+    if (!affine || !obstacle_to_absorbing(rw, *layer, *affine).empty()) continue;
+    Values inputs = reshape.inputs();
+    inputs[0] = absorb(rw, *layer, *affine);
+    return rw.replace(root, rw.rebuild(reshape, std::move(inputs)).output());
+  }
+  return false;
+}
+
 // layer(x, W, b) * s + t -> layer(x, W s, b s + t), for BatchNormalization or arithmetic with a constant
 // Sound: each output channel is linear in its own weights and bias.
 bool fold_affine(Rewriter& rw, Node& root) {
   const Node* source = rw.sole_producer(affine_operand(root));
   if (!source) return false;
   if (source->is(Op::Add)) return fold_into_matmul_and_add(rw, root, *source);
+  if (is_reshape_like(source->op())) return fold_across_reshape(rw, root, *source);
   const std::optional<Layer> layer = as_layer(rw, *source);
   if (!layer || (layer->bias_input == 0 && (root.is(Op::Add) || root.is(Op::Sub)))) return false;
   const std::optional<Affine> affine = as_affine(rw, root, layer->axis);

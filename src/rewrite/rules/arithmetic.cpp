@@ -30,6 +30,38 @@ bool remove_neutral_operands(Rewriter& rw, Node& node) {
   return false;
 }
 
+// Max(x, -inf), Min(x, inf) -> x
+// Sound: no number is beyond the bound, and NaN is passed on.
+bool remove_infinite_bounds(Rewriter& rw, Node& node) {
+  const std::optional<ConstantOperand> operands = constant_operand(node);
+  return operands && uniform_value(rw, operands->constant) == (node.is(Op::Max) ? -INFINITY : INFINITY) &&
+         broadcasts_into(rw, operands->constant, operands->variable) && rw.replace(node, operands->variable);
+}
+
+// x k + (b - m k) -> (x - m) k + b, as TensorFlow writes a normalization
+// Sound: distributivity, up to rounding. It is done only where x - m is computed anyway, for the variance.
+bool recentre_normalizations(Rewriter& rw, Node& add) {
+  for (const auto& [scaled, offset] : both_orders(add)) {
+    const Node *product = rw.sole_producer(scaled, Op::Mul), *difference = rw.sole_producer(offset, Op::Sub);
+    const Node* correction = product && difference ? rw.sole_producer(difference->input(1), Op::Mul) : nullptr;
+    if (!correction || !is_computable_float(rw.type(add.output()))) continue;
+    for (const auto& [x, factor] : both_orders(*product)) {
+      Value* mean = correction->input(correction->input(0) == factor ? 1 : 0);
+      if (correction->input(0) != factor && correction->input(1) != factor) continue;
+      const Node* averaging = rw.producer(mean);
+      if (!averaging || !(averaging->is(Op::ReduceMean) || averaging->is(Op::GlobalAveragePool)) ||
+          averaging->input(0) != x)
+        continue;
+      for (const Node* centring : readers_of(x, Op::Sub, add.graph())) {
+        if (centring->input(1) != mean || !centring->comes_before(add)) continue;
+        return rw.replace(add,
+                          rw.emit(Op::Add, {rw.emit(Op::Mul, {centring->output(), factor}), difference->input(0)}));
+      }
+    }
+  }
+  return false;
+}
+
 // Adding and subtracting a large number is how models round, and sums that cancel lose what the first step kept.
 bool combines_safely(const Tensor& a, const Tensor& b, const Tensor& combination, bool is_sum, ElemType type) {
   const auto largest = [](const Tensor& tensor) {
@@ -123,6 +155,16 @@ Rules rules_for_arithmetic() {
        Exactness::bitwise,
        {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Pow},
        remove_neutral_operands},
+      {"remove-infinite-bounds",
+       "Removes Max with minus infinity and Min with infinity",
+       Exactness::bitwise,
+       {Op::Max, Op::Min},
+       remove_infinite_bounds},
+      {"recentre-normalizations",
+       "Rewrites TensorFlow's form of a normalization as the usual one",
+       Exactness::rounding,
+       {Op::Add},
+       recentre_normalizations},
       {"combine-constants",
        "Merges consecutive additions or multiplications of constants",
        Exactness::bitwise,

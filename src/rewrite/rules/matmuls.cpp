@@ -28,6 +28,22 @@ bool fuse_gemm(Rewriter& rw, Node& add) {
   return false;
 }
 
+// Gemm(a, b, c) * s -> Gemm(a, b, c) with alpha and beta times s, where the weights cannot take the factor
+// Sound: Gemm's definition.
+bool fold_scales_into_gemm(Rewriter& rw, Node& root) {
+  const std::optional<ConstantOperand> operands = constant_operand(root);
+  const Node* gemm = operands ? rw.sole_producer(operands->variable, Op::Gemm) : nullptr;
+  const auto scalar = gemm ? scalar_beside(rw, operands->constant, operands->variable) : std::nullopt;
+  if (!scalar || rw.type(root.output()) != ElemType::float32 || rw.producer(gemm->input(1), Op::DequantizeLinear))
+    return false;
+  const double factor = root.is(Op::Div) ? 1 / *scalar : *scalar;
+  if (!(std::abs(factor) > 1e-6 && std::abs(factor) < 1e6)) return false;
+  const auto scaled = [&](const char* name) {
+    return Attribute(name, static_cast<float>(gemm->float_attribute(name, 1) * factor));
+  };
+  return rw.replace(root, rw.rebuild(*gemm, gemm->inputs(), {scaled("alpha"), scaled("beta")}).output());
+}
+
 // The x of a reshape that keeps the last `kept` axes.
 Value* under_batch_reshape(const Rewriter& rw, const Value* value, int kept) {
   const Node* reshape = rw.producer(value);
@@ -100,6 +116,12 @@ Rules rules_for_matmuls() {
        Exactness::rounding,
        {Op::Add},
        fuse_gemm},
+      {"fold-scales-into-gemm",
+       "Moves a scalar factor into the alpha and beta of a Gemm",
+       Exactness::rounding,
+       {Op::Mul, Op::Div},
+       fold_scales_into_gemm,
+       Stage::finish},
       {"unflatten-products", "Drops the Reshapes around a Gemm or MatMul that only flatten its rows",
        Exactness::rounding, is_reshape_like, unflatten_products},
       {"unflatten-batches", "Drops the Reshapes around a MatMul that only flatten its batch axes", Exactness::rounding,

@@ -1,5 +1,6 @@
 // Chains of reshapes and Transposes, as one Transpose with as few reshapes as possible.
 #include <algorithm>
+#include <utility>
 
 #include "ops/traits.h"
 #include "rewrite/match.h"

@@ -18,6 +18,10 @@ struct Reduced {
 
 // The operand of a reduction that keeps its axes, so that its result broadcasts back to the right places.
 std::optional<Reduced> reduced_by(const Rewriter& rw, const Value* value, Op op) {
+  if (const Node* pool = op == Op::ReduceMean ? rw.producer(value, Op::GlobalAveragePool) : nullptr) {
+    const int rank = rw.rank(pool->input(0)).value_or(0);
+    return rank > 2 ? std::optional(Reduced{pool->input(0), iota(rank - 2, 2)}) : std::nullopt;
+  }
   const Node* node = rw.producer(value, op);
   const std::optional<int> rank =
       node && node->int_attribute("keepdims", 1) != 0 ? rw.rank(node->input(0)) : std::nullopt;
@@ -32,23 +36,25 @@ Value* centred_operand(const Rewriter& rw, const Value* value, Op reduction, con
   return centre && centre->data == sub->input(0) && centre->axes == axes ? centre->data : nullptr;
 }
 
-// data / Sqrt(ReduceMean(data ** 2) + epsilon), or data * (...) ** -0.5.
+// data / Sqrt(ReduceMean(data ** 2) + epsilon), data * (...) ** -0.5, or data * (scale / Sqrt(...)).
 struct RootMeanSquare : Reduced {
   double epsilon;
+  Value* scale;  // What the result is multiplied by, if anything.
 };
 
 std::optional<RootMeanSquare> divided_by_rms(const Rewriter& rw, const Node& root) {
   for (const auto& [data, other] : both_orders(root)) {
-    const Node* power = rw.producer(other);
+    const Node* quotient = root.is(Op::Mul) ? rw.sole_producer(other, Op::Div) : nullptr;
+    const Node* power = rw.producer(quotient ? quotient->input(1) : other);
     const double exponent = !power                ? 0
                             : power->is(Op::Sqrt) ? 0.5
                             : power->is(Op::Pow)  ? scalar_beside(rw, power->input(1), power->input(0)).value_or(0)
                                                   : 0;
-    if (exponent == (root.is(Op::Div) ? 0.5 : -0.5)) {
+    if (exponent == (root.is(Op::Div) || quotient ? 0.5 : -0.5)) {
       const auto [mean, epsilon] = as_offset(rw, power->input(0)).value_or(std::pair(power->input(0), 0.0));
       const std::optional<Reduced> squares = reduced_by(rw, mean, Op::ReduceMean);
       if (squares && epsilon >= 0 && squared_operand(rw, squares->data) == data)
-        return RootMeanSquare{{data, squares->axes}, epsilon};
+        return RootMeanSquare{{data, squares->axes}, epsilon, quotient ? quotient->input(0) : nullptr};
     }
     if (root.is(Op::Div)) break;
   }
@@ -57,6 +63,10 @@ std::optional<RootMeanSquare> divided_by_rms(const Rewriter& rw, const Node& roo
 
 Value* filled(Rewriter& rw, ElemType type, const Ints& dims, double number) {
   return rw.constant(Tensor::from_doubles(type, dims, std::vector<double>(*element_count(dims), number)));
+}
+
+bool replace_scaled(Rewriter& rw, Node& root, Value* normalized, const RootMeanSquare& rms) {
+  return rw.replace(root, rms.scale ? rw.emit(Op::Mul, {normalized, rms.scale}) : normalized);
 }
 
 // LayerNormalization and RMSNormalization take a run of last axes, and a scale of that shape.
@@ -71,8 +81,8 @@ bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const R
   // Their statistics are computed in float, whatever the type.
   if (!is_common_float(rw.type(x))) return false;
   if (!rw.can_use(op)) return rw.decline(op == Op::LayerNormalization ? "it needs opset 17" : "it needs opset 23");
-  return rw.replace(root, rw.emit(op, {x, filled(rw, rw.type(x), *dims, 1)},
-                                  {{"axis", -count}, {"epsilon", static_cast<float>(rms.epsilon)}}));
+  const Attributes attributes{{"axis", -count}, {"epsilon", static_cast<float>(rms.epsilon)}};
+  return replace_scaled(rw, root, rw.emit(op, {x, filled(rw, rw.type(x), *dims, 1)}, attributes), rms);
 }
 
 // d / Sqrt(ReduceMean(d ** 2) + epsilon) with d = x - ReduceMean(x) -> LayerNormalization(x)
@@ -81,6 +91,21 @@ bool fuse_layer_norm(Rewriter& rw, Node& root) {
   const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
   Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
   return x && replace_by_normalization(rw, root, Op::LayerNormalization, x, *rms);
+}
+
+// the same over all axes after the channels -> InstanceNormalization(x)
+// Sound: the operator's definition. One last axis of a known size is left, as ONNX Runtime fuses that by itself.
+bool fuse_instance_norm(Rewriter& rw, Node& root) {
+  const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
+  Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
+  if (!x || rms->axes.front() != 2 || rms->axes != iota(*rw.rank(x) - 2, 2) || !is_common_float(rw.type(x)))
+    return false;
+  const int64_t channels = constant_dim(rw, x, 1).value_or(0);
+  if (channels < 1 || 8 * channels > rw.growth_limit() || (rms->axes.size() == 1 && constant_dim(rw, x, 2)))
+    return false;
+  const Values inputs{x, filled(rw, rw.type(x), {channels}, 1), filled(rw, rw.type(x), {channels}, 0)};
+  return replace_scaled(
+      rw, root, rw.emit(Op::InstanceNormalization, inputs, {{"epsilon", static_cast<float>(rms->epsilon)}}), *rms);
 }
 
 // x / Sqrt(ReduceMean(x ** 2) + epsilon) -> RMSNormalization(x)
@@ -134,6 +159,11 @@ bool fuse_softmax(Rewriter& rw, Node& root) {
 
 Rules rules_for_normalizations() {
   return {
+      {"fuse-instance-norm",
+       "Recognises InstanceNormalization",
+       Exactness::rounding,
+       {Op::Div, Op::Mul},
+       fuse_instance_norm},
       {"fuse-layer-norm", "Recognises LayerNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_layer_norm},
       {"fuse-rms-norm", "Recognises RMSNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_rms_norm},
       {"fuse-group-norm", "Recognises GroupNormalization", Exactness::rounding, {Op::Reshape}, fuse_group_norm},

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "eval/evaluate.h"
+#include "ops/traits.h"
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
@@ -11,13 +12,32 @@ namespace onnxc::core {
 namespace {
 
 struct Projection {
-  Node* last;  // The MatMul, or the Add of its bias.
+  Node* last;  // The Gemm or MatMul, or the Add of its bias.
   Tensor weights, bias;
 };
+
+int output_axis_of(const Node& product) { return product.int_attribute("transB", 0) != 0 ? 0 : 1; }
+
+// Its weights stay as they are stored, transposed or not.
+std::optional<Projection> gemm_as_projection(Node& gemm, const Tensor& weights) {
+  if (gemm.int_attribute("transA", 0) != 0 || gemm.float_attribute("alpha", 1) != 1 ||
+      gemm.float_attribute("beta", 1) != 1)
+    return std::nullopt;
+  const Tensor bias = gemm.input(2) ? gemm.input(2)->constant() : Tensor();
+  const bool fits = bias && bias.dims() == Ints{weights.dims()[output_axis_of(gemm)]} && bias.type() == weights.type();
+  return fits || !gemm.input(2) ? std::optional(Projection{&gemm, weights, bias}) : std::nullopt;
+}
+
+// ONNX Runtime runs an activation inside the Gemm before it, which a Split would prevent.
+bool feeds_activation(const Node& gemm) {
+  const Node* reader = gemm.output()->only_user();
+  return reader && is_unary_elementwise(reader->op());
+}
 
 std::optional<Projection> as_projection(Node& matmul) {
   const Tensor weights = matmul.input(1)->constant();
   if (!weights || weights.rank() != 2 || weights.size() == 0 || matmul.input(1)->use_count() > 1) return std::nullopt;
+  if (matmul.is(Op::Gemm)) return feeds_activation(matmul) ? std::nullopt : gemm_as_projection(matmul, weights);
   Node* add = matmul.output()->only_user();
   const bool adds = add && add->is(Op::Add) && &add->graph() == &matmul.graph() && Rewriter::is_well_formed(*add);
   const std::optional<ConstantOperand> operands = adds ? constant_operand(*add) : std::nullopt;
@@ -39,21 +59,28 @@ bool merge_projections(Rewriter& rw, Node& matmul) {
   std::vector<Tensor> weights, biases;
   Ints widths;
   int64_t biased = 0, total = 0;
-  for (Node* sibling : readers_of(x, Op::MatMul, matmul.graph())) {
+  const int axis = output_axis_of(matmul);
+  for (Node* sibling : readers_of(x, matmul.op(), matmul.graph())) {
     const std::optional<Projection> other = sibling->comes_before(matmul) ? std::nullopt : as_projection(*sibling);
-    if (!other || other->weights.dims()[0] != own->weights.dims()[0] || other->weights.type() != type) continue;
+    if (!other || output_axis_of(*sibling) != axis ||
+        other->weights.dims()[1 - axis] != own->weights.dims()[1 - axis] || other->weights.type() != type)
+      continue;
     results.push_back(other->last);
     weights.push_back(other->weights);
-    total += widths.emplace_back(other->weights.dims()[1]);
+    total += widths.emplace_back(other->weights.dims()[axis]);
     biases.push_back(other->bias ? other->bias
                                  : Tensor::from_doubles(type, {widths.back()}, std::vector<double>(widths.back())));
     biased += other->bias ? 1 : 0;
   }
-  if (std::ssize(results) + biased <= (biased > 0 ? 3 : 2)) return false;
-  const Tensor joined =
-      deferred(type, {own->weights.dims()[0], total}, weights, [weights] { return concatenated(weights, 1); });
-  Value* merged = rw.emit(Op::MatMul, {x, rw.constant(joined)});
-  if (biased > 0) merged = rw.emit(Op::Add, {merged, rw.constant(concatenated(biases, 0))});
+  const int64_t adds = matmul.is(Op::Gemm) ? 0 : biased;
+  if (std::ssize(results) + adds <= (adds > 0 ? 3 : 2)) return false;
+  Ints dims = own->weights.dims();
+  dims[axis] = total;
+  Values inputs{x, rw.constant(deferred(type, dims, weights, [weights, axis] { return concatenated(weights, axis); }))};
+  Value* bias = biased > 0 ? rw.constant(concatenated(biases, 0)) : nullptr;
+  if (matmul.is(Op::Gemm)) inputs.push_back(bias);
+  Value* merged = rw.rebuild(matmul, std::move(inputs)).output();
+  if (adds > 0) merged = rw.emit(Op::Add, {merged, bias});
   const Values parts = rw.split(merged, *rw.rank(x) - 1, widths);
   for (size_t i = 0; i < parts.size(); ++i) rw.replace(*results[i], parts[i]);
   return true;
@@ -132,9 +159,9 @@ bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
 Rules rules_for_siblings() {
   return {
       {"merge-projections",
-       "Merges MatMuls of one input by constant weights into one and a Split",
+       "Merges products of one input by constant weights into one and a Split",
        Exactness::rounding,
-       {Op::MatMul},
+       {Op::MatMul, Op::Gemm},
        merge_projections,
        Stage::finish},
       {"hoist-reshapes-over-split",

@@ -16,7 +16,13 @@ bool collapse_transposes(Rewriter& rw, Node& outer) {
   if (std::is_sorted(permutation->begin(), permutation->end())) return rw.replace(outer, outer.input(0));
   const std::optional<Ints> first = permutation_behind(rw, outer.input(0));
   if (!first || first->size() != permutation->size()) return false;
+  const bool swaps_last_two = std::is_sorted(permutation->begin(), permutation->end() - 2) &&
+                              permutation->back() + 2 == std::ssize(*first) &&
+                              permutation->end()[-2] + 1 == std::ssize(*first);
   for (int64_t& axis : *permutation) axis = (*first)[axis];
+  if (swaps_last_two && outer.input(0)->use_count() > 1 && !std::is_sorted(permutation->begin(), permutation->end())) {
+    return rw.decline("the first one stays anyway, and runtimes do the second inside a MatMul");
+  }
   return rw.replace(outer, rw.transpose(outer.input(0)->producer()->input(0), *permutation));
 }
 
