@@ -81,6 +81,18 @@ Interval refined_bounds(const Polynomial& polynomial) {
   return kUnbounded;
 }
 
+// Nor can it see that 2*n*n - n is never negative, as it can for n*(2*n - 1).
+Interval factored_bounds(const Polynomial& polynomial) {
+  if (polynomial.terms.size() < 2 || polynomial.size > kMaxRefinedSize) return kUnbounded;
+  for (const uint32_t id : polynomial.terms[0].atoms) {
+    const auto holds_it = [&](const Term& term) { return std::ranges::count(term.atoms, id) > 0; };
+    if (id == 0 || !std::ranges::all_of(polynomial.terms, holds_it)) continue;
+    const Expr factor = polynomial.algebra->expr_of(polynomial.algebra->atom(id));
+    if (const std::optional<Expr> rest = exact_div({&polynomial, 0}, factor)) return bounds(factor) * bounds(*rest);
+  }
+  return kUnbounded;
+}
+
 Interval polynomial_bounds(const Polynomial& polynomial) {
   const Algebra& algebra = *polynomial.algebra;
   if (polynomial.bounds_epoch == algebra.epoch()) return polynomial.cached_bounds;
@@ -89,6 +101,7 @@ Interval polynomial_bounds(const Polynomial& polynomial) {
   polynomial.cached_bounds = overlap(sum, polynomial.learned);
   polynomial.bounds_epoch = algebra.epoch();
   polynomial.cached_bounds = overlap(polynomial.cached_bounds, refined_bounds(polynomial));
+  polynomial.cached_bounds = overlap(polynomial.cached_bounds, factored_bounds(polynomial));
   return polynomial.cached_bounds;
 }
 

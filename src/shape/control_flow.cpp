@@ -9,9 +9,11 @@
 namespace onnxc::core {
 namespace {
 
-// Each level of loops multiplies the passes over the innermost body, so deeper ones get one pass that assumes nothing.
+// A loop whose state changes shape needs several passes over its body, and nested ones multiply them. Deeper loops than
+// this may therefore get a single pass that assumes nothing.
 constexpr int kMaxIteratedDepth = 3;
 constexpr int kMaxPasses = 4;
+constexpr int kMaxFollowedTrips = 8;
 
 using FactList = std::vector<Fact>;
 
@@ -40,10 +42,13 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
   Inference& inference = cx.inference();
   Iterated iterated{cx.algebra().mark(), std::move(state), {}};
   const size_t known = inference.contradictions().size();
-  const int passes = ++inference.loop_depth > kMaxIteratedDepth ? 1 : kMaxPasses;
-  for (int pass = 1; pass <= passes; ++pass) {
+  const bool shallow = ++inference.loop_depth <= kMaxIteratedDepth;
+  const int repeating = inference.repeating_loops;
+  for (int pass = 1, passes = kMaxPasses; pass <= passes; ++pass) {
+    if (!shallow && !inference.can_afford_repeats()) passes = pass;
     for (Fact& fact : iterated.state) fact = pass == passes ? type_only(fact) : std::move(fact);
     inference.contradictions().resize(known);
+    inference.repeating_loops = repeating + (pass > 1 ? 1 : 0);
     iterated.results = inference.infer_body(body, inputs_for(iterated.state));
     iterated.results.resize(std::max(iterated.results.size(), iterated.state.size()));
     bool stable = true;
@@ -54,6 +59,7 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
     }
     if (stable) break;
   }
+  inference.repeating_loops = repeating;
   --inference.loop_depth;
   return iterated;
 }
@@ -62,6 +68,7 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
 Fact final_state(ShapeContext& cx, const Iterated& iterated, size_t i, const Fact& initial, Expr trips) {
   const Fact& state = iterated.state[i];
   const Fact& next = iterated.results[i];
+  if (state.kind == TypeKind::optional && next.kind != state.kind) return type_only(next);
   Fact result =
       forget_since(cx.algebra(), bounds(trips).low >= 1 && next.kind == state.kind ? next : state, iterated.mark);
   const auto extrapolate = [&](Expr& size, Expr first, Expr before, Expr after) {
@@ -97,30 +104,90 @@ Expr trip_count(ShapeContext& cx, const Fact& next_condition) {
   return cx.unknown({starts ? 1 : 0, limited ? bounds(*limit).high : INT64_MAX});
 }
 
+// The body's inputs in one iteration. The condition is state too, but is true whenever the body runs.
+FactList loop_inputs(const Graph& body, Expr iteration, FactList state) {
+  if (state[0].shape && product(*state[0].shape) == 1) state[0].elements = Exprs{1};
+  state.insert(state.begin(), loop_scalar(body, 0, ElemType::int64, iteration));
+  return state;
+}
+
+bool is_vague(const Fact& fact, uint32_t mark) {
+  if (!fact.is_tensor()) return !fact.items;
+  return !fact.shape || std::ranges::any_of(*fact.shape, [&](Expr dim) { return has_symbol_since(dim, mark); });
+}
+
+// The body's results in each of the first `count` iterations; fewer if it finds a contradiction. The facts that this
+// leaves in the body hold for one iteration only.
+std::vector<FactList> follow_trips(Inference& inference, const Graph& body, FactList state, int64_t count) {
+  const size_t known = inference.contradictions().size(), carried = state.size();
+  std::vector<FactList> trips;
+  for (int64_t trip = 0; trip < count; ++trip) {
+    state = inference.infer_body(body, loop_inputs(body, trip, std::move(state)));
+    if (inference.contradictions().size() > known || state.size() < carried) break;
+    trips.push_back(state);
+    state.resize(carried);
+  }
+  inference.contradictions().resize(known);
+  return trips;
+}
+
+// `first` is the result of the first iteration, if that was followed: all must have one shape to be stacked.
+Fact stacked_result(ShapeContext& cx, const Fact& each, const Fact* first, const Type* declared, Expr trips) {
+  if (!each.shape) return Fact::tensor(each.elem);
+  Shape dims = *each.shape;
+  const bool runs = bounds(trips).low >= 1;
+  // After no trips, ONNX Runtime gives the shape that the body declares, with 0 for each size that is not a number.
+  const std::vector<Dim>* written = declared && declared->dims ? &*declared->dims : nullptr;
+  if (!runs && written && written->size() != dims.size()) return Fact::tensor(each.elem);
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    const Expr size =
+        first && first->rank() == each.rank() ? more_useful(dims[axis], (*first->shape)[axis]) : dims[axis];
+    const bool stays = size.is_constant() && (written ? (*written)[axis].size == size.constant() : size == dims[axis]);
+    dims[axis] = runs || stays ? size : cx.unknown();
+  }
+  return Fact::tensor(each.elem, joined_dims({trips}, dims));
+}
+
 void loop(ShapeContext& cx) {
   const Graph* body = body_of(cx, "body");
   if (!body) return;
+  Inference& inference = cx.inference();
   const int carried = std::max(cx.input_count() - 2, 0);
   FactList initial{loop_scalar(*body, 1, ElemType::boolean, 1)};
   for (int i = 0; i < carried; ++i) initial.push_back(cx.in(i + 2));
-  // The condition is state too, but is true whenever the body runs.
   initial[0].elements.reset();
-  const Iterated iterated = iterate(cx, *body, initial, [&](FactList inputs) {
-    if (inputs[0].shape && product(*inputs[0].shape) == 1) inputs[0].elements = Exprs{1};
+  const auto any_iteration = [&](FactList state) {
     const int64_t limit = bounds(cx.scalar(0).value_or(INT64_MAX)).high;
-    const Expr iteration = cx.algebra().new_symbol({0, std::max<int64_t>(limit, 2) - 1});
-    inputs.insert(inputs.begin(), loop_scalar(*body, 0, ElemType::int64, iteration));
-    return inputs;
-  });
+    return loop_inputs(*body, cx.algebra().new_symbol({0, std::max<int64_t>(limit, 2) - 1}), std::move(state));
+  };
+  const Iterated iterated = iterate(cx, *body, initial, any_iteration);
   const Expr trips = trip_count(cx, iterated.results[0]);
-  for (int i = 0; i < carried; ++i) cx.out(i) = final_state(cx, iterated, i + 1, initial[i + 1], trips);
-  for (int i = carried; i + 1 < std::ssize(iterated.results); ++i) {
-    Fact each = forget_since(cx.algebra(), iterated.results[i + 1], iterated.mark);
-    cx.set_type(each.elem, i);
-    if (!each.shape) continue;
-    // After no trips, ONNX Runtime gives 0 for each size that is not a number.
-    for (Expr& dim : *each.shape) dim = dim.is_constant() || bounds(trips).low >= 1 ? dim : cx.unknown();
-    cx.set_shape(joined_dims({trips}, *each.shape), i);
+
+  // Where what holds in all iterations says too little, the first one or all of a few may say more.
+  const auto vague = [&](const Fact& fact) { return is_vague(fact, iterated.mark); };
+  const auto stacked = iterated.results.begin() + carried + 1;
+  const bool few =
+      trips.is_constant() && trips.offset() <= kMaxFollowedTrips && std::ranges::any_of(iterated.state, vague);
+  const int64_t count = few ? trips.offset() : std::any_of(stacked, iterated.results.end(), vague) ? 1 : 0;
+  std::vector<FactList> followed;
+  if (count > 0 && inference.loop_depth == 0) {
+    inference.loop_depth = kMaxIteratedDepth;
+    ++inference.repeating_loops;
+    followed = follow_trips(inference, *body, initial, count);
+    --inference.repeating_loops;
+    inference.loop_depth = 1;
+    inference.infer_body(*body, any_iteration(iterated.state));
+    inference.loop_depth = 0;
+  }
+
+  const bool followed_all = !followed.empty() && trips == std::ssize(followed);
+  for (int i = 0; i < carried; ++i) {
+    cx.out(i) = followed_all ? followed.back()[i + 1] : final_state(cx, iterated, i + 1, initial[i + 1], trips);
+  }
+  for (int i = carried + 1; i < std::ssize(iterated.results); ++i) {
+    const Fact each = forget_since(cx.algebra(), iterated.results[i], iterated.mark);
+    const Fact* first = followed.empty() ? nullptr : &followed[0][i];
+    cx.out(i - 1) = stacked_result(cx, each, first, body->port(i).declared_type(), trips);
   }
 }
 

@@ -159,6 +159,7 @@ bool Inference::infer(const Node& node) {
   const size_t known = contradictions_.size();
   certain_ = &node.graph() == &model_.graph();
   conditional_ = node.graph().owner() != nullptr;
+  first_visits_ = repeated_visits_ = 0;
   const bool consistent = infer_node(node, true);
   if (contradictions_.size() > known) drop_repeated_contradictions(known);
   return consistent;
@@ -182,6 +183,7 @@ std::vector<Fact> Inference::infer_graph(const Graph& graph, std::vector<Fact> i
     if (inputs[i].kind == TypeKind::unknown) inputs[i] = type_only(declared_fact(*parameters[i]));
     store(*parameters[i], std::move(inputs[i]));
   }
+  (repeating_loops > 0 ? repeated_visits_ : first_visits_) += graph.node_count() + 1;
   ++depth_;
   for (const Node& node : graph.nodes()) infer_node(node, false);
   --depth_;

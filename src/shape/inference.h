@@ -41,6 +41,10 @@ class Inference {
   void store(const Value& value, Fact fact);
 
   int loop_depth = 0;
+  // How many of the enclosing loops are past their first pass over their body.
+  int repeating_loops = 0;
+  // Whether such passes have so far cost little, beside the first ones for the same outermost node.
+  bool can_afford_repeats() const { return repeated_visits_ <= 16 * first_visits_ + 1024; }
   std::function<void(const Node&)> observer;
 
  private:
@@ -77,6 +81,7 @@ class Inference {
   bool certain_ = false;
   bool conditional_ = false;
   int depth_ = 0;
+  int64_t first_visits_ = 0, repeated_visits_ = 0;
   int64_t call_budget_ = 0;  // In nodes. Calls can multiply at each level, and we must not.
 };
 

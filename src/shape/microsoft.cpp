@@ -1,6 +1,6 @@
 // Shape rules for the operators of com.microsoft that ONNX Runtime's optimizer and quantizer write.
 //
-// Each output starts with the type of input 0. One that a rule gives no shape takes its declaration.
+// An output that a rule gives no shape takes its declaration.
 #include <algorithm>
 
 #include "shape/rules.h"
@@ -17,7 +17,7 @@ void bias_split_gelu(ShapeContext& cx) {
   if (const Shape* input = cx.shape_of_min_rank(0, 1)) with_last_dim(cx, floor_div(input->back(), 2));
 }
 
-void simplified_layer_normalization(ShapeContext& cx) {
+void contributed_layer_normalization(ShapeContext& cx) {
   layer_normalization_shapes(cx);
   cx.set_type(cx.in(1).elem);
 }
@@ -169,7 +169,12 @@ void add_microsoft_shapes(ShapeRules& rules) {
        "RotaryEmbedding", "Trilu", "Inverse", "QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax"},
       same_shape);
   rules.add_microsoft({"BiasSplitGelu"}, bias_split_gelu);
-  rules.add_microsoft({"SimplifiedLayerNormalization"}, simplified_layer_normalization);
+  // ONNX Runtime has these in the standard domain, also in opsets that lack them.
+  rules.add_foreign("", {"LayerNormalization", "SimplifiedLayerNormalization"}, contributed_layer_normalization);
+  rules.add_foreign("",
+                    {"Affine", "ImageScaler", "MeanVarianceNormalization", "ParametricSoftplus", "Scale", "ScaledTanh",
+                     "ThresholdedRelu"},
+                    same_shape);
   rules.add_microsoft({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"}, skip_layer_normalization);
   rules.add_microsoft({"EmbedLayerNormalization"}, embed_layer_normalization);
   rules.add_microsoft({"FusedMatMul", "TransposeMatMul", "DynamicQuantizeMatMul"}, fused_matmul);

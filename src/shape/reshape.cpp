@@ -54,11 +54,13 @@ std::optional<int> wildcard_of(ShapeContext& cx, const Exprs& target) {
   return wildcard;
 }
 
-// A Reshape fails if the sizes beside its -1 multiply to 0, so here they do not.
+// A Reshape fails if the sizes beside its -1 multiply to 0, so here they do not. But with allowzero, ONNX Runtime goes
+// on and picks a size, where the standard leaves it undefined: that run must stay possible, and any size will do.
 void fill_wildcard(ShapeContext& cx, Shape& result, int wildcard) {
   Shape others = result;
   others.erase(others.begin() + wildcard);
-  for (const Expr dim : others) cx.assume(dim, at_least(1));
+  const int64_t least = cx.int_attribute("allowzero", 0) != 0 ? 0 : 1;
+  for (const Expr dim : others) cx.assume(dim, at_least(least));
   for (Expr& dim : others) dim = simplest(dim);
   const Shape* input = cx.shape(0);
   if (!input || std::find(others.begin(), others.end(), 0) != others.end()) {
@@ -73,7 +75,9 @@ void fill_wildcard(ShapeContext& cx, Shape& result, int wildcard) {
     cx.fail(cat("Reshape cannot divide ", to_string(product(*input)), " elements by ", to_string(product(all_others))),
             "the sizes beside the -1 must divide the number of elements");
   }
-  result[wildcard] = count == INT64_MAX ? cx.unknown() : floor_div(count, divisor);
+  const bool may_divide_by_zero = least == 0 && !exact_div(count, divisor);
+  result[wildcard] =
+      count == INT64_MAX ? cx.unknown() : floor_div(count, may_divide_by_zero ? maximum(divisor, 1) : divisor);
 }
 
 void require_same_count(ShapeContext& cx, const Shape& input, Shape result) {

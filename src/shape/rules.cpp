@@ -11,20 +11,6 @@
 namespace onnxc::core {
 namespace {
 
-const ShapeRules& shape_rules() {
-  static const ShapeRules kRules = [] {
-    ShapeRules rules;
-    for (const auto add : {add_elementwise_shapes, add_generator_shapes, add_reshape_shapes, add_slice_shapes,
-                           add_index_shapes, add_reduction_shapes, add_matrix_shapes, add_window_shapes,
-                           add_image_shapes, add_network_shapes, add_control_flow_shapes, add_sequence_shapes,
-                           add_signal_shapes, add_packing_shapes, add_ml_shapes, add_microsoft_shapes}) {
-      add(rules);
-    }
-    return rules;
-  }();
-  return kRules;
-}
-
 ElemType only_type(ElemTypeSet types) {
   for (int number = 1; (types & (types - 1)) == 0 && number < kElemTypeCount; ++number) {
     if (types == ElemTypeSet{1} << number) return static_cast<ElemType>(number);
@@ -82,15 +68,10 @@ void infer_nonstandard(ShapeContext& cx) {
     }
     return;
   }
-  // ONNX Runtime keeps one operator of its own in the standard domain.
-  const bool microsoft = cx.node().domain() == "com.microsoft" ||
-                         (cx.node().domain().empty() && cx.node().op_type() == "SimplifiedLayerNormalization");
-  if (microsoft && !cx.has_unknown_attribute()) {
-    for (const auto& [name, rule] : shape_rules().microsoft) {
-      if (name != cx.node().op_type()) continue;
-      for (int i = 0; i < cx.node().output_count(); ++i) cx.set_type(cx.in(0).elem, i);
-      rule(cx);
-    }
+  const auto found = shape_rules().foreign.find({cx.node().domain(), cx.node().op_type()});
+  if (found != shape_rules().foreign.end() && !cx.has_unknown_attribute()) {
+    for (int i = 0; i < cx.node().output_count(); ++i) cx.set_type(cx.in(0).elem, i);
+    found->second(cx);
   }
   take_declarations(cx);
 }
@@ -119,12 +100,31 @@ void evaluate_small_constant(ShapeContext& cx) {
 
 }  // namespace
 
+const ShapeRules& shape_rules() {
+  static const ShapeRules kRules = [] {
+    ShapeRules rules;
+    for (const auto add :
+         {add_elementwise_shapes, add_generator_shapes, add_reshape_shapes, add_slice_shapes, add_index_shapes,
+          add_reduction_shapes, add_matrix_shapes, add_window_shapes, add_image_shapes, add_network_shapes,
+          add_control_flow_shapes, add_sequence_shapes, add_signal_shapes, add_packing_shapes, add_ml_shapes,
+          add_microsoft_shapes, add_preview_shapes}) {
+      add(rules);
+    }
+    return rules;
+  }();
+  return kRules;
+}
+
 void ShapeRules::add(std::initializer_list<Op> ops, ShapeRule rule) {
   for (const Op op : ops) add(op, rule);
 }
 
+void ShapeRules::add_foreign(std::string_view domain, std::initializer_list<std::string_view> names, ShapeRule rule) {
+  for (const std::string_view name : names) foreign[{domain, name}] = rule;
+}
+
 void ShapeRules::add_microsoft(std::initializer_list<std::string_view> names, ShapeRule rule) {
-  for (const std::string_view name : names) microsoft.emplace_back(name, rule);
+  add_foreign("com.microsoft", names, rule);
 }
 
 void apply_shape_rule(ShapeContext& cx) {

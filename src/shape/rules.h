@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -18,10 +19,12 @@ using ShapeRule = void (*)(ShapeContext& cx);
 struct ShapeRules {
   void add(Op op, ShapeRule rule) { standard[static_cast<int>(op)] = rule; }
   void add(std::initializer_list<Op> ops, ShapeRule rule);
+  // For operators without a schema. Their outputs start with the type of input 0.
+  void add_foreign(std::string_view domain, std::initializer_list<std::string_view> names, ShapeRule rule);
   void add_microsoft(std::initializer_list<std::string_view> names, ShapeRule rule);
 
   std::array<ShapeRule, kOpCount> standard{};
-  std::vector<std::pair<std::string_view, ShapeRule>> microsoft;
+  std::map<std::pair<std::string_view, std::string_view>, ShapeRule> foreign;
 };
 
 void add_elementwise_shapes(ShapeRules& rules);
@@ -40,6 +43,9 @@ void add_signal_shapes(ShapeRules& rules);
 void add_packing_shapes(ShapeRules& rules);
 void add_ml_shapes(ShapeRules& rules);
 void add_microsoft_shapes(ShapeRules& rules);
+void add_preview_shapes(ShapeRules& rules);
+
+const ShapeRules& shape_rules();
 
 // Fills the context's outputs, for any node. Throws ShapeContext::Failure.
 void apply_shape_rule(ShapeContext& cx);

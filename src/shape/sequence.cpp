@@ -130,6 +130,16 @@ void split_to_sequence(ShapeContext& cx) {
   cx.out() = sequence_of(std::move(piece), chunked ? ceil_div(total, chunk) : cx.unknown());
 }
 
+// Scripts build a shape by appending to a list.
+void concat_item_elements(ShapeContext& cx, const std::vector<Fact>& items) {
+  Exprs joined;
+  for (const Fact& item : items) {
+    if (!item.elements) return;
+    joined.insert(joined.end(), item.elements->begin(), item.elements->end());
+  }
+  cx.set_elements(std::move(joined));
+}
+
 void concat_from_sequence(ShapeContext& cx) {
   const Fact& sequence = cx.in(0);
   const Fact inner = inner_of(sequence);
@@ -149,6 +159,7 @@ void concat_from_sequence(ShapeContext& cx) {
         has_trait((*inner.shape)[axis], kVarying) ? cx.unknown() : (*result)[axis] * length_of(cx, sequence);
   }
   cx.set_shape(std::move(*result));
+  if (axis == 0 && sequence.items) concat_item_elements(cx, *sequence.items);
 }
 
 void sequence_map(ShapeContext& cx) {

@@ -28,7 +28,8 @@ Expr concat_other_axis(ShapeContext& cx, const std::vector<const Shape*>& parts,
     }
     const bool ours_counts = proved_nonempty(*chosen), theirs_counts = proved_nonempty(*part);
     if (ours_counts && theirs_counts) cx.assume_equal(ours, theirs);
-    const bool better = ours_counts == theirs_counts ? more_useful(ours, theirs) == theirs : theirs_counts;
+    // On a tie the later part wins: what comes first is often a cache, which starts empty.
+    const bool better = ours_counts == theirs_counts ? more_useful(theirs, ours) == theirs : theirs_counts;
     if (better || proved_empty(*chosen)) chosen = part;
   }
   return (*chosen)[i];
@@ -105,6 +106,8 @@ std::optional<Expr> clamped_index(Expr index, Expr size, Expr low, Expr high) {
   if (range.high <= -reach) return minimum(low, high);
   if (range.low >= 0) return minimum(index, high);
   if (range.high < 0) return minimum(maximum(index + size, low), high);
+  // x[-n:] is the last n elements, or all of them if n is 0.
+  if (range.high == 0 && high == size) return size - nonzero_or(minimum(-index, size), size);
   return std::nullopt;
 }
 
