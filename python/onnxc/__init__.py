@@ -8,12 +8,20 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from . import utils as utils
     from ._check import CheckReport as CheckReport
     from ._check import check as check
+    from ._cut import edit as edit
+    from ._cut import extract as extract
+    from ._cut import merge as merge
+    from ._editor import GraphEditor as GraphEditor
     from ._errors import Diagnostic as Diagnostic
     from ._errors import Error as Error
     from ._errors import ModelWarning as ModelWarning
     from ._errors import UsageError as UsageError
+    from ._graph import GraphView as GraphView
+    from ._graph import NodeView as NodeView
+    from ._graph import ValueView as ValueView
     from ._infer import infer as infer
     from ._model import Model as Model
     from ._model import load as load
@@ -25,6 +33,12 @@ if TYPE_CHECKING:
     from ._optimize import optimize as optimize
     from ._optimize import optimize_with_report as optimize_with_report
     from ._optimize import rules as rules
+    from ._partition import Part as Part
+    from ._partition import Partition as Partition
+    from ._partition import load_partition as load_partition
+    from ._partition import partition as partition
+    from ._peers import simplify as simplify
+    from ._peers import slim as slim
     from ._run import RunResult as RunResult
     from ._run import run as run
     from ._verify import Difference as Difference
@@ -38,7 +52,10 @@ if TYPE_CHECKING:
 # The same names by module, each imported on first use. A module without an underscore is itself public.
 _EXPORTS: dict[str, list[str]] = {
     "_check": ["CheckReport", "check"],
+    "_cut": ["edit", "extract", "merge"],
+    "_editor": ["GraphEditor"],
     "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
+    "_graph": ["GraphView", "NodeView", "ValueView"],
     "_infer": ["infer"],
     "_model": ["Model", "load", "parse"],
     "_optimize": [
@@ -50,8 +67,11 @@ _EXPORTS: dict[str, list[str]] = {
         "optimize_with_report",
         "rules",
     ],
+    "_partition": ["Part", "Partition", "load_partition", "partition"],
+    "_peers": ["simplify", "slim"],
     "_run": ["RunResult", "run"],
     "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
+    "utils": [],
 }
 
 if not TYPE_CHECKING:

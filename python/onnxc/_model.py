@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeAlias, cast, overload
 
 from . import _native
-from ._errors import Diagnostic, ModelWarning
+from ._errors import Diagnostic, ModelWarning, UsageError
 from ._optional import require
+from ._recode import needs_onnx, read_through_onnx, write_through_onnx
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -31,10 +32,15 @@ class Model:
         self._native = native
 
     def save(self, path: FilePath, *, external_data: bool | None = None) -> None:
-        """Write the model, all or nothing: as text if `path` ends in .onnxtxt, else as binary.
+        """Write the model, all or nothing: as text, JSON or textproto if `path` ends so, else as binary.
 
         By default, large tensors go to `path` + ".data" if the model was loaded so or would pass 2 GiB.
         """
+        if needs_onnx(path):
+            if external_data:
+                raise UsageError("external data goes only with the binary and .onnxtxt forms")
+            write_through_onnx(self.to_bytes(), path)
+            return
         for warning in self._native.save(path, external_data):
             warnings.warn(str(warning), ModelWarning, stacklevel=2)
 
@@ -77,7 +83,7 @@ class Model:
 
 
 def load(source: ModelLike) -> Model:
-    """Read a file (binary, or text if it ends in .onnxtxt), the bytes of a binary model, or a `ModelProto`."""
+    """Read a file in the form that its extension says, the bytes of a binary model, or a `ModelProto`."""
     return source if isinstance(source, Model) else Model(to_native(source))
 
 
@@ -95,7 +101,7 @@ def to_native(model: ModelLike) -> _native.Model:
     if isinstance(model, Model):
         return model._native
     if isinstance(model, str | os.PathLike):
-        return _native.load(model)
+        return _native.from_bytes(read_through_onnx(model)) if needs_onnx(model) else _native.load(model)
     if isinstance(model, bytes | bytearray | memoryview):
         return _native.from_bytes(bytes(model))
     if is_proto(model):

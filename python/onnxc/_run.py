@@ -9,6 +9,7 @@ from typing import Any
 
 from ._errors import UsageError
 from ._model import ModelLike
+from ._partition import Partition
 from ._running.baseline import does_not_run
 from ._running.feeds import DataSet, generate_feed, read_data
 from ._running.opening import open_runnable
@@ -34,7 +35,7 @@ class RunResult:
 
 
 def run(
-    model: ModelLike,
+    model: ModelLike | Partition,
     data: DataSet | None = None,
     *,
     input_shapes: Mapping[str, Sequence[int]] | None = None,

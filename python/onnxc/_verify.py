@@ -7,6 +7,7 @@ from typing import Any
 
 from ._model import Model, ModelLike, load, transform
 from ._optimize import optimize_with_report
+from ._partition import Partition
 from ._running.baseline import Baseline
 from ._running.baseline import Trial as Trial
 from ._running.baseline import Verification as Verification
@@ -20,8 +21,8 @@ from ._running.sizes import Sizes
 
 
 def verify(
-    first: ModelLike,
-    second: ModelLike,
+    first: ModelLike | Partition,
+    second: ModelLike | Partition,
     *,
     data: Data = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,

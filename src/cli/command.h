@@ -29,6 +29,8 @@ struct Command {
   std::vector<Flag> flags;
   std::vector<std::string_view> examples;  // Whole command lines.
   int (*run)(const Arguments&) = nullptr;  // Null if `python -m onnxc` parses and runs this command.
+  // Rewrites the words before they are parsed, for flags that other tools spell differently.
+  std::vector<std::string> (*translate)(const std::vector<std::string>&) = nullptr;
 };
 
 // A command line that has been checked against a Command. Flags are asked for by their long name.

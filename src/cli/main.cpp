@@ -51,7 +51,7 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
     print_out(command_help(command));
     return kSuccess;
   }
-  return command.run(Arguments(command, words));
+  return command.run(Arguments(command, command.translate ? command.translate(words) : words));
 }
 
 int run_and_report(int argc, char** argv) {

@@ -1,9 +1,11 @@
 // onnxc opt
 #include <chrono>
 
+#include "cli/onnxsim_flags.h"
 #include "cli/opt_report.h"
 #include "cli/opt_verify.h"
 #include "cli/options.h"
+#include "onnxc/edit.h"
 #include "onnxc/optimize.h"
 
 namespace onnxc::cli {
@@ -46,6 +48,8 @@ int run_opt(const Arguments& arguments) {
   OptRun run;
   run.bytes_before = file_bytes(arguments.operand(0));
   Model model = read_model(arguments.operand(0), &run.bytes_before);
+  if (arguments.has("--drop-outputs"))
+    model = edit(std::move(model), {.drop_outputs = arguments.list("--drop-outputs")});
   model = optimize(std::move(model), options, &run.report);
   if (verifies && !verify_optimization(arguments)) return kFailure;
   run.bytes_after = output.write(model);
@@ -71,12 +75,14 @@ Command opt_command() {
               {"--assume-nonempty", "", "promise that no dimension of an input is 0"},
               {"--keep-functions", "", "optimize the bodies of functions instead of inlining them"},
               {"--keep", "VALUE,...", "values that must survive under their names"},
+              {"--drop-outputs", "OUTPUT,...", "remove these outputs first"},
               kLayoutFlag,
               {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')"},
               {"--only", "RULE,...", "apply only these rules"},
               {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm"},
               {"--explain", "", "list the rules that fired, and why others declined"},
               kVerifyFlag,
+              kVerifyInputFlag,
               kDataFlag,
               kRtolFlag,
               kAtolFlag,
@@ -93,6 +99,7 @@ Command opt_command() {
               "onnxc opt model.onnx -o fused.onnx --dim batch=1 --opset 23 --explain",
           },
       .run = run_opt,
+      .translate = translate_onnxsim_flags,
   };
 }
 

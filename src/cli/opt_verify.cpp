@@ -21,7 +21,7 @@ bool wants_verification(const Arguments& arguments) {
     if (arguments.operand(0) == "-") throw UsageError("--verify reads the input several times, so it cannot be a pipe");
     return true;
   }
-  for (const Flag& flag : {kDataFlag, kRtolFlag, kAtolFlag}) {
+  for (const Flag& flag : {kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag}) {
     if (arguments.has(flag.name)) throw UsageError(core::cat(flag.name, " needs --verify"));
   }
   return false;

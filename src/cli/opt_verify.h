@@ -6,6 +6,7 @@
 namespace onnxc::cli {
 
 constexpr Flag kVerifyFlag{"--verify", "", "compare with the input on ONNX Runtime; if they differ, name the rewrite"};
+constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input"};
 constexpr Flag kDataFlag{"--data", "FILE.npz", "for --verify: inputs by name, instead of generated ones (repeatable)"};
 constexpr Flag kRtolFlag{"--rtol", "X", "for --verify: the relative tolerance"};
 constexpr Flag kAtolFlag{"--atol", "X", "for --verify: the absolute tolerance"};

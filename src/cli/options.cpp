@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/console.h"
+#include "cli/recode.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -64,7 +65,9 @@ bool looks_like_text(std::string_view bytes) {
 }
 
 Model read_model(const std::string& path, int64_t* piped_bytes) {
-  Model model = path == "-" ? read_piped_model(piped_bytes) : load(to_path(path));
+  Model model = path == "-"        ? read_piped_model(piped_bytes)
+                : needs_onnx(path) ? read_through_onnx(path)
+                                   : load(to_path(path));
   print_new_warnings(model.warnings());
   return model;
 }
@@ -76,6 +79,9 @@ Output::Output(const Arguments& arguments, std::string path) : path_(std::move(p
   if (arguments.has(kExternalDataFlag.name)) options_.data = DataPlacement::external;
   if (arguments.has(kEmbedFlag.name)) options_.data = DataPlacement::embedded;
   if (path_.empty()) throw UsageError("the name of the output is empty");
+  if (options_.data == DataPlacement::external && needs_onnx(path_)) {
+    throw UsageError("--external-data goes only with the binary and .onnxtxt forms");
+  }
   if (!is_pipe()) return;
   if (options_.data == DataPlacement::external) throw UsageError("--external-data needs a file to write, not a pipe");
   if (core::is_terminal(stdout)) throw UsageError("a binary model is not for a terminal; add '| onnxc print -'");
@@ -88,7 +94,7 @@ int64_t Output::write(const Model& model) const {
     print_out(bytes);
     return static_cast<int64_t>(bytes.size());
   }
-  print_new_warnings(model.save(to_path(path_), options_));
+  needs_onnx(path_) ? write_through_onnx(model, path_) : print_new_warnings(model.save(to_path(path_), options_));
   return file_bytes(path_);
 }
 

@@ -1,6 +1,8 @@
 // Other formats, by their first bytes.
 #include "format/sniff.h"
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -53,6 +55,11 @@ std::string foreign_format(std::string_view content) {
 bool is_lfs_pointer(std::string_view content) {
   constexpr size_t kLargestPointer = 1024;
   return content.size() <= kLargestPointer && content.starts_with("version https://git-lfs");
+}
+
+bool is_protobuf_text_extension(std::string_view extension) {
+  constexpr std::string_view kKnown[] = {".json", ".onnxjson", ".txtpb", ".textproto", ".prototxt", ".pbtxt"};
+  return std::find(std::begin(kKnown), std::end(kKnown), extension) != std::end(kKnown);
 }
 
 std::string mistaken_for_binary(std::string_view content) {

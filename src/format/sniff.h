@@ -7,6 +7,8 @@
 namespace onnxc::core {
 
 bool is_lfs_pointer(std::string_view content);
+// Those of JSON and textproto, with the dot and in lower case.
+bool is_protobuf_text_extension(std::string_view extension);
 
 // For content that failed to load: a message saying what it is instead, or "" if that is not known.
 std::string mistaken_for_binary(std::string_view content);

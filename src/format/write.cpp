@@ -7,6 +7,7 @@
 #include "format/encode.h"
 #include "format/printer.h"
 #include "format/read.h"
+#include "format/sniff.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -23,9 +24,10 @@ Encoder encoded(const Object& object, DataLayout* layout = nullptr) {
 
 void require_loadable(const Encoder& encoder, const std::string& path) {
   if (encoder.size() <= kLargestMessage) return;
-  throw Error(Diagnostic{.message = cat("the model takes ", format_bytes(encoder.size()),
-                                        ", but one ONNX message holds at most 2 GiB; its tensors must go to a data file"),
-                         .file = path});
+  throw Error(
+      Diagnostic{.message = cat("the model takes ", format_bytes(encoder.size()),
+                                ", but one ONNX message holds at most 2 GiB; its tensors must go to a data file"),
+                 .file = path});
 }
 
 std::string as_string(Encoder encoder) {
@@ -36,11 +38,10 @@ std::string as_string(Encoder encoder) {
 // Other tools go by the extension, and would misread binary data under these.
 void require_supported_extension(const std::string& path) {
   const std::string extension = extension_of(path);
-  for (const std::string_view other : {".json", ".onnxjson", ".txtpb", ".textproto", ".prototxt", ".pbtxt"}) {
-    if (extension != other) continue;
-    throw UsageError(Diagnostic{
-        .message = cat("cannot write a model as ", other, "; use .onnx for binary or .onnxtxt for text"), .file = path});
-  }
+  if (!is_protobuf_text_extension(extension)) return;
+  throw UsageError(
+      Diagnostic{.message = cat("cannot write a model as ", extension, "; use .onnx for binary or .onnxtxt for text"),
+                 .file = path});
 }
 
 class Saver {
@@ -89,7 +90,8 @@ class Saver {
     layout.write_to(data);
     const std::string staged_data = stage(data);
     stage(file);
-    if (path_exists(path_) && path_exists(folder_ + layout.location)) return replace_pair(file, data, staged_data, layout);
+    if (path_exists(path_) && path_exists(folder_ + layout.location))
+      return replace_pair(file, data, staged_data, layout);
     data.commit();
     try {
       file.commit();
@@ -130,7 +132,8 @@ class Saver {
     std::string location = cat(file_name_of(path_), ".data");
     const auto is_taken = [&](const std::string& needed) { return same_file(needed, folder_ + location); };
     const auto& needed = model_.data_files;
-    for (int i = 1; is_taken(model_.source_path) || (!in_place_ && std::any_of(needed.begin(), needed.end(), is_taken)); ++i) {
+    for (int i = 1; is_taken(model_.source_path) || (!in_place_ && std::any_of(needed.begin(), needed.end(), is_taken));
+         ++i) {
       location = cat(file_name_of(path_), '.', i, ".data");
     }
     return location;

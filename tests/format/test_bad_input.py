@@ -48,7 +48,7 @@ def safetensors(header_size):
         *[("m.safetensors", safetensors(size), "safetensors") for size in (64, 0x108, 0x280, 0x7B)],
         ("m.onnx", gzip.compress(b"model", mtime=0), "gzip"),
         ("m.onnx", b"<!DOCTYPE html><html>", "HTML"),
-        ("m.json", b'{"ir_version": "10"}', "JSON"),
+        ("m.onnx", b'{"ir_version": "10"}', "JSON"),
         ("m.txt", RELU.encode(), ".onnxtxt"),
         ("m.onnxtxt", as_proto(RELU).SerializeToString(), "binary"),
         ("m.onnxtxt", RELU.encode("utf-16"), "UTF-16"),

@@ -73,7 +73,7 @@ def test_a_fault_at_each_step(tmp_path, injector, fault, flag, target):
 
 @pytest.mark.parametrize(
     ("output", "status", "cause"),
-    [("absent/out.onnx", 1, "'absent/' does not exist"), (".", 1, "directory"), ("out.json", 2, "use .onnx")],
+    [("absent/out.onnx", 1, "'absent/' does not exist"), (".", 1, "directory"), ("absent/out.json", 1, "cannot write")],
 )
 def test_outputs_that_cannot_be_written(tmp_path, output, status, cause):
     onnx.save(NEW, tmp_path / "in.onnx")

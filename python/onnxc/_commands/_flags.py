@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import difflib
 import json
 import math
+import re
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from .._model import Model, ModelLike, load, parse
 
 
-def _shape(text: str) -> tuple[str, list[int]]:
+def named_shape(text: str) -> tuple[str, list[int]]:
     name, separator, dims = text.rpartition(":")
     if not name or not separator or not all(dim.isdecimal() for dim in dims.split(",") if dims):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME:D0,D1,...")
     return name, [int(dim) for dim in dims.split(",") if dims]
 
 
+def comma_list(text: str) -> list[str]:
+    return [item.replace("\0", ",") for item in text.replace("\\,", "\0").split(",")]
+
+
 def _dims(text: str) -> list[tuple[str, int]]:
-    items = [item.replace("\0", ",").rpartition("=") for item in text.replace("\\,", "\0").split(",")]
+    items = [item.rpartition("=") for item in comma_list(text)]
     if not all(name and size.isdecimal() for name, _, size in items):
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=SIZE")
     return [(name, int(size)) for name, _, size in items]
@@ -31,9 +37,19 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+class Parser(argparse.ArgumentParser):
+    """Answers an unknown option with the nearest known one, as the native command does."""
+
+    def error(self, message: str) -> NoReturn:
+        if unknown := re.match(r"unrecognized arguments: .*?(--[\w-]+)", message):
+            nearest = difflib.get_close_matches(unknown[1], re.findall(r"--[\w-]+", self.format_help()), 1)
+            message += "".join(f"; did you mean {name!r}?" for name in nearest)
+        super().error(message)
+
+
 def new_parser(command: str, summary: str | None, examples: list[str]) -> argparse.ArgumentParser:
     """With the flags that choose the sizes of generated inputs."""
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog=f"onnxc {command}",
         description=summary,
         epilog="examples:\n  " + "\n  ".join(examples),
@@ -41,7 +57,9 @@ def new_parser(command: str, summary: str | None, examples: list[str]) -> argpar
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--input", type=_shape, action="append", default=[], metavar="NAME:D0,D1,...", help="the shape of an input")
+    add(
+        "--input", type=named_shape, action="append", default=[], metavar="NAME:D0,D1,...", help="the shape of an input"
+    )
     add("--dim", type=_dims, action="extend", default=[], metavar="NAME=SIZE", help="the size of a named dimension")
     add("--seed", type=int, default=0, metavar="N", help="for generated inputs (default 0)")
     add("--timeout", type=_seconds, default=600, metavar="SECONDS", help="for the runtime (default 600)")

@@ -16,9 +16,9 @@ from .._running.opening import open_runnable
 from .._running.runnable import Settings
 from .._running.sizes import Sizes
 from .._running.text import summary
-from ._flags import add_comparison_flags, new_parser
+from ._flags import add_comparison_flags, comma_list, named_shape, new_parser
 
-_NOT_FOR_THE_OPTIMIZER = ("--data", "--rtol", "--atol", "--max-rewrites")
+_NOT_FOR_THE_OPTIMIZER = ("--data", "--rtol", "--atol", "--max-rewrites", "--verify-input")
 
 
 def main(words: list[str]) -> int:
@@ -27,6 +27,8 @@ def main(words: list[str]) -> int:
     add_comparison_flags(parser)
     parser.add_argument("--layout", action="append", default=[])
     parser.add_argument("--max-rewrites", type=int)
+    parser.add_argument("--verify-input", type=named_shape, action="append", default=[])
+    parser.add_argument("--drop-outputs", type=comma_list, action="extend", default=[])
     flags, _ = parser.parse_known_args(given)
     passed_on = [word for word in given if word.partition("=")[0] not in _NOT_FOR_THE_OPTIMIZER]
     tolerance = Tolerance(flags.exact, flags.rtol, flags.atol)
@@ -43,8 +45,10 @@ def main(words: list[str]) -> int:
             report = json.loads(done.stdout)
             return Optimized(path, report["rewrites"], report.get("last_rule", ""), report.get("last_node", ""))
 
+        original.outputs = [name for name in original.outputs if name not in flags.drop_outputs]
+        sizes = Sizes(dict(flags.input + flags.verify_input), dict(flags.dim))
         baseline = Baseline(original, Settings())
-        baseline.gather(flags.data, Sizes(dict(flags.input), dict(flags.dim)), 0, empty=not flags.assume_nonempty)
+        baseline.gather(flags.data, sizes, 0, empty=not flags.assume_nonempty)
         layouts = dict(text.rsplit(":", 1) for text in flags.layout)
         print(f"verified: {summary(verify_or_blame(baseline, optimize, tolerance, layouts)[1])}")
     return 0

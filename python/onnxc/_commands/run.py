@@ -76,7 +76,7 @@ def main(words: list[str]) -> int:
         "run", __doc__, ["onnxc run model.onnx --dim batch=8", "onnxc run model.onnx --data in.npz -o out.npz"]
     )
     add = parser.add_argument
-    add("model", metavar="IN")
+    add("model", metavar="IN", help="a model, or the manifest of a partition")
     add("--data", metavar="FILE.npz", help="inputs by name, instead of generated ones")
     add("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs")
     add("--repeat", type=int, default=10, metavar="N", help="how many runs to time (default 10)")

@@ -11,7 +11,9 @@ def main(words: list[str]) -> int:
     examples = ["onnxc verify model.onnx small.onnx", "onnxc verify model.onnx small.onnx --data sample.npz --exact"]
     parser = new_parser("verify", __doc__, examples)
     parser.add_argument("first", metavar="A", help="the original")
-    parser.add_argument("second", metavar="B", help="the model that should give its results")
+    parser.add_argument(
+        "second", metavar="B", help="the model, or the manifest of a partition, that should give its results"
+    )
     add_comparison_flags(parser)
     flags = parser.parse_args(words)
     result = verify(

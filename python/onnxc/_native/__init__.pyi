@@ -1,6 +1,8 @@
 """Types of the native module, with one file for each in src/bindings."""
 
 from ._check import *
+from ._cut import *
+from ._graph import *
 from ._infer import *
 from ._model import *
 from ._optimize import *

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
@@ -33,26 +34,28 @@ class OnnxModel:
     def __init__(self, path: Path, name: str) -> None:
         self.name, self._path = name, path.absolute()
         self._proto = onnx.load(path, format="protobuf", load_external_data=False)
-        graphs = list(_graphs(self._proto))
+        self.graphs = graphs = list(_graphs(self._proto))
         nodes = [node for holder in (*graphs, *self._proto.functions) for node in holder.node]
         self._is_random = _fix_seeds(nodes, _standard_opset(self._proto))
-        self.inputs = _describe_inputs(self._proto.graph, graphs)
+        self.inputs = describe_inputs(self._proto.graph, graphs)
         self.outputs = [output.name for output in self._proto.graph.output]
-        self.coarsest_float = _coarsest_float(graphs, nodes)
+        self.coarsest_float = coarsest_float(graphs, nodes)
 
     def inner_values(self) -> Mapping[str, Sequence[str]]:
         nodes = (node for node in self._proto.graph.node if node.op_type != "Constant")
         return {name: _reads(node) for node in nodes for name in node.output if name}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
+        return run_in_worker({"links": [self.link(also)], "outputs": None}, feeds, settings)
+
+    def link(self, also: Sequence[str]) -> dict[str, Any]:
+        """What a worker needs to open this model."""
         model: str | bytes = str(self._path)
         if also or self._is_random:
             extra = GraphProto(output=[onnx.ValueInfoProto(name=name) for name in also if name not in self.outputs])
             # Joining two encoded messages merges them.
             model = self._proto.SerializeToString() + onnx.ModelProto(graph=extra).SerializeToString()
-        return run_in_worker(
-            {"model": model, "data_folder": str(self._path.parent), "reopen": self._is_random}, feeds, settings
-        )
+        return {"model": model, "data_folder": str(self._path.parent), "reopen": self._is_random}
 
 
 def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:
@@ -87,7 +90,7 @@ def _fix_seeds(nodes: list[NodeProto], opset: int) -> bool:
     return bool(random)
 
 
-def _coarsest_float(graphs: list[GraphProto], nodes: list[NodeProto]) -> str | None:
+def coarsest_float(graphs: list[GraphProto], nodes: list[NodeProto]) -> str | None:
     used = {value.type.tensor_type.elem_type for value in graphs[0].input}
     used |= {tensor.data_type for graph in graphs for tensor in graph.initializer}
     attributes = (attribute for node in nodes for attribute in node.attribute)
@@ -95,7 +98,7 @@ def _coarsest_float(graphs: list[GraphProto], nodes: list[NodeProto]) -> str | N
     return next((name for code, name in _FLOATS_BY_PRECISION.items() if code in used), None)
 
 
-def _describe_inputs(main: GraphProto, graphs: list[GraphProto]) -> list[Input]:
+def describe_inputs(main: GraphProto, graphs: list[GraphProto]) -> list[Input]:
     tables = {tensor.name: tensor.dims for graph in graphs for tensor in graph.initializer}
     readers: dict[str, list[tuple[NodeProto, int]]] = defaultdict(list)
     for node in (node for graph in graphs for node in graph.node):

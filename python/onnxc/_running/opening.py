@@ -10,21 +10,41 @@ from pathlib import Path
 
 from .._model import ModelLike, load
 from .._optional import require
+from .._partition import Partition, load_partition
+from .._recode import needs_onnx
 from .runnable import Runnable
 
 
+def _is_manifest(path: Path) -> bool:
+    """Or the folder that holds one. A .json file may also be a model."""
+    if path.is_dir():
+        return (path / "manifest.json").is_file()
+    return path.suffix.lower() == ".json" and path.is_file() and b'"onnxc-partition"' in path.read_bytes()
+
+
 @contextmanager
-def open_runnable(source: ModelLike, role: str = "the model", *, name: str | None = None) -> Iterator[Runnable]:
+def open_runnable(
+    source: ModelLike | Partition, role: str = "the model", *, name: str | None = None
+) -> Iterator[Runnable]:
     """In messages it is called `name`, or else by its path, or else `role`."""
     require("onnxruntime", "running a model")
     require("onnx", "running a model")
+    from .chain import Chain
     from .onnx_model import OnnxModel
 
-    model = load(source)  # Explains a bad file better than the runtime would.
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     name = name or str(path or role)
+    if path and _is_manifest(path):
+        yield Chain(load_partition(path), path if path.is_dir() else path.parent, name)
+        return
+    if isinstance(source, Partition):
+        with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
+            source.save(scratch)
+            yield Chain(source, Path(scratch), name)
+        return
+    model = load(source)  # Explains a bad file better than the runtime would.
     # A binary file runs as it is, since saving it again could mend it or hide a fault of our own.
-    if path and path.is_file() and path.suffix.lower() not in (".onnxtxt", ".onnxtext"):
+    if path and path.is_file() and path.suffix.lower() not in (".onnxtxt", ".onnxtext") and not needs_onnx(path):
         yield OnnxModel(path, name)
         return
     with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:

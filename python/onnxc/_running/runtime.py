@@ -19,7 +19,7 @@ _NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cpp):\d+ 
 
 
 def run_in_worker(job: dict[str, Any], feeds: Sequence[Feed], settings: Settings) -> list[Outcome]:
-    """`job` holds the worker's `model`, `data_folder` and `reopen`. A feed that kills the worker costs only itself."""
+    """`job` holds the worker's `links` and `outputs`. A feed that kills the worker costs only itself."""
     outcomes: list[Outcome] = []
     while len(outcomes) < len(feeds):
         with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:

@@ -1,0 +1,35 @@
+"""The parts of a partition, run one after another, as a Runnable."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from onnx import GraphProto
+
+from .._partition import Partition
+from .onnx_model import OnnxModel, coarsest_float, describe_inputs
+from .runnable import Feed, Outcome, Settings
+from .runtime import run_in_worker
+
+
+class Chain:
+    def __init__(self, partition: Partition, folder: Path, name: str) -> None:
+        self.name, self.outputs = name, partition.outputs
+        self._parts = [OnnxModel(folder / part.file, part.file) for part in partition.parts]
+        # Values keep their names across parts, so an input can be followed to the table that it indexes.
+        graphs = [graph for part in self._parts for graph in part.graphs]
+        mains = [part.graphs[0] for part in self._parts]
+        declared = {value.name: value for main in mains for value in main.input}
+        whole = GraphProto(input=[declared[name] for name in partition.inputs if name in declared])
+        for name in (tensor.name for main in mains for tensor in main.initializer):
+            whole.initializer.add(name=name)
+        self.inputs = describe_inputs(whole, graphs)
+        self.coarsest_float = coarsest_float(graphs, [node for graph in graphs for node in graph.node])
+
+    def inner_values(self) -> Mapping[str, Sequence[str]]:
+        return {name: reads for part in self._parts for name, reads in part.inner_values().items()}
+
+    def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
+        links = [part.link(sorted(part.inner_values().keys() & also) if also else []) for part in self._parts]
+        return run_in_worker({"links": links, "outputs": [*self.outputs, *also]}, feeds, settings)

@@ -1,0 +1,34 @@
+"""Stand-ins for the functions of `onnx.utils`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ._cut import extract
+from ._errors import UsageError
+from ._infer import infer
+from ._model import FilePath, load
+
+__all__ = ["extract_model"]
+
+
+def extract_model(
+    input_path: FilePath,
+    output_path: FilePath,
+    input_names: Sequence[str],
+    output_names: Sequence[str],
+    check_model: bool = True,
+    infer_shapes: bool = True,
+) -> None:
+    """Like `onnx.utils.extract_model`, but it follows what subgraphs read and which functions they call.
+
+    The types at the cut are always inferred. With `infer_shapes`, those of the inner values are written too.
+    """
+    if not output_path or not input_names or not output_names:
+        raise UsageError("output_path, input_names and output_names must not be empty")
+    piece = extract(load(input_path), inputs=input_names, outputs=output_names)
+    if infer_shapes:
+        piece = infer(piece, check=check_model)
+    elif check_model:
+        infer(piece)
+    piece.save(output_path)

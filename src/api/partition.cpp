@@ -1,0 +1,102 @@
+// Turns the partitioners' plans into parts.
+#include "onnxc/partition.h"
+
+#include <set>
+
+#include "api/document.h"
+#include "api/model_access.h"
+#include "cut/cost.h"
+#include "cut/lift.h"
+#include "cut/lookup.h"
+#include "cut/offload.h"
+#include "cut/stages.h"
+#include "ir/locate.h"
+#include "support/text.h"
+
+namespace onnxc {
+namespace {
+
+Part part_of_view(const core::View& view, core::BoundaryTypes& types) {
+  std::vector<Diagnostic> warnings;
+  std::shared_ptr<core::Model> model = core::lift_model(view, types, warnings);
+  Part part{.model = core::ModelAccess::wrap(std::move(model), std::move(warnings)),
+            .inputs = core::names_of(view.inputs),
+            .outputs = core::names_of(view.outputs),
+            .nodes = std::ssize(view.nodes)};
+  std::unordered_set<const core::Value*> weights(view.initializers.begin(), view.initializers.end());
+  for (const core::Node* node : view.nodes) {
+    part.flops += core::estimated_flops(*node, types);
+    for (const core::Value* weight : core::weights_read_by(*node)) weights.insert(weight);
+  }
+  for (const core::Value* weight : weights) part.weight_bytes += core::weight_bytes(*weight);
+  return part;
+}
+
+Partition assemble_partition(core::Graph& graph, const std::vector<core::View>& views, core::BoundaryTypes& types) {
+  Partition partition{core::names_of(graph.true_inputs()), core::names_of(graph.outputs())};
+  const size_t digits = std::to_string(views.size() - 1).size();
+  for (const core::View& view : views) {
+    const std::string number = std::to_string(partition.parts.size());
+    partition.parts.push_back(part_of_view(view, types));
+    partition.parts.back().file = core::cat("part_", std::string(digits - number.size(), '0'), number, ".onnx");
+  }
+  return partition;
+}
+
+// A list may be meant for a newer opset or another library, so only a name that differs in case alone is a mistake.
+void require_right_case(const std::vector<std::string>& operators) {
+  const auto lowered = [](std::string_view name) {
+    std::string text(name);
+    for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return text;
+  };
+  for (const std::string& name : operators) {
+    for (int i = static_cast<int>(core::Op::Return) + 1; i < core::kOpCount; ++i) {
+      const std::string_view standard = name_of(static_cast<core::Op>(i));
+      if (standard.size() != name.size() || standard == name || lowered(standard) != lowered(name)) continue;
+      throw UsageError(
+          core::cat("there is no operator ", core::quote(name), "; did you mean ", core::quote(standard), "?"));
+    }
+  }
+}
+
+}  // namespace
+
+Partition partition_by_support(const Model& model, const SupportOptions& options) {
+  if (options.min_nodes < 1) throw UsageError("the least size of a part must be 1 or more");
+  require_right_case(options.operators);
+  const auto document = std::make_shared<core::Document>(model);
+  const std::set<std::string, std::less<>> listed(options.operators.begin(), options.operators.end());
+  const auto supports = [&](const core::Node& node) {
+    const bool is_listed = listed.contains(core::qualified_op_type(node)) ||
+                           (!node.is(core::Op::Other) && listed.contains(node.op_type()));
+    return is_listed || (options.supports && options.supports(document->handle(&node)));
+  };
+  core::Graph& graph = document->model().graph();
+  core::BoundaryTypes types(document->model());
+  const core::Units units = core::find_units(graph, types);
+  const core::Offload plan = core::plan_offload(units, supports, options.min_nodes);
+  Partition partition = assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types);
+  for (size_t i = 0; i < partition.parts.size(); ++i)
+    partition.parts[i].target = plan.is_accelerated[i] ? "accelerator" : "host";
+  for (const auto& [node, reason] : plan.host_reasons) partition.host_nodes.push_back({core::describe(*node), reason});
+  return partition;
+}
+
+Partition partition_into_stages(const Model& model, int count, Balance balance) {
+  if (count < 1) throw UsageError("the number of stages must be 1 or more");
+  const core::Model& whole = core::ModelAccess::read(model);
+  core::BoundaryTypes types(whole);
+  const core::Units units = core::find_units(whole.graph(), types);
+  if (count > std::max(units.size(), 1)) {
+    throw Error(core::diagnose(
+        whole, core::cat("the model can be cut into at most ", core::counted(std::max(units.size(), 1), "stage"))));
+  }
+  const std::vector<int> stages =
+      count == 1 ? std::vector<int>(units.size()) : core::plan_stages(units, types, count, balance == Balance::flops);
+  Partition partition = assemble_partition(whole.graph(), core::views_of_parts(whole.graph(), units, stages), types);
+  for (Part& part : partition.parts) part.target = "stage";
+  return partition;
+}
+
+}  // namespace onnxc

@@ -1,0 +1,91 @@
+// Reads literals, .npy files and TensorProto files.
+#include "cli/tensor_argument.h"
+
+#include <charconv>
+#include <cstdlib>
+
+#include "api/document.h"
+#include "format/read.h"
+#include "support/platform.h"
+#include "support/text.h"
+
+namespace onnxc::cli {
+namespace {
+
+using core::cat;
+using core::ElemType;
+using core::Tensor;
+
+bool read_integer(std::string_view word, int64_t& number) {
+  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  return error == std::errc() && stop == word.data() + word.size();
+}
+
+Tensor literal_tensor(std::string text, std::string_view flag) {
+  if (text.size() >= 2 && text.starts_with('"') && text.ends_with('"'))
+    return Tensor::from_strings({}, {text.substr(1, text.size() - 2)});
+  const bool is_list = text.find_first_of(",[") != std::string::npos;
+  std::erase_if(text, [](char c) { return c == '[' || c == ']' || c == ' '; });
+  core::Ints integers;
+  std::vector<double> reals;
+  for (std::string word : is_list&& text.empty() ? std::vector<std::string>() : core::split(text, ',')) {
+    if (word == "true" || word == "false") word = cat(word == "true" ? 1 : 0);
+    char* stop = nullptr;
+    reals.push_back(std::strtod(word.c_str(), &stop));
+    if (word.empty() || *stop != '\0')
+      throw UsageError(cat(flag, " needs numbers, a \"text\" or @FILE, not ", core::quote(word)));
+    if (int64_t number = 0; read_integer(word, number)) integers.push_back(number);
+  }
+  const core::Ints dims = is_list ? core::Ints{std::ssize(reals)} : core::Ints{};
+  if (integers.size() == reals.size()) return Tensor::from_ints(ElemType::int64, dims, integers);
+  return Tensor::from_doubles(ElemType::float64, dims, reals);
+}
+
+// What stands between `open` and `close` after `key`, in the Python dictionary that heads a .npy file.
+std::string npy_field(std::string_view header, std::string_view key, char open, char close) {
+  const size_t start = header.find(open, header.find(':', header.find(key)));
+  if (start == std::string_view::npos) return "?";
+  return std::string(header.substr(start + 1, header.find(close, start + 1) - start - 1));
+}
+
+ElemType npy_type(const std::string& code) {
+  constexpr std::pair<std::string_view, ElemType> kCodes[] = {
+      {"|b1", ElemType::boolean}, {"|i1", ElemType::int8},    {"|u1", ElemType::uint8},   {"<i2", ElemType::int16},
+      {"<u2", ElemType::uint16},  {"<i4", ElemType::int32},   {"<u4", ElemType::uint32},  {"<i8", ElemType::int64},
+      {"<u8", ElemType::uint64},  {"<f2", ElemType::float16}, {"<f4", ElemType::float32}, {"<f8", ElemType::float64},
+  };
+  for (const auto& [known, type] : kCodes) {
+    if (known == code) return type;
+  }
+  throw Error(cat("an array of type ", core::quote(code), " cannot be read"));
+}
+
+Tensor npy_tensor(std::string_view content) {
+  const size_t header_end = content.find('\n', content.find('}', content.find("'descr'")));
+  if (header_end == std::string_view::npos) throw Error("the array's header is damaged");
+  const std::string_view header = content.substr(0, header_end), data = content.substr(header_end + 1);
+  if (header.find("True") != std::string_view::npos) throw Error("the array is in Fortran order; save it in C order");
+  TensorView view{.element_type = static_cast<int>(npy_type(npy_field(header, "'descr'", '\'', '\''))),
+                  .bytes = std::as_bytes(std::span(data))};
+  for (std::string word : core::split(npy_field(header, "'shape'", '(', ')'), ',')) {
+    std::erase(word, ' ');
+    if (!word.empty() && !read_integer(word, view.shape.emplace_back())) throw Error("the array's header is damaged");
+  }
+  return core::tensor_from_view(view);
+}
+
+}  // namespace
+
+TensorView parse_tensor_argument(const std::string& text, std::string_view flag) {
+  if (!text.starts_with('@')) return core::view_of_tensor(literal_tensor(text, flag));
+  const std::string path = text.substr(1), content = core::read_whole_file(path);
+  try {
+    const Tensor tensor = content.starts_with("\x93NUMPY") ? npy_tensor(content) : core::read_tensor(content);
+    if (tensor && tensor.type() != ElemType::undefined) return core::view_of_tensor(tensor);
+  } catch (const Error& error) {
+    throw Error(Diagnostic{.message = error.diagnostics().front().message, .file = path});
+  }
+  throw Error(Diagnostic{.message = "this is neither a .npy file nor a TensorProto", .file = path});
+}
+
+}  // namespace onnxc::cli

@@ -1,0 +1,20 @@
+// Keeps what a model declares true after its nodes or inputs have changed.
+#pragma once
+
+#include <functional>
+
+#include "ir/model.h"
+
+namespace onnxc::core {
+
+// Calls `change` on each declaration of the main graph and its bodies that holds a type, and keeps the changed type.
+void change_declared_types(Model& model, const std::function<void(Type&)>& change);
+
+// Drops the value_info that inference can derive, and corrects or completes the types of outputs and of bodies' inputs.
+// Throws Error if the type of an output stays unknown.
+void redeclare_after_edits(Model& model);
+
+// Whether nothing but a declaration says what the node's results are.
+bool is_opaque(const Node& node);
+
+}  // namespace onnxc::core

@@ -1,0 +1,106 @@
+"""edit --dynamic: a model written for one batch size must then match the same model written for any other."""
+
+import onnx
+import pytest
+from cut_samples import text_model
+
+import onnxc
+from support.command import run_onnxc
+from support.models import official_objection, recorded_shape
+from support.runtime import assert_same_results, random_feed
+
+# Each gives the nodes for a batch of B, which is the first axis of x: float[B,4,6].
+GRAPHS = {
+    "wildcard elsewhere": lambda b: f"s = Constant <value_ints = [{b}, -1]> () y = Reshape (x, s)",
+    "merged and split again": lambda b: (
+        f"""
+        s = Constant <value_ints = [{4 * b}, 6]> () r = Reshape (x, s) m = Softmax (r)
+        t = Constant <value_ints = [{b}, 2, 2, 6]> () y = Reshape (m, t)"""
+    ),
+    "batch inside an axis": lambda b: (
+        f"""
+        p = Transpose <perm = [1, 0, 2]> (x) f = Flatten <axis = 2> (p) m = Relu (f)
+        t = Constant <value_ints = [4, {b}, 6]> () y = Reshape (m, t)"""
+    ),
+    "expanded token": lambda b: (
+        f"""
+        k = Constant <value = float[1,1,6] {{1, 2, 3, 4, 5, 6}}> () s = Constant <value_ints = [{b}, 1, 6]> ()
+        e = Expand (k, s) y = Concat <axis = 1> (e, x)"""
+    ),
+    "repeated constant": lambda b: (
+        f"""
+        k = Constant <value = float[{b},4,1] {{{", ".join(["1, 2, 3, 4"] * b)}}}> () n = Neg (k) y = Mul (x, n)"""
+    ),
+    "expanded data": lambda b: f"s = Constant <value_ints = [2, {b}, 4, 6]> () y = Expand (x, s)",
+    "slice to the end": lambda b: (
+        f"""
+        s = Constant <value_ints = [0, 1]> () e = Constant <value_ints = [{b}, 3]> () y = Slice (x, s, e)"""
+    ),
+    "resize": lambda b: f"s = Constant <value_ints = [{b}, 4, 12]> () y = Resize (x, , , s)",
+    "initial state": lambda b: (
+        f"""
+        p = Transpose <perm = [1, 0, 2]> (x) s = Constant <value_ints = [1, {b}, 1]> () h = ConstantOfShape (s)
+        w = Constant <value = float[1,1,6] {{0.1, 0.2, 0.3, 0.4, 0.5, 0.6}}> ()
+        r = Constant <value = float[1,1,1] {{0.5}}> () y = RNN <hidden_size = 1> (p, w, r, , , h)"""
+    ),
+    "inside a branch": lambda b: (
+        f"""
+        s = Constant <value_ints = [{b}, 24]> () top = ReduceMax <keepdims = 0> (x) c = Cast <to = 9> (top)
+        y = If (c) <then_branch = t () => (float[{b},24] p) {{ p = Reshape (x, s) }},
+                    else_branch = e () => (float[{b},24] q) {{ q = Flatten (x) }}>"""
+    ),
+}
+
+
+def model_for(batch, nodes):
+    return onnx.shape_inference.infer_shapes(text_model(f"g (float[{batch},4,6] x) => (float[] y) {{ {nodes} }}"))
+
+
+@pytest.mark.parametrize("fixed", [1, 2, 4])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_constants_follow_the_batch(name, fixed):
+    dynamic = onnxc.edit(model_for(fixed, GRAPHS[name](fixed)), dynamic={"x": {0: "batch"}})
+    assert official_objection(dynamic) is None
+    assert "batch" in recorded_shape(dynamic, "y")
+    for batch in (fixed, 3):
+        expected = model_for(batch, GRAPHS[name](batch))
+        assert_same_results(expected, dynamic, [random_feed(expected)])
+
+
+def test_two_dimensions_at_once(tmp_path):
+    def nodes(b, t):
+        return f"p = Transpose <perm = [1, 0, 2]> (x) s = Constant <value_ints = [1, {t}, {2 * b}, 3]> () y = Reshape (p, s)"
+
+    onnx.save(model_for(2, nodes(2, 4)), tmp_path / "in.onnx")
+    run_onnxc("edit", "in.onnx", "-o", "out.onnx", "--dynamic", "*:0=batch,x:-2=seq", cwd=tmp_path)
+    assert recorded_shape(tmp_path / "out.onnx", "y") == [1, "seq", "2*batch", 3]
+    expected = text_model(f"g (float[3,5,6] x) => (float[] y) {{ {nodes(3, 5)} }}")
+    assert_same_results(expected, tmp_path / "out.onnx", [random_feed(expected)])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ("k = Constant <value = float[2,1,1] {1, 2}> () [culprit] y = Add (x, k)", "may differ along that axis"),
+        ("s = Constant <value_ints = [3, 16]> () [culprit] y = Reshape (x, s)", "over several axes"),
+        ("i = Constant <value_int = 1> () [culprit] y = Gather (x, i)", "fixed positions"),
+        ("s = Constant <value_ints = [1, 1]> () [culprit] y, z = Split (x, s)", "at another size"),
+        (
+            "p = Transpose (x) k = Constant <value_floats = [1.0, 2.0]> () [culprit] y = MatMul (p, k)",
+            "at another size",
+        ),
+    ],
+)
+def test_the_node_that_prevents_it_is_named(nodes, reason):
+    with pytest.raises(onnxc.Error, match=reason) as raised:
+        onnxc.edit(model_for(2, nodes), dynamic={"x": {0: "batch"}})
+    assert "'culprit'" in raised.value.diagnostics[0].path
+
+
+def test_a_guess_is_reported():
+    model = model_for(
+        1, "p = Transpose <perm = [1, 0, 2]> (x) s = Constant <value_ints = [4, 2, 3]> () y = Reshape (p, s)"
+    )
+    result = onnxc.edit(onnxc.load(model), dynamic={"x": {0: "batch"}})
+    assert "likeliest" in result.warnings[0].message
+    assert recorded_shape(result, "y") == [4, "2*batch", 3]

@@ -1,0 +1,97 @@
+"""extract: between values, before an operator, and out of a body."""
+
+import numpy as np
+import onnx
+import pytest
+from cut_samples import NESTED, names, run_chain, text_model
+
+import onnxc
+from support.command import run_onnxc
+from support.models import as_proto, census, official_objection, recorded_shape
+from support.runtime import assert_same_values, random_feed, run_model
+
+FORK = text_model("""g (float[N,4] x, float[N,2] z) => (float[M,2] y, float[N,2] side) {
+  a, b = Split <axis = 1, num_outputs = 2> (x)
+  c = Add (a, z)
+  side = Mul (c, b)
+  [joiner] d = Concat <axis = 0> (c, b)
+  y = Softmax (d)
+}""")
+
+
+def test_boundaries_are_typed_and_symbolic():
+    piece = onnxc.extract(FORK, inputs=["c", "b"], outputs=["d"])
+    assert official_objection(piece) is None
+    assert (recorded_shape(piece, "c"), recorded_shape(piece, "d")) == (["N", 2], ["2*N", 2])
+    assert names(onnxc.extract(FORK, outputs="a").graph.input) == ["x"]
+
+
+def test_a_cut_through_one_result_of_a_node_that_is_still_needed():
+    piece = onnxc.extract(FORK, inputs=["a", "x", "z"], outputs=["side"])
+    assert official_objection(piece) is None
+    feed = random_feed(piece)
+    assert_same_values((feed["a"] + feed["z"]) * feed["x"][:, 2:], run_model(piece, [feed])[0]["side"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"inputs": ["c"]}, "also need 'x'(?s:.*)cross this cut are 'b'"),
+        ({"outputs": ["sid"]}, "did you mean 'side'"),
+        ({"outputs": ["joiner"]}, "its output is 'd'"),
+        ({"before": ["Softmx"]}, "did you mean 'Softmax'"),
+        ({"before": ["Split"]}, "nothing is computed"),
+        ({"body": "Loop"}, "no node with a body"),
+    ],
+)
+def test_refusals_name_the_cause(options, message):
+    with pytest.raises(onnxc.Error, match=message):
+        onnxc.extract(FORK, **options)
+
+
+def test_before_keeps_what_the_tail_needs():
+    assert names(onnxc.extract(FORK, before="Concat").graph.output) == ["side", "c", "b"]
+
+
+def test_values_that_only_bodies_read_come_along(tmp_path):
+    onnx.save(as_proto(NESTED), tmp_path / "in.onnx")
+    onnxc.utils.extract_model(tmp_path / "in.onnx", tmp_path / "out.onnx", ["x", "trips"], ["y"])
+    assert official_objection(tmp_path / "out.onnx") is None
+    feeds = [random_feed(NESTED, {"trips": 2})]
+    assert_same_values(run_model(NESTED, feeds), run_chain([tmp_path / "out.onnx"], feeds, ["y"]))
+    with pytest.raises(onnxc.Error, match="only inside a body"):
+        onnxc.extract(tmp_path / "in.onnx", outputs="state")
+
+
+def test_only_the_needed_functions_and_opsets_come_along():
+    model = as_proto("""<ir_version: 10, opset_import: ["" : 18, "local" : 1, "acme" : 1]>
+    g (float[2] x, bool c) => (float[2] y) {
+      a = If (c) <then_branch = t () => (float[2] p) { p = local.outer (x) },
+                  else_branch = e () => (float[2] q) { q = Neg (x) }>
+      b = local.later (a)
+      u = acme.Op (b)
+      y = Abs (u)
+    }
+    <domain: "local", opset_import: ["local" : 1]> outer (x) => (y) { y = local.inner (x) }
+    <domain: "local", opset_import: ["" : 18]> inner (x) => (y) { y = Exp (x) }
+    <domain: "local", opset_import: ["" : 18]> later (x) => (y) { y = Sin (x) }""")
+    piece = onnxc.extract(model, outputs="a")
+    assert (names(piece.functions), [entry.domain for entry in piece.opset_import]) == (
+        ["outer", "inner"],
+        ["", "local"],
+    )
+    assert official_objection(piece) is None
+    with pytest.raises(onnxc.Error, match="cannot cut at 'u'"):
+        onnxc.extract(model, outputs="u")
+
+
+def test_the_command_lifts_a_scan_body(tmp_path):
+    model = text_model("""g (float[2] start, float[T,2] xs) => (float[2] sum) <float[2] k = {2.0, 3.0}> {
+      sum = Scan (start, xs) <num_scan_inputs = 1, body = b (s, x) => (t) { p = Mul (x, k) t = Add (s, p) }>
+    }""")
+    onnx.save(model, tmp_path / "in.onnx")
+    run_onnxc("extract", "in.onnx", "-o", "step.onnx", "--body", "Scan", cwd=tmp_path)
+    step = as_proto(tmp_path / "step.onnx")
+    assert (official_objection(step), census(step)["nodes"]) == (None, 2)
+    assert run_model(step, [{"s": np.float32([1, 1]), "x": np.float32([1, 2])}])[0]["t"].tolist() == [3, 7]
+    assert "say where" in run_onnxc("extract", "in.onnx", "-o", "x.onnx", status=2, cwd=tmp_path).stderr
