@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from ._cut import extract as extract
     from ._cut import merge as merge
     from ._editor import GraphEditor as GraphEditor
+    from . import inliner as inliner
+    from ._check import CheckReport as CheckReport
+    from ._check import check as check
+    from ._convert import convert as convert
+    from ._convert import expandable_operators as expandable_operators
+    from ._convert import inline as inline
     from ._errors import Diagnostic as Diagnostic
     from ._errors import Error as Error
     from ._errors import ModelWarning as ModelWarning
@@ -54,6 +60,8 @@ _EXPORTS: dict[str, list[str]] = {
     "_check": ["CheckReport", "check"],
     "_cut": ["edit", "extract", "merge"],
     "_editor": ["GraphEditor"],
+    "_convert": ["convert", "expandable_operators", "inline"],
+    "inliner": [],
     "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
     "_graph": ["GraphView", "NodeView", "ValueView"],
     "_infer": ["infer"],

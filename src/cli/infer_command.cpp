@@ -26,7 +26,7 @@ Command infer_command() {
               kOutputFlag,
               kInputFlag,
               kDimFlag,
-              {"--assume-nonempty", "", "promise that no dimension of an input is 0"},
+              kAssumeNonemptyFlag,
               kNoCheckFlag,
               kExternalDataFlag,
               kEmbedFlag,

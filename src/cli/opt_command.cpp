@@ -72,7 +72,7 @@ Command opt_command() {
               kDimFlag,
               {"--opset", "N", "convert to this opset, and use the operators that it adds"},
               {"--exact", "", "keep every result bit for bit"},
-              {"--assume-nonempty", "", "promise that no dimension of an input is 0"},
+              kAssumeNonemptyFlag,
               {"--keep-functions", "", "optimize the bodies of functions instead of inlining them"},
               {"--keep", "VALUE,...", "values that must survive under their names"},
               {"--drop-outputs", "OUTPUT,...", "remove these outputs first"},

@@ -15,6 +15,8 @@ constexpr Flag kOutputFlag{"--output", "OUT", "the file to write: text if it end
 constexpr Flag kExternalDataFlag{"--external-data", "", "put large tensors in OUT.data"};
 constexpr Flag kEmbedFlag{"--embed", "", "put all tensors in OUT"};
 constexpr Flag kNoCheckFlag{"--no-check", "", "do not check the model first"};
+constexpr Flag kAssumeNonemptyFlag{"--assume-nonempty", "", "promise that no dimension of an input is 0"};
+constexpr Flag kExpandFlag{"--expand", "OP,...", "write these standard operators out in simpler ones"};
 constexpr Flag kJsonFlag{"--json", "", "report as JSON"};
 constexpr Flag kInputFlag{"--input", "NAME:D0,D1,...", "fix the shape of an input (repeatable)"};
 constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere (repeatable)"};

@@ -88,13 +88,13 @@ std::vector<Diagnostic> run_conversion(Model& model, const Conversion& conversio
 
 }  // namespace
 
-std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options) {
+std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options, const std::vector<Op>& expand) {
   if (opset < kOldestOpset || opset > newest_opset())
     throw UsageError(cat("the opset must be from ", kOldestOpset, " to ", newest_opset(), ", not ", opset));
   const std::vector<Graph*> roots = model.roots();
   const bool is_there = std::all_of(roots.begin(), roots.end(), [&](Graph* root) { return root->opset() == opset; });
   std::vector<Diagnostic> warnings;
-  if (!is_there) warnings = run_conversion(model, {opset, {options}});
+  if (!is_there || !expand.empty()) warnings = run_conversion(model, {opset, {options, expand}});
   set_lowest_ir_version(model);
   return warnings;
 }

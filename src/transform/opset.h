@@ -13,8 +13,9 @@ constexpr int kOldestOpset = 7;
 
 // Converts the graph, its subgraphs and the functions, and sets the lowest IR version that fits. Throws Error listing
 // every node that has no faithful form; the model is then unusable, so convert a clone if it must survive. A function
-// that can only be converted call by call is inlined, with a warning. The caller legalizes.
-std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options = {});
+// that can only be converted call by call is inlined, with a warning. `expand` is as below. The caller legalizes.
+std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options = {},
+                                      const std::vector<Op>& expand = {});
 
 // Replaces each of `ops` by the simpler operators that define it, keeping the opset. Otherwise as convert_opset().
 std::vector<Diagnostic> expand_operators(Model& model, const std::vector<Op>& ops, FactOptions options = {});

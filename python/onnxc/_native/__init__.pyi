@@ -3,6 +3,7 @@
 from ._check import *
 from ._cut import *
 from ._graph import *
+from ._convert import *
 from ._infer import *
 from ._model import *
 from ._optimize import *

@@ -1,0 +1,22 @@
+// Moves a model's weights and computation from float to half precision.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+#include "onnxc/error.h"
+
+namespace onnxc::core {
+
+struct PrecisionOptions {
+  ElemType type = ElemType::float16;    // Or bfloat16.
+  bool convert_io = false;              // Otherwise inputs and outputs stay float.
+  std::vector<std::string> keep_float;  // Operators, or names of nodes.
+};
+
+// Returns a warning for each constant that overflows the type; it stays float, with what depends on its size. A
+// function that is called with different precisions is copied. The caller legalizes.
+std::vector<Diagnostic> convert_precision(Model& model, const PrecisionOptions& options);
+
+}  // namespace onnxc::core
