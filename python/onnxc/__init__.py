@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import utils as utils
+    from . import builder as builder
+    from . import ebm as ebm
+    from . import steps as steps
     from ._check import CheckReport as CheckReport
     from ._check import check as check
     from ._cut import edit as edit
@@ -80,6 +83,9 @@ _EXPORTS: dict[str, list[str]] = {
     "_run": ["RunResult", "run"],
     "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
     "utils": [],
+    "builder": [],
+    "ebm": [],
+    "steps": [],
 }
 
 if not TYPE_CHECKING:

@@ -185,6 +185,9 @@ Graph* write_repeated_body(Builder& builder, const NamedOperand& named, BodyPlan
         require_compatible(next, unranked(to_type(plan.inputs[i])),
                            cat("result ", i - plan.shift, " of ", quote(named.name)));
       changed |= widen(builder.facts(), plan.inputs[i], next, open);
+      // Naming the result after its input says that it is carried on as it is, and needs no Identity.
+      if (const Value* input = written.graph->inputs()[i]; written.graph->output(i - plan.shift) == input)
+        written.graph->port(i - plan.shift).name = input->name;
     }
     if (!changed) return written.graph;
     written.graph->clear();

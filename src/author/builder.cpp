@@ -11,6 +11,7 @@ namespace onnxc::core {
 namespace {
 
 constexpr int64_t kSharedConstantBytes = 128;
+constexpr int kFallbackOpset = 13;  // For a loaded model that imports only other domains.
 // Protobuf's readers stop at 100 nested messages, and each body adds three.
 constexpr size_t kMaxScopes = 31;
 
@@ -78,6 +79,11 @@ std::optional<Diagnostic> Builder::infer_again() {
   return std::nullopt;
 }
 
+int Builder::default_opset(std::string_view domain) const {
+  if (const int imported = imported_version(model_->imports, domain)) return imported;
+  return domain == kMlDomain ? fitting_ml_opset(model_->ir_version) : domain.empty() ? kFallbackOpset : 1;
+}
+
 int Builder::import(std::string_view domain, int version) {
   const int imported = imported_version(model_->imports, domain);
   if (imported > 0 && version != 0 && version != imported) {
@@ -85,7 +91,7 @@ int Builder::import(std::string_view domain, int version) {
                     ", so it cannot use opset ", version, " too"));
   }
   if (imported > 0) return imported;
-  if (version == 0) version = domain == kMlDomain ? fitting_ml_opset(model_->ir_version) : 1;
+  if (version == 0) version = default_opset(domain);
   require_known_opset(domain, version);
   set_imported_version(model_->imports, domain, version);
   return version;
@@ -175,7 +181,7 @@ Value* Builder::constant(Tensor tensor) {
 std::optional<int> Builder::rank(const Operand& operand) const {
   if (operand.value) return fact(operand.value).rank();
   if (operand.tensor) return operand.tensor.rank();
-  return operand.literal ? std::optional(operand.literal->is_list ? 1 : 0) : std::nullopt;
+  return operand.literal ? std::optional(static_cast<int>(operand.literal->dims().size())) : std::nullopt;
 }
 
 Like Builder::like(const Operand& typed) const {

@@ -41,6 +41,7 @@ class Builder : public Emitter {
   Graph& graph() const { return position().graph(); }
   // Imports `domain`, and gives its version. Version 0 asks for the imported one, or else a fitting one.
   int import(std::string_view domain, int version);
+  int default_opset(std::string_view domain) const;  // What import(domain, 0) would give.
 
   // While it lives, nodes go to `graph`: a function's body, or a body that a node will get later.
   class Scope {

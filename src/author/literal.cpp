@@ -64,7 +64,7 @@ bool Literal::is_true() const {
 
 bool operator==(const Literal& a, const Literal& b) {
   const auto same_bits = [](double x, double y) { return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(y); };
-  return a.category == b.category && a.is_list == b.is_list && a.ints == b.ints && a.strings == b.strings &&
+  return a.category == b.category && a.dims() == b.dims() && a.ints == b.ints && a.strings == b.strings &&
          std::equal(a.reals.begin(), a.reals.end(), b.reals.begin(), b.reals.end(), same_bits);
 }
 
@@ -115,7 +115,7 @@ void require_fits(const Literal& literal, ElemType type) {
 
 Tensor to_tensor(const Literal& literal, ElemType type) {
   require_fits(literal, type);
-  Ints dims = literal.is_list ? Ints{literal.size()} : Ints{};
+  Ints dims = literal.dims();
   if (type == ElemType::string) return Tensor::from_strings(std::move(dims), literal.strings);
   if (literal.category == Category::real) return Tensor::from_doubles(type, std::move(dims), literal.reals);
   return Tensor::from_ints(type, std::move(dims), literal.ints);

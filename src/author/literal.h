@@ -1,4 +1,4 @@
-// Literal: a number, a string or a flat list written in a program. It has no element type until it meets a tensor.
+// Literal: a number, a string or a list written in a program. It has no element type until it meets a tensor.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,7 @@ struct Literal {
   Ints ints;  // Booleans too. Only the list of the category is filled.
   std::vector<double> reals;
   std::vector<std::string> strings;
+  Ints nested_dims{};  // The shape of a list of lists, whose items are then held flat.
 
   static Literal boolean(bool value) { return {Category::boolean, false, {value ? 1 : 0}, {}, {}}; }
   static Literal integer(int64_t value) { return {Category::integer, false, {value}, {}, {}}; }
@@ -28,6 +29,7 @@ struct Literal {
   static Literal list(std::vector<std::string> values) { return {Category::string, true, {}, {}, std::move(values)}; }
 
   int64_t size() const { return static_cast<int64_t>(ints.size() + reals.size() + strings.size()); }
+  Ints dims() const { return !nested_dims.empty() ? nested_dims : is_list ? Ints{size()} : Ints{}; }
   std::vector<double> as_reals() const;
   Literal item(int64_t i) const;
   bool is_true() const;  // As Python judges it.

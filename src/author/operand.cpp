@@ -8,6 +8,7 @@ namespace onnxc::core {
 namespace {
 
 AttrKind natural_kind(const Literal& literal) {
+  if (!literal.nested_dims.empty()) return AttrKind::tensor;
   if (literal.category == Category::string) return literal.is_list ? AttrKind::strings : AttrKind::string;
   if (literal.category == Category::real) return literal.is_list ? AttrKind::reals : AttrKind::real;
   return literal.is_list ? AttrKind::integers : AttrKind::integer;
@@ -23,6 +24,7 @@ Attribute literal_attribute(const std::string& name, const Literal& literal, Att
   const bool is_empty = literal.size() == 0;
   const std::vector<double> reals = literal.as_reals();
   if (wanted == AttrKind::tensor) return {name, to_tensor(literal, default_type(literal.category))};
+  if (!literal.nested_dims.empty()) throw Error(kind_mismatch(name, wanted, AttrKind::tensor));
   if (wanted == AttrKind::integers && (is_whole || is_empty)) return {name, literal.ints};
   if (wanted == AttrKind::reals && (!is_text || is_empty))
     return {name, std::vector<float>(reals.begin(), reals.end())};

@@ -2,7 +2,6 @@
 #include "author/workspace.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "author/bodies.h"
 #include "ir/clone.h"
@@ -12,18 +11,6 @@
 
 namespace onnxc::core {
 namespace {
-
-// The nodes of the main graph that `value` is computed from.
-std::unordered_set<const Node*> nodes_computing(Value* value) {
-  std::unordered_set<const Node*> nodes;
-  for (Values pending{value}; !pending.empty();) {
-    const Node* producer = pending.back()->producer();
-    pending.pop_back();
-    if (!producer || !nodes.insert(producer).second) continue;
-    for (Value* read : values_read_by(*producer)) pending.push_back(read);
-  }
-  return nodes;
-}
 
 int position_of_output(const Graph& graph, const std::string& name) {
   for (int i = 0; i < graph.output_count(); ++i) {
@@ -102,12 +89,19 @@ Value* Workspace::add_input(const std::string& name, const Type& type) {
 
 Port Workspace::make_port(const std::string& name, const Value* value, const std::optional<Type>& type) const {
   if (name.empty()) throw UsageError("a name cannot be empty");
-  const auto found = values_.find(name);
-  if (found != values_.end() && found->second != value && found->second->is_input() && is_visible(*found->second))
-    throw Error(cat(quote(name), " is already an input"));
-  if (type) require_compatible(fact(value), *type, cat("the output ", quote(name)));
-  DeclarationPtr declared = declare_if_known(type ? *type : to_type(fact(value)));
-  if (!declared) throw Error(cat("the type of the output ", quote(name), " cannot be inferred; state it"));
+  const std::string what = cat("the output ", quote(name));
+  const Fact& known = fact(value);
+  if (type) require_compatible(known, *type, what);
+  DeclarationPtr declared = declare_if_known(type ? *type : to_type(known));
+  if (!declared) throw Error(cat("the type of ", what, " cannot be inferred; state it"));
+  // The official checker wants a rank, but it wants one of the inputs too.
+  const auto lacks_rank = [](const Fact& of) { return of.is_tensor() && !of.shape; };
+  const Values& inputs = model().graph().inputs();
+  if (!type && lacks_rank(known) &&
+      std::none_of(inputs.begin(), inputs.end(), [&](const Value* input) { return lacks_rank(fact(input)); })) {
+    throw Error(cat("the rank of ", what, " cannot be inferred; state its type, as ", to_string(known),
+                    " if any rank will do"));
+  }
   return {name, std::move(declared)};
 }
 
@@ -116,7 +110,11 @@ void Workspace::add_output(const std::string& name, const Operand& operand, cons
   if (operand.is_none()) throw UsageError(cat("the output ", quote(name), " needs a value"));
   if (position_of_output(graph(), name) >= 0) throw Error(cat(quote(name), " is already an output"));
   Value* value = materialize(operand, {type ? type->elem : ElemType::undefined});
+  const auto holder = values_.find(name);
+  if (holder != values_.end() && holder->second != value && holder->second->is_input() && is_visible(*holder->second))
+    throw Error(cat(quote(name), " is already an input"));
   graph().add_output(value, make_port(name, value, type));
+  if (!type) inferred_outputs_.insert(name);
 }
 
 void Workspace::remove_output(const std::string& name) {
@@ -124,6 +122,7 @@ void Workspace::remove_output(const std::string& name) {
   const int position = position_of_output(graph(), name);
   if (position < 0) throw Error(cat("the model has no output ", quote(name)));
   graph().remove_output(position);
+  inferred_outputs_.erase(name);
 }
 
 void Workspace::declare_type(Value* value, const Type& type) {
@@ -139,7 +138,7 @@ void Workspace::replace(Value* old, const Operand& replacement) {
   Value* fresh = materialize(replacement, like(materialize(old)));
   if (fresh == old) return;
   require_compatible(fact(fresh), unranked(to_type(fact(old))), cat("the replacement of ", describe_value(*old)));
-  const std::unordered_set<const Node*> upstream = nodes_computing(fresh);
+  const std::unordered_set<const Node*> upstream = nodes_computing({fresh});
   std::vector<std::pair<Node*, int>> readers;
   for (const Use& use : old->uses()) {
     const Node* anchor = use.user().anchor_in(graph());
@@ -176,35 +175,44 @@ void Workspace::replace(Value* old, const Operand& replacement) {
 
 std::shared_ptr<Model> Workspace::build() const {
   require_main_graph("build the model");
-  if (graph().output_count() == 0) throw Error("the model has no outputs");
   std::shared_ptr<Model> copy = clone_model(model());
-  finish_model(*copy);
+  finish(*copy, inferred_outputs_);
   return copy;
 }
 
-std::shared_ptr<Model> Workspace::build(const std::vector<NamedOperand>& outputs) const {
-  require_main_graph("build the model");
-  auto copy = std::make_shared<Model>();
-  copy_model_fields(*copy, model());
-  for (const Function* function : model().functions()) clone_function(*copy, *function);
-  Cloner cloner;
-  Graph& target = copy->graph();
-  cloner.clone_into(target, graph());
-  while (target.output_count() > 0) target.remove_output(target.output_count() - 1);
-  for (const auto& [name, operand] : outputs) {
-    if (position_of_output(target, name) >= 0) throw Error(cat(quote(name), " is already an output"));
-    if (!is_visible(*operand.value)) throw Error(cat(describe_value(*operand.value), " is not in the main graph"));
-    target.add_output(cloner.mapped(operand.value), make_port(name, operand.value, std::nullopt));
+// A node that has been dropped may have proved something of a size, which then no longer holds.
+void Workspace::finish(Model& copy, const Names& inferred_outputs) {
+  Graph& main = copy.graph();
+  if (main.output_count() == 0) throw Error("the model has no outputs");
+  finish_model(copy);
+  Facts facts(copy);
+  facts.infer_model();
+  for (const Contradiction& contradiction : facts.contradictions()) {
+    if (!contradiction.conditional) throw Error(contradiction.diagnostic);
   }
-  finish_model(*copy);
-  return copy;
+  for (int i = 0; i < main.output_count(); ++i) {
+    const Fact& fact = facts.of(main.output(i));
+    if (fact.shape && fact.elem != ElemType::undefined && inferred_outputs.contains(main.port(i).name))
+      main.port(i).declared = declare(to_type(fact));
+  }
+}
+
+std::unordered_set<const Node*> nodes_computing(Values values) {
+  std::unordered_set<const Node*> nodes;
+  while (!values.empty()) {
+    const Node* producer = values.back()->producer();
+    values.pop_back();
+    if (!producer || !nodes.insert(producer).second) continue;
+    for (Value* read : values_read_by(*producer)) values.push_back(read);
+  }
+  return nodes;
 }
 
 std::string snake_case(std::string_view name) {
   const auto is_upper = [&](size_t i) { return i < name.size() && name[i] >= 'A' && name[i] <= 'Z'; };
   std::string result;
   for (size_t i = 0; i < name.size(); ++i) {
-    if (i > 0 && is_upper(i) && !is_upper(i - 1) && name[i - 1] != '_') result += '_';
+    if (i > 0 && is_upper(i) && !is_upper(i - 1) && name[i - 1] != '_' && name.substr(i) != "N") result += '_';
     result += is_upper(i) ? static_cast<char>(name[i] - 'A' + 'a') : name[i];
   }
   return result;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "author/builder.h"
@@ -28,17 +29,24 @@ class Workspace : public Builder {
   // Whatever read `old` reads `replacement`, except the nodes that compute it. An input that is left unread is removed.
   void replace(Value* old, const Operand& replacement);
 
-  // A finished copy, with the outputs so far or with `outputs` alone.
-  std::shared_ptr<Model> build() const;
-  std::shared_ptr<Model> build(const std::vector<NamedOperand>& outputs) const;
+  std::shared_ptr<Model> build() const;  // A finished copy.
+  // The entry of an output, whose type is inferred if it is not stated.
+  Port make_port(const std::string& name, const Value* value, const std::optional<Type>& type) const;
+
+ protected:
+  using Names = std::unordered_set<std::string>;
+  static void finish(Model& copy, const Names& inferred_outputs);
 
  private:
   void require_main_graph(std::string_view action) const;
-  Port make_port(const std::string& name, const Value* value, const std::optional<Type>& type) const;
 
+  Names inferred_outputs_;
   std::unordered_map<std::string, Value*> values_;
   std::unordered_map<std::string, int64_t> counters_;
 };
+
+// The nodes that `values` are computed from, leaving out those inside bodies.
+std::unordered_set<const Node*> nodes_computing(Values values);
 
 // "ReduceSum" gives "reduce_sum".
 std::string snake_case(std::string_view name);

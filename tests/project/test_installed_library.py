@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.models import census
-from support.paths import EXAMPLES
+from support.models import census, official_objection
+from support.paths import EXAMPLES, ROOT
 from support.runtime import assert_same_results
 
 
@@ -30,4 +30,11 @@ def test_find_package(tmp_path):
     said = call(tmp_path / "user" / "shrink", source, result)
     assert said == f"{census(source)['nodes']} nodes became {census(result)['nodes']}\n"
     assert_same_results(source, result)
+
+    written, wanted = tmp_path / "written.onnx", ROOT / "tests" / "author" / "slice_and_loop.onnxtxt"
+    call(tmp_path / "user" / "slice_and_loop", written)
+    assert official_objection(written) is None
+    assert census(written) == census(wanted)
+    assert_same_results(wanted, written, mode="exact")
+
     assert call(prefix / "bin" / "onnxc", "--version").startswith("onnxc ")

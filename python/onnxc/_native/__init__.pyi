@@ -1,9 +1,11 @@
 """Types of the native module, with one file for each in src/bindings."""
 
+from . import builder as builder
 from ._check import *
 from ._cut import *
 from ._graph import *
 from ._convert import *
+from ._ebm import *
 from ._infer import *
 from ._model import *
 from ._optimize import *
