@@ -9,6 +9,7 @@
 
 #include "onnxc/inputs.h"
 #include "onnxc/model.h"
+#include "onnxc/user_rules.h"
 
 namespace onnxc {
 
@@ -23,6 +24,7 @@ struct OptimizeOptions {
   std::vector<std::string> skip;  // Rules not to apply.
   std::vector<std::string> only;  // If not empty, the only rules to apply.
   std::vector<std::string> keep;  // Values that must survive under their names.
+  std::vector<UserRule> rules;    // Your own, which come before the optimizer's and also have the last word.
   // For an input's or output's name, "nchw", "nhwc" or a permutation such as "0,3,1,2": the layout it should have.
   std::map<std::string, std::string> layouts;
   // Stop rewriting after this many rewrites, to find the first one that does harm.

@@ -50,11 +50,18 @@ if TYPE_CHECKING:
     from ._peers import slim as slim
     from ._run import RunResult as RunResult
     from ._run import run as run
+    from ._user_rules import Match as Match
+    from ._user_rules import MatchedValue as MatchedValue
+    from ._user_rules import UserRule as UserRule
+    from ._user_rules import load_rules as load_rules
+    from ._user_rules import parse_rules as parse_rules
     from ._verify import Difference as Difference
     from ._verify import Trial as Trial
     from ._verify import Verification as Verification
     from ._verify import optimize_verified as optimize_verified
     from ._verify import verify as verify
+    from ._verify_rules import RuleVerdict as RuleVerdict
+    from ._verify_rules import verify_rules as verify_rules
 
     __version__: str
 
@@ -81,6 +88,8 @@ _EXPORTS: dict[str, list[str]] = {
     "_partition": ["Part", "Partition", "load_partition", "partition"],
     "_peers": ["simplify", "slim"],
     "_run": ["RunResult", "run"],
+    "_user_rules": ["Match", "MatchedValue", "UserRule", "load_rules", "parse_rules"],
+    "_verify_rules": ["RuleVerdict", "verify_rules"],
     "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
     "utils": [],
     "builder": [],

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
 from ._model import Model, ModelLike, ModelSource, in_form_of, input_sizes, name_list, to_native, transform
+from ._user_rules import RuleSources, native_rule, rule_list
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -68,6 +69,7 @@ def optimize(
     skip: Sequence[str] = (),
     only: Sequence[str] = (),
     keep: Sequence[str] = (),
+    rules: RuleSources = (),
     layouts: Mapping[str, str] | None = None,
     max_rewrites: int | None = None,
 ) -> Model:
@@ -84,6 +86,7 @@ def optimize(
         skip: rules not to apply; see `rules()`.
         only: if not empty, the only rules to apply.
         keep: values that must survive under their names.
+        rules: your own rules, or files of them.
         layouts: "nchw", "nhwc" or a permutation such as "0,3,1,2", by the name of an input or output.
         max_rewrites: stop after this many rewrites, to find the first one that does harm.
     """
@@ -120,6 +123,7 @@ def rules() -> list[RuleInfo]:
 def _options(keywords: dict[str, Any]) -> _native.OptimizeOptions:
     options = _native.OptimizeOptions()
     options.sizes = input_sizes(keywords.pop("input_shapes", None), keywords.pop("dims", None))
+    options.rules = [native_rule(rule) for rule in rule_list(keywords.pop("rules", ()))]
     options.layouts = dict(keywords.pop("layouts", None) or {})
     for name, value in keywords.items():
         if name == "sizes" or not hasattr(options, name):

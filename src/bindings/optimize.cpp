@@ -27,6 +27,7 @@ void bind_optimize(nb::module_& module) {
       .def_rw("skip", &OptimizeOptions::skip)
       .def_rw("only", &OptimizeOptions::only)
       .def_rw("keep", &OptimizeOptions::keep)
+      .def_rw("rules", &OptimizeOptions::rules)
       .def_rw("layouts", &OptimizeOptions::layouts)
       .def_rw("max_rewrites", &OptimizeOptions::max_rewrites, nb::arg("value").none());
   nb::class_<ModelSize>(module, "ModelSize")

@@ -25,6 +25,9 @@ OptimizeOptions optimize_options(const Arguments& arguments) {
   options.skip = arguments.list("--skip");
   options.only = arguments.list("--only");
   options.keep = arguments.list("--keep");
+  for (const std::string& path : arguments.values("--rules")) {
+    for (UserRule& rule : load_rules(to_path(path))) options.rules.push_back(std::move(rule));
+  }
   for (const std::string& text : arguments.values("--layout")) {
     if (!options.layouts.insert(split_named(text, ':', kLayoutFlag)).second) {
       throw UsageError("--layout names one value twice");
@@ -77,6 +80,7 @@ Command opt_command() {
               {"--keep", "VALUE,...", "values that must survive under their names"},
               {"--drop-outputs", "OUTPUT,...", "remove these outputs first"},
               kLayoutFlag,
+              {"--rules", "FILE", "also apply your own rules (repeatable)"},
               {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')"},
               {"--only", "RULE,...", "apply only these rules"},
               {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm"},

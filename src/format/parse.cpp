@@ -12,6 +12,9 @@
 namespace onnxc::core {
 namespace {
 
+// The first in which a function may declare the types of its values.
+constexpr int kFunctionListIrVersion = 10;
+
 enum class HeaderValue : uint8_t { integer, string, imports, entries };
 
 struct HeaderKey {
@@ -70,6 +73,12 @@ class TextParser {
       if (in_.peek() != '<' && !in_.at_name()) in_.fail_expecting("a function or the end of the text");
       out.child(proto::model::functions, [&](Message& message) { function(message); });
     }
+  }
+
+  void function_list(Message& out) {
+    out.integer(proto::model::ir_version, kFunctionListIrVersion);
+    out.child(proto::model::graph, [](Message&) {});
+    while (!in_.at_end()) out.child(proto::model::functions, [&](Message& message) { function(message); });
   }
 
   void lone_function(Message& out) {
@@ -242,7 +251,8 @@ class TextParser {
     const bool has_attributes = attributes(out);
     in_.expect('(', "to open the node's inputs");
     operands(out, proto::node::input);
-    if (in_.at_number()) in_.fail("an input must be the name of a value; a number needs a Constant node or an initializer");
+    if (in_.at_number())
+      in_.fail("an input must be the name of a value; a number needs a Constant node or an initializer");
     in_.expect(')', "or ','");
     if (!has_attributes) attributes(out);
   }
@@ -250,7 +260,8 @@ class TextParser {
   bool attributes(Message& out) {
     if (!in_.accept('<')) return false;
     parse_list(in_, '>', [&] {
-      out.child(proto::node::attribute, [&](Message& message) { attribute(message, in_.name("the name of an attribute")); });
+      out.child(proto::node::attribute,
+                [&](Message& message) { attribute(message, in_.name("the name of an attribute")); });
     });
     return true;
   }
@@ -291,8 +302,9 @@ class TextParser {
     const AttrKind kind = in_list ? list_kind_of(item) : item;
     if (expected != AttrKind::undefined && expected != kind) {
       const bool needs_point = expected == AttrKind::integers && kind == AttrKind::reals;
-      in_.fail_at(offset, cat("the attribute is of kind ", to_string(expected), ", but this value is of kind ",
-                              to_string(item), needs_point ? "; a list of floats starts like 1.0, or is marked ': floats'" : ""));
+      in_.fail_at(offset,
+                  cat("the attribute is of kind ", to_string(expected), ", but this value is of kind ", to_string(item),
+                      needs_point ? "; a list of floats starts like 1.0, or is marked ': floats'" : ""));
     }
     const uint32_t field = proto::attribute::by_kind[static_cast<int>(kind)];
     if (type && item == AttrKind::type) {
@@ -336,6 +348,12 @@ class TextParser {
 std::string model_text_to_wire(std::string_view text, const std::string& path) {
   Encoder encoder;
   Message::root(encoder, {}, [&](Message& message) { TextParser(text, path).model(message); });
+  return std::move(encoder).to_string();
+}
+
+std::string function_list_to_wire(std::string_view text, const std::string& path) {
+  Encoder encoder;
+  Message::root(encoder, {}, [&](Message& message) { TextParser(text, path).function_list(message); });
   return std::move(encoder).to_string();
 }
 

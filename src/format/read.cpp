@@ -80,6 +80,21 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
   return loaded;
 }
 
+Loaded load_text(std::string text, const std::string& path, OnFault on_fault, decltype(model_text_to_wire)* to_wire) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  std::string message;
+  try {
+    message = to_wire(text, path);
+  } catch (const Error&) {
+    const std::string mistake = mistaken_for_text(text);
+    if (mistake.empty()) throw;
+    throw Error(Diagnostic{.message = mistake, .file = path});
+  }
+  return load_source(make_source(InputFile::in_memory(std::move(message)), path, true),
+                     std::make_shared<const std::string>(std::move(text)), on_fault);
+}
+
 Function& decode_lone_function(Model& model, const std::shared_ptr<Source>& source) {
   Loaded faults;
   Function& function = Decoder(source, model, faults).function(source->file->content());
@@ -111,18 +126,11 @@ Loaded read_binary(std::string bytes, const std::string& path, OnFault on_fault)
 }
 
 Loaded read_text(std::string text, const std::string& path, OnFault on_fault) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  std::string message;
-  try {
-    message = model_text_to_wire(text, path);
-  } catch (const Error&) {
-    const std::string mistake = mistaken_for_text(text);
-    if (mistake.empty()) throw;
-    throw Error(Diagnostic{.message = mistake, .file = path});
-  }
-  return load_source(make_source(InputFile::in_memory(std::move(message)), path, true),
-                     std::make_shared<const std::string>(std::move(text)), on_fault);
+  return load_text(std::move(text), path, on_fault, model_text_to_wire);
+}
+
+Loaded read_functions(std::string text, const std::string& path) {
+  return load_text(std::move(text), path, OnFault::raise, function_list_to_wire);
 }
 
 Function& parse_function(Model& model, std::string_view text) {

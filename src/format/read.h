@@ -39,6 +39,8 @@ Loaded read_file(const std::string& path, OnFault on_fault = OnFault::raise);
 // `path` is for diagnostics; external data is looked for beside it, or in the working directory if it is empty.
 Loaded read_binary(std::string bytes, const std::string& path = {}, OnFault on_fault = OnFault::raise);
 Loaded read_text(std::string text, const std::string& path = {}, OnFault on_fault = OnFault::raise);
+// Text that holds only functions, as a model with an empty graph.
+Loaded read_functions(std::string text, const std::string& path);
 
 // These add to `model` one function: in the text syntax, or a FunctionProto.
 Function& parse_function(Model& model, std::string_view text);

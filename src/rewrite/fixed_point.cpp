@@ -1,13 +1,15 @@
 // Repeats sweeps until one changes nothing. Each starts from fresh facts, as a second run of the optimizer would, which
 // is what makes that run change nothing. The worklist does the local follow-up, so a few sweeps suffice at any size.
+#include "rewrite/fixed_point.h"
+
 #include "rewrite/rewriter.h"
 
 namespace onnxc::core {
 namespace {
 
-RuleIndex index_rules(Stage stage, const Journal& journal) {
+RuleIndex index_rules(const Rules& rules, Stage stage, const Journal& journal) {
   RuleIndex index(kOpCount);
-  for (const Rule& rule : all_rules()) {
+  for (const Rule& rule : rules) {
     const bool rounds_unasked = journal.options().exact && rule.exactness != Exactness::bitwise;
     if (rule.stage > stage || rounds_unasked || !journal.is_enabled(rule.name)) continue;
     for (int op = 0; op < kOpCount; ++op) {
@@ -20,7 +22,11 @@ RuleIndex index_rules(Stage stage, const Journal& journal) {
 }  // namespace
 
 bool rewrite(Model& model, Stage stage, const FactOptions& options, Journal& journal) {
-  const RuleIndex rules = index_rules(stage, journal);
+  return rewrite_with(all_rules(), model, stage, options, journal);
+}
+
+bool rewrite_with(const Rules& chosen, Model& model, Stage stage, const FactOptions& options, Journal& journal) {
+  const RuleIndex rules = index_rules(chosen, stage, journal);
   const int64_t rewrite_limit = journal.rewrites() + 100'000 + 200 * int64_t{model.node_id_limit()};
   bool changed = false;
   for (bool again = true; again; changed |= again) {

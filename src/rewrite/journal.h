@@ -25,6 +25,8 @@ class Journal {
   void declined(std::string_view rule, const Node& node, std::string_view reason);
   // Reasons from an earlier sweep may no longer hold.
   void forget_declined() { report_.declined.clear(); }
+  const std::vector<DeclinedRewrite>& declined_so_far() const { return report_.declined; }
+  void restore_declined(std::vector<DeclinedRewrite> reasons) { report_.declined = std::move(reasons); }
 
  private:
   const OptimizeOptions& options_;

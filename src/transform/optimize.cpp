@@ -8,6 +8,7 @@
 #include "layout/layout.h"
 #include "rewrite/flatten_rows.h"
 #include "rewrite/rewriter.h"
+#include "rewrite/user/apply.h"
 #include "support/text.h"
 #include "transform/annotate.h"
 #include "transform/bind_sizes.h"
@@ -18,13 +19,18 @@
 namespace onnxc::core {
 namespace {
 
-void require_known_rules(const std::vector<std::string>& names) {
-  if (names.empty()) return;
+void require_known_rules(const OptimizeOptions& options) {
+  if (options.skip.empty() && options.only.empty() && options.rules.empty()) return;
   std::vector<std::string> known;
+  const auto is_known = [&](const std::string& name) { return std::count(known.begin(), known.end(), name) > 0; };
   for (const RuleInfo& rule : list_rules()) known.push_back(rule.name);
-  for (const std::string& name : names) {
-    if (std::find(known.begin(), known.end(), name) == known.end()) {
-      throw UsageError(cat("there is no rule ", quote(name), suggest(name, known)));
+  for (const UserRule& rule : options.rules) {
+    if (is_known(rule.name())) throw UsageError(cat("two rules are named ", quote(rule.name())));
+    known.push_back(rule.name());
+  }
+  for (const auto* names : {&options.skip, &options.only}) {
+    for (const std::string& name : *names) {
+      if (!is_known(name)) throw UsageError(cat("there is no rule ", quote(name), suggest(name, known)));
     }
   }
 }
@@ -84,8 +90,7 @@ void remove_uncalled_functions(Model& model) {
 }  // namespace
 
 std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
-  require_known_rules(options.skip);
-  require_known_rules(options.only);
+  require_known_rules(options);
   const FactOptions assumptions{options.assume_nonempty};
   Journal journal(options, report);
   bind_sizes(model, options.sizes);
@@ -102,7 +107,9 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
     rewrite(model, Stage::simplify, assumptions, journal);
     warnings = convert_opset(model, *options.opset, assumptions);
   }
+  apply_user_rules(model, assumptions, journal);
   settle(model, assumptions, journal);
+  apply_user_rules(model, assumptions, journal);
   remove_uncalled_functions(model);
   localize_returned_constants(model);
   refresh_declarations(model, !options.sizes.shapes.empty() || !options.sizes.dims.empty());

@@ -9,5 +9,6 @@ from ._ebm import *
 from ._infer import *
 from ._model import *
 from ._optimize import *
+from ._user_rules import *
 
 version: str

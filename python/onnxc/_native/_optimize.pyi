@@ -1,4 +1,5 @@
 from ._model import InputSizes, Model
+from ._user_rules import UserRule
 
 class OptimizeOptions:
     sizes: InputSizes
@@ -11,6 +12,7 @@ class OptimizeOptions:
     skip: list[str]
     only: list[str]
     keep: list[str]
+    rules: list[UserRule]
     layouts: dict[str, str]
     max_rewrites: int | None
 

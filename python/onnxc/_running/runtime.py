@@ -20,15 +20,25 @@ _NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cpp):\d+ 
 
 def run_in_worker(job: dict[str, Any], feeds: Sequence[Feed], settings: Settings) -> list[Outcome]:
     """`job` holds the worker's `links` and `outputs`. A feed that kills the worker costs only itself."""
+    return _run_all([(job["links"], feed) for feed in feeds], job["outputs"], settings)
+
+
+def run_each(runs: Sequence[tuple[bytes, Feed]]) -> list[Outcome]:
+    """Runs small, self-contained models once each."""
+    chains = [([{"model": model, "data_folder": "", "reopen": True}], feed) for model, feed in runs]
+    return _run_all(chains, None, Settings(threads=1))
+
+
+def _run_all(runs: Sequence[tuple[Any, Feed]], outputs: list[str] | None, settings: Settings) -> list[Outcome]:
     outcomes: list[Outcome] = []
-    while len(outcomes) < len(feeds):
+    while len(outcomes) < len(runs):
         with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
-            folder, waiting = Path(scratch), feeds[len(outcomes) :]
-            (folder / "job").write_bytes(pickle.dumps({**job, **vars(settings), "feeds": waiting}))
+            folder, waiting = Path(scratch), runs[len(outcomes) :]
+            (folder / "job").write_bytes(pickle.dumps({**vars(settings), "outputs": outputs, "runs": waiting}))
             death = _start_and_wait(folder, settings.timeout)
             answers = [folder / str(number) for number in range(len(waiting))]
             outcomes += [_read_answer(answer) for answer in answers if answer.exists()]
-            if len(outcomes) < len(feeds):
+            if len(outcomes) < len(runs):
                 outcomes.append(Outcome(error=death))
     return outcomes
 

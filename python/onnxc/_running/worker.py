@@ -51,11 +51,11 @@ def main(folder: Path) -> None:
     ort.set_default_logger_severity(4)
     sessions: list[Any] = []
     startup = 0.0
-    for number, feed in enumerate(job["feeds"]):
+    for number, (links, feed) in enumerate(job["runs"]):
         try:
-            if not sessions or any(link["reopen"] for link in job["links"]):
+            if not sessions or any(link["reopen"] for link in links):
                 start = time.perf_counter()
-                sessions = [_open(job, link) for link in job["links"]]
+                sessions = [_open(job, link) for link in links]
                 startup = time.perf_counter() - start
             answer = {**_run(sessions, feed, job), "startup_seconds": startup}
         except Exception as error:  # ONNX Runtime's errors share no other base class.

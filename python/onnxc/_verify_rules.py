@@ -1,0 +1,97 @@
+"""Trying users' rules on random inputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ._errors import Error, UsageError
+from ._model import Model, load
+from ._optimize import optimize, optimize_with_report
+from ._optional import require
+from ._running.compare import Tolerance, compare
+from ._running.runnable import Outcome
+from ._running.runtime import run_each
+from ._user_rules import RuleSources, UserRule, rule_list
+
+if TYPE_CHECKING:
+    from ._running.rule_trials import RuleTrial
+
+_TRIALS = 48
+
+
+@dataclass(frozen=True)
+class RuleVerdict:
+    """The result of `verify_rules` for one rule. It is true if the rule passed."""
+
+    rule: str
+    verdict: Literal["passed", "wrong", "unverified"]
+    trials: int
+    """On how many sets of inputs both sides ran and were compared."""
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "passed"
+
+
+def verify_rules(
+    rules: RuleSources, *, rtol: float | None = None, atol: float | None = None, seed: int = 0
+) -> list[RuleVerdict]:
+    """Apply each rule to its own pattern, at random shapes and attributes, and compare both on ONNX Runtime.
+
+    Args:
+        rules: rules, or files of them.
+        rtol: the relative tolerance; by default that of the output's type.
+        atol: the absolute tolerance; by default `rtol` times the output's largest magnitude.
+        seed: for the random choices.
+    """
+    require("onnxruntime", "verifying rules")
+    require("onnx", "verifying rules")
+    if seed < 0:
+        raise UsageError("the seed must be 0 or more")
+    tolerance = Tolerance(False, rtol, atol)
+    return [_verify_rule(rule, tolerance, seed) for rule in rule_list(rules)]
+
+
+def _verify_rule(rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict:
+    from ._running.rule_trials import RuleTrials
+
+    trials = RuleTrials(Model(rule._native.functions()).to_proto(), rule.name, seed)
+    rewritten: list[tuple[RuleTrial, bytes | Error]] = []
+    doubt = "no inputs were found on which the pattern is valid; declare their types and shapes"
+    for trial in trials:
+        try:
+            result, report = optimize_with_report(load(trial.model), rules=rule, only=rule.name, explain=True)
+            if rule.name in report.fired:
+                defined = trials.with_definitions(result.to_proto())
+                rewritten.append((trial, optimize(defined, max_rewrites=0).SerializeToString()))
+            else:
+                reasons = (miss.reason for miss in report.declined if miss.rule == rule.name)
+                doubt = f"it never applied: {next(reasons, 'the pattern was not found')}"
+        except Error as error:
+            rewritten.append((trial, error))
+        if len(rewritten) == _TRIALS:
+            break
+
+    runs = [(model, trial.feed) for trial, after in rewritten for model in (trial.model, after)]
+    outcomes = iter(run_each([(model, feed) for model, feed in runs if isinstance(model, bytes)]))
+    compared = 0
+    for trial, after in rewritten:
+        want = next(outcomes)
+        got = next(outcomes) if isinstance(after, bytes) else Outcome(error=after.diagnostics[0].message)
+        if want.error:
+            doubt = f"the pattern does not run: {want.error}"
+        elif got.error and isinstance(after, bytes) and "not a registered function" in got.error:
+            doubt = f"define the replacement's own operators as functions in the rules' file: {got.error}"
+        elif fault := _fault(want, got, tolerance):
+            return RuleVerdict(rule.name, "wrong", compared + 1, f"on {trial.description}: {fault}")
+        else:
+            compared += 1
+    return RuleVerdict(rule.name, "passed", compared) if compared else RuleVerdict(rule.name, "unverified", 0, doubt)
+
+
+def _fault(want: Outcome, got: Outcome, tolerance: Tolerance) -> str | None:
+    if got.error:
+        return got.error
+    differences = (compare(name, value, got.outputs[name], tolerance) for name, value in want.outputs.items())
+    return next((f"output '{one.name}': {one.problem}" for one in differences if one.problem), None)
