@@ -12,6 +12,10 @@ if(NOT MSVC)
   # Walking graphs has little to gain from -O3, which takes longer to compile.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # At -O2, GCC alone leaves the loops over weights unvectorised.
+  string(APPEND CMAKE_CXX_FLAGS_RELEASE " -ftree-vectorize -fvect-cost-model=dynamic")
+endif()
 include(GNUInstallDirs)
 
 # Gives `target` the project's warnings and every source file under `folders`.
@@ -44,6 +48,7 @@ set(layers support ir ops format eval shape check author rewrite layout transfor
 list(TRANSFORM layers PREPEND src/)
 onnxc_sources(onnxc ${layers})
 target_compile_features(onnxc PUBLIC cxx_std_20)
+target_link_options(onnxc INTERFACE $<$<PLATFORM_ID:Linux,FreeBSD>:-pthread>)
 target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(onnxc PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden

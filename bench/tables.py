@@ -36,30 +36,25 @@ _QUANTITIES: dict[str, tuple[str, Callable[[Cell], str]]] = {
 }
 
 
-def _markdown(lines: list[list[str]]) -> str:
+def markdown(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     padded = (
-        [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]
-        for line in (lines[0], rule, *lines[1:])
+        [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])] for line in (lines[0], rule, *lines[1:])
     )
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 
 def _quantity_table(rows: dict[str, Row], tools: list[str], key: str) -> str:
     title, show = _QUANTITIES[key]
-    columns = [
-        tool
-        for tool in (INPUT, *tools)
-        if any(key in row[tool] for row in rows.values())
-    ]
+    columns = [tool for tool in (INPUT, *tools) if any(key in row[tool] for row in rows.values())]
 
     def text(cell: Cell) -> str:
         if not is_correct(cell):
             return "failed"
         return show(cell) if key in cell else "-"
 
-    return _markdown(
+    return markdown(
         [
             [title, *columns],
             *([name, *(text(row[t]) for t in columns)] for name, row in rows.items()),
@@ -81,23 +76,15 @@ def _mean_ratio(rows: dict[str, Row], tool: str, key: str, baselines: list[str])
 
 
 def _count(rows: dict[str, Row], tool: str, holds: Callable[[Cell, Row], bool]) -> str:
-    return str(
-        sum(is_correct(row[tool]) and holds(row[tool], row) for row in rows.values())
-    )
+    return str(sum(is_correct(row[tool]) and holds(row[tool], row) for row in rows.values()))
 
 
-def _summary(
-    rows: dict[str, Row], tools: list[str], peers: list[str], timed: bool
-) -> str:
+def _summary(rows: dict[str, Row], tools: list[str], peers: list[str], timed: bool) -> str:
     def trails(key: str) -> Callable[[Cell, Row], bool]:
-        return lambda cell, row: any(
-            is_correct(row[peer]) and row[peer][key] < cell[key] for peer in peers
-        )
+        return lambda cell, row: any(is_correct(row[peer]) and row[peer][key] < cell[key] for peer in peers)
 
     def slower(cell: Cell, _: Row) -> bool:
-        return bool(
-            cell.get("latency_ratio", 1) - cell.get("latency_noise", 0) > _SLOWER
-        )
+        return bool(cell.get("latency_ratio", 1) - cell.get("latency_noise", 0) > _SLOWER)
 
     counts = {f"Correct results, of {len(rows)}": lambda _cell, _row: True}
     ratios = {"Nodes / the input's": ("nodes", [INPUT])}
@@ -114,34 +101,21 @@ def _summary(
         counts |= {"Models over 3% slower, beyond noise": slower}
         ratios |= {"Latency / the input's": ("latency_ratio", [INPUT])}
         ratios |= {"Session start-up / the input's": ("startup_seconds", [INPUT])}
-    return _markdown(
+    return markdown(
         [
             ["Summary", *tools],
-            *(
-                [title, *(_count(rows, tool, holds) for tool in tools)]
-                for title, holds in counts.items()
-            ),
-            *(
-                [title, *(_mean_ratio(rows, tool, *ratio) for tool in tools)]
-                for title, ratio in ratios.items()
-            ),
+            *([title, *(_count(rows, tool, holds) for tool in tools)] for title, holds in counts.items()),
+            *([title, *(_mean_ratio(rows, tool, *ratio) for tool in tools)] for title, ratio in ratios.items()),
         ]
     )
 
 
 def render(rows: dict[str, Row], tools: list[str], peers: list[str]) -> str:
     measured = {key for row in rows.values() for cell in row.values() for key in cell}
-    parts = [
-        _quantity_table(rows, tools, key) for key in _QUANTITIES if key in measured
-    ]
+    parts = [_quantity_table(rows, tools, key) for key in _QUANTITIES if key in measured]
     failures = [
-        f"- {t} on {name}: {row[t]['failure']}"
-        for name, row in rows.items()
-        for t in tools
-        if not is_correct(row[t])
+        f"- {t} on {name}: {row[t]['failure']}" for name, row in rows.items() for t in tools if not is_correct(row[t])
     ]
     if failures:
         parts.append("\n".join(failures))
-    return "\n\n".join(
-        [*parts, _summary(rows, tools, peers, "latency_ratio" in measured)]
-    )
+    return "\n\n".join([*parts, _summary(rows, tools, peers, "latency_ratio" in measured)])

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "onnxc/model.h"
+#include "support/progress.h"
 
 namespace nanobind::detail {
 
@@ -41,15 +42,27 @@ namespace onnxc::bindings {
 
 namespace nb = nanobind;
 
+// While it lives, other Python threads run, and Ctrl-C raises KeyboardInterrupt from the library's next checkpoint.
+class Unlocked final : public core::Watcher {
+ public:
+  void poll(const core::Progress& /*progress*/) override {
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+
+ private:
+  nb::gil_scoped_release released_;
+};
+
 // Give this to def() for every function that may take long and touches no Python object.
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+using ReleaseGil = nb::call_guard<Unlocked>;
 
 // Runs `make`, which returns a std::string, without the GIL.
 template <class Make>
 nb::bytes make_bytes(const Make& make) {
   std::string bytes;
   {
-    const nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     bytes = make();
   }
   return nb::bytes(bytes.data(), bytes.size());

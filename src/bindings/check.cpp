@@ -8,7 +8,7 @@ namespace {
 
 CheckReport check_python_bytes(const nb::bytes& bytes) {
   const std::string_view view(bytes.c_str(), bytes.size());
-  const nb::gil_scoped_release unlocked;
+  Unlocked unlocked;
   return check_bytes(std::string(view));
 }
 

@@ -29,7 +29,7 @@ Partition partition_supported(const Model& model, const NameList& operators, nb:
       return nb::cast<bool>(supports(NodeView(node)));
     };
   }
-  const nb::gil_scoped_release unlocked;
+  Unlocked unlocked;
   return partition_by_support(model, options);
 }
 

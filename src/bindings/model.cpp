@@ -10,7 +10,7 @@ nb::list save_model(const Model& model, const std::filesystem::path& path, std::
   if (external_data) options.data = *external_data ? DataPlacement::external : DataPlacement::embedded;
   std::vector<Diagnostic> warnings;
   {
-    const nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     warnings = model.save(path, options);
   }
   return to_python(warnings);
@@ -18,7 +18,7 @@ nb::list save_model(const Model& model, const std::filesystem::path& path, std::
 
 Model model_from_bytes(const nb::bytes& bytes) {
   const std::string_view view(bytes.c_str(), bytes.size());
-  const nb::gil_scoped_release unlocked;
+  Unlocked unlocked;
   return from_bytes(std::string(view));
 }
 

@@ -32,8 +32,8 @@ constexpr Vocabulary kVocabularies[] = {
      "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn "
      "tf_crop_and_resize"},
     {Op::RoiAlign, "mode", "avg max"},
-    {Op::ScatterElements, "reduction", "none add mul max min"},
-    {Op::ScatterND, "reduction", "none add mul max min"},
+    {Op::ScatterElements, "reduction", "none add mul max min mean"},
+    {Op::ScatterND, "reduction", "none add mul max min mean"},
     {Op::Other, "auto_pad", "NOTSET SAME_UPPER SAME_LOWER VALID"},
 };
 

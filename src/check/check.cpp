@@ -6,11 +6,13 @@
 #include "check/checks.h"
 #include "format/read.h"
 #include "ir/walk.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
 
 void run_checks(const Model& model, Findings& findings) {
+  const Activity activity("checking");
   check_header(model, findings);
   check_functions(model, findings);
   TensorChecker tensors(findings);

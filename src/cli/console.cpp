@@ -14,10 +14,14 @@
 namespace onnxc::cli {
 namespace {
 
+bool errors_go_to_a_screen() {
+  const char* terminal = std::getenv("TERM");
+  return core::is_terminal(stderr) && terminal && std::string_view(terminal) != "dumb";
+}
+
 bool wants_colour() {
   const char* no_colour = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  return core::is_terminal(stderr) && !(no_colour && *no_colour) && terminal && std::string_view(terminal) != "dumb";
+  return errors_go_to_a_screen() && !(no_colour && *no_colour);
 }
 
 std::string with_coloured_label(std::string text, Severity severity) {
@@ -42,13 +46,25 @@ std::string read_standard_input() {
   return bytes;
 }
 
+void show_status(std::string_view text) {
+  static bool is_shown = false;
+  if (text.empty() ? !is_shown : !errors_go_to_a_screen()) return;
+  is_shown = !text.empty();
+  // The cursor goes back to the margin, so that what another program prints replaces the status.
+  std::fputs(core::cat("\033[K", text, '\r').c_str(), stderr);
+}
+
 void print_out(std::string_view bytes) {
+  show_status({});
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
     throw Error(core::cat("cannot write to standard output: ", std::strerror(errno)));
   }
 }
 
-void print_err(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void print_err(std::string_view text) {
+  show_status({});
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 void print_diagnostics(const std::vector<Diagnostic>& diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics) {

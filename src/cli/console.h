@@ -10,6 +10,8 @@
 namespace onnxc::cli {
 
 std::string read_standard_input();
+// A passing line on standard error, if that is a terminal. Empty text erases it, as printing anything does.
+void show_status(std::string_view text);
 // Throws if the bytes cannot be written, as on a full disk.
 void print_out(std::string_view bytes);
 void print_err(std::string_view text);

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/progress_line.h"
 #include "cli/python.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -51,6 +52,7 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
     print_out(command_help(command));
     return kSuccess;
   }
+  ProgressLine progress;
   return command.run(Arguments(command, command.translate ? command.translate(words) : words));
 }
 

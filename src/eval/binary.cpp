@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "eval/cells.h"
-#include "eval/evaluate.h"
 #include "eval/numbers.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
@@ -287,10 +286,7 @@ Tensor combine(Op op, const Tensor& a, const Tensor& b) {
   if (!is_float(a.type())) return map_pairs<int64_t>(type, a, b, combiner_for<int64_t>(op, a.type()));
   if (op != Op::Add && op != Op::Sub && op != Op::Mul && op != Op::Div)
     return map_pairs<double>(type, a, b, combiner_for<double>(op, a.type()));
-  const Tensors operands{a, b};
-  return deferred(type, broadcast_dims(operands), operands, [=] {
-    return map_runs<double>(type, operands, [op](const Run<double>& run) { real_arithmetic(op, run); });
-  });
+  return deferred_runs(type, {a, b}, [op](const Run<double>& run) { real_arithmetic(op, run); });
 }
 
 KernelTable binary_kernels() {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "eval/blocks.h"
 #include "eval/cells.h"
 #include "eval/evaluate.h"
 #include "eval/numbers.h"
@@ -11,23 +12,21 @@
 namespace onnxc::core::eval {
 namespace {
 
+constexpr int64_t kCastRun = 2048;
+
 template <class T>
-Tensor convert_through(const Tensor& tensor, ElemType to, Narrowing narrowing) {
-  constexpr int64_t kCastRun = 2048;
-  const Bytes source = tensor.bytes();
-  const int64_t size = tensor.size(), byte_size = raw_byte_size(to, size);
-  const auto result = allocate_bytes(byte_size);
-  if (bit_width(to) <= 8) std::memset(result.get(), 0, byte_size);  // Packing reads the byte that it adds to.
-  T run[kCastRun];
-  for (int64_t done = 0; done < size; done += kCastRun) {
-    const int64_t count = std::min(kCastRun, size - done);
-    load_elements(tensor.type(), source.view.data(), done, count, run);
-    store_elements(to, result.get(), done, count, run, narrowing);
-  }
-  return Tensor::from_bytes(to, tensor.dims(), Bytes{{result.get(), static_cast<size_t>(byte_size)}, result});
+Filler convert_through(const Tensor& tensor, ElemType to, Narrowing narrowing) {
+  return {[=, from = tensor.type(), source = tensor.bytes()](int64_t first, int64_t count, std::byte* out) {
+    T run[kCastRun];
+    for (int64_t done = 0; done < count; done += kCastRun) {
+      const int64_t length = std::min(kCastRun, count - done);
+      load_elements(from, source.view.data(), first + done, length, run);
+      store_elements(to, out, done, length, run, narrowing);
+    }
+  }};
 }
 
-Tensor convert_numbers(const Tensor& tensor, ElemType to, Narrowing narrowing) {
+Filler convert_numbers(const Tensor& tensor, ElemType to, Narrowing narrowing) {
   const ElemType from = tensor.type();
   // ONNX Runtime reaches the narrow floats by way of float, and so may round twice.
   if (is_minifloat(to) || (is_float(from) && from != ElemType::float64))
@@ -39,12 +38,19 @@ Tensor convert_numbers(const Tensor& tensor, ElemType to, Narrowing narrowing) {
 
 // Whether the standard defines the result for every element.
 bool is_defined_for(const Tensor& tensor, ElemType to) {
-  const Doubles values = tensor.to_doubles();
-  return std::all_of(values.begin(), values.end(), [to](double x) {
+  const auto is_defined = [to](double x) {
     if (to == ElemType::float8e8m0) return !std::signbit(x);
     // Runtimes truncate to the wider integers, but some round to the packed ones.
     return fits(to, x) && (bit_width(to) >= 8 || x == std::trunc(x));
-  });
+  };
+  const Bytes source = tensor.bytes();
+  double run[kCastRun];
+  for (int64_t done = 0; done < tensor.size(); done += kCastRun) {
+    const int64_t length = std::min(kCastRun, tensor.size() - done);
+    load_elements(tensor.type(), source.view.data(), done, length, run);
+    if (!std::all_of(run, run + length, is_defined)) return false;
+  }
+  return true;
 }
 
 // Only integers: runtimes differ on how many digits a float gets.
@@ -111,7 +117,7 @@ Tensor convert(const Tensor& tensor, ElemType to, Narrowing narrowing) {
   if (from == ElemType::string) return parse_strings(tensor, to);
   require(is_numeric(from));
   if (to == ElemType::float8e8m0 || (is_float(from) && is_integer(to))) require(is_defined_for(tensor, to));
-  return deferred(to, tensor.dims(), {&tensor, 1}, [=] { return convert_numbers(tensor, to, narrowing); });
+  return deferred_blocks(to, tensor.dims(), {&tensor, 1}, [=] { return convert_numbers(tensor, to, narrowing); });
 }
 
 KernelTable cast_kernels() {

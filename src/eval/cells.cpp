@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "eval/blocks.h"
 #include "eval/evaluate.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
@@ -89,6 +90,55 @@ void copy_plane(std::byte* result, const std::byte* source, const Plane& plane, 
   }
 }
 
+// A strided view with its axes merged, to be copied a range of its first axis at a time.
+class StridedView {
+ public:
+  StridedView(const Tensor& tensor, Ints dims, Ints strides, int64_t start)
+      : source_(tensor),
+        width_(cell_width(tensor.type())),
+        start_(start),
+        dims_(std::move(dims)),
+        strides_(std::move(strides)) {
+    coalesce(dims_, strides_);
+  }
+
+  // In elements. Where the first axis is the one that is adjacent in the source, a block takes several cache lines of
+  // it.
+  int64_t block() const {
+    constexpr int64_t kBytesAcross = 512;
+    const int64_t slice = product(dims_, 1);
+    return slice * std::max(strides_[0] == 1 ? kBytesAcross / width_ : 1, kBlockElements / slice);
+  }
+
+  // `first` and `count` are whole slices along the first axis.
+  void operator()(int64_t first, int64_t count, std::byte* out) const {
+    const Ints result_strides = strides_of(dims_);
+    const int64_t start = start_ + first / result_strides[0] * strides_[0];
+    Ints outer = dims_;
+    outer[0] = count / result_strides[0];
+    Plane plane{.rows = 1, .columns = outer.back(), .source_column_stride = strides_.back()};
+    outer.back() = 1;
+    const size_t across = std::find(strides_.begin(), strides_.end(), 1) - strides_.begin();
+    if (strides_.back() != 1 && across < strides_.size()) {
+      plane = {outer[across], plane.columns, 1, strides_.back(), result_strides[across]};
+      outer[across] = 1;
+    }
+    for (Odometer at(outer, {result_strides, strides_}); !at.done(); at.advance()) {
+      std::byte* to = out + at.offset(0) * width_;
+      if (plane.source_column_stride == 1) {
+        std::memcpy(to, source_.at(start + at.offset(1)), plane.columns * width_);
+      } else {
+        copy_plane(to, source_.at(start + at.offset(1)), plane, width_);
+      }
+    }
+  }
+
+ private:
+  Cells source_;
+  int64_t width_, start_;
+  Ints dims_, strides_;
+};
+
 }  // namespace
 
 std::shared_ptr<std::byte[]> allocate_bytes(int64_t size) { return std::shared_ptr<std::byte[]>(new std::byte[size]); }
@@ -116,25 +166,19 @@ Tensor Assembly::finish() const {
 Tensor strided_copy(const Tensor& tensor, const Ints& dims, Ints strides, int64_t start) {
   Assembly result(tensor.type(), dims);
   if (product(dims) == 0) return result.finish();
-  const Cells source(tensor);
-  Ints outer = dims;
-  coalesce(outer, strides);
-  const Ints result_strides = strides_of(outer);
-  Plane plane{.rows = 1, .columns = outer.back(), .source_column_stride = strides.back()};
-  outer.back() = 1;
-  const size_t across = std::find(strides.begin(), strides.end(), 1) - strides.begin();
-  if (strides.back() != 1 && across < strides.size()) {
-    plane = {outer[across], plane.columns, 1, strides.back(), result_strides[across]};
-    outer[across] = 1;
-  }
-  for (Odometer at(outer, {result_strides, strides}); !at.done(); at.advance()) {
-    if (plane.source_column_stride == 1) {
-      result.copy(at.offset(0), source, start + at.offset(1), plane.columns);
-    } else {
-      copy_plane(result.at(at.offset(0)), source.at(start + at.offset(1)), plane, result.width());
-    }
-  }
+  StridedView(tensor, dims, std::move(strides), start)(0, product(dims), result.at(0));
   return result.finish();
+}
+
+Tensor deferred_copy(const Tensor& tensor, const Ints& dims, const Ints& strides, int64_t start) {
+  // Only the cells of whole-byte numbers are raw data as they stand.
+  if (bit_width(tensor.type()) < 8 || product(dims) < kBlockElements) {
+    return deferred(tensor.type(), dims, {&tensor, 1}, [=] { return strided_copy(tensor, dims, strides, start); });
+  }
+  return deferred_blocks(tensor.type(), dims, {&tensor, 1}, [=] {
+    const StridedView view(tensor, dims, strides, start);
+    return Filler{view, view.block()};
+  });
 }
 
 Tensor broadcast_to(const Tensor& tensor, const Ints& dims) {
@@ -153,7 +197,7 @@ Tensor permute(const Tensor& tensor, const Ints& permutation) {
   Ints merged_dims = dims, merged_strides = strides;
   coalesce(merged_dims, merged_strides);
   if (merged_dims.size() == 1) return tensor.reshaped(dims);  // Only axes of size 1 move.
-  return deferred(tensor.type(), dims, {&tensor, 1}, [=] { return strided_copy(tensor, dims, strides); });
+  return deferred_copy(tensor, dims, strides);
 }
 
 Tensor take(const Tensor& tensor, int axis, const Ints& positions, const Tensor& fill) {

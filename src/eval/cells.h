@@ -45,6 +45,8 @@ class Assembly {
 
 // The view of `tensor` with these dims and strides that starts at element `start`. It must lie inside the tensor.
 Tensor strided_copy(const Tensor& tensor, const Ints& dims, Ints strides, int64_t start = 0);
+// The same, deferred when large.
+Tensor deferred_copy(const Tensor& tensor, const Ints& dims, const Ints& strides, int64_t start = 0);
 Tensor broadcast_to(const Tensor& tensor, const Ints& dims);
 // Deferred when large.
 Tensor permute(const Tensor& tensor, const Ints& permutation);

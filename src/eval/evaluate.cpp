@@ -1,4 +1,4 @@
-// The way into the kernels: checks that hold for every operator, and recipes for large results.
+// The way into the kernels: checks that hold for every operator.
 #include "eval/evaluate.h"
 
 #include <algorithm>
@@ -8,27 +8,11 @@
 #include "eval/cells.h"
 #include "eval/kernel.h"
 #include "eval/numbers.h"
-#include "ir/elements.h"
 #include "onnxc/error.h"
 #include "ops/schema.h"
 
 namespace onnxc::core {
 namespace {
-
-// A recipe runs again at each read, so it only pays for results that would weigh on memory.
-constexpr int64_t kMinDeferredBytes = int64_t{256} << 10;
-constexpr int kMaxRecipeDepth = 4;
-
-class RecipeStorage final : public TensorStorage {
- public:
-  RecipeStorage(std::function<Tensor()> compute, int depth) : compute_(std::move(compute)), depth_(depth) {}
-  Bytes read() const override { return compute_().bytes(); }
-  int recipe_depth() const override { return depth_; }
-
- private:
-  std::function<Tensor()> compute_;
-  int depth_;
-};
 
 const eval::KernelEntry& kernel_for(Op op) {
   using namespace eval;
@@ -36,7 +20,7 @@ const eval::KernelEntry& kernel_for(Op op) {
     std::array<KernelEntry, kOpCount> by_op{};
     for (const auto table : {binary_kernels, cast_kernels, generator_kernels, indexing_kernels, matmul_kernels,
                              movement_kernels, normalization_kernels, ordering_kernels, quantization_kernels,
-                             reduction_kernels, reshape_kernels, resize_kernels, unary_kernels}) {
+                             reduction_kernels, reshape_kernels, resize_kernels, unary_kernels, window_kernels}) {
       for (const KernelEntry& entry : table()) by_op[static_cast<size_t>(entry.op)] = entry;
     }
     return by_op;
@@ -121,16 +105,6 @@ Tensor concatenated(std::span<const Tensor> parts, int axis) {
     for (const Tensor& part : parts) require_usable(part);
     return eval::concatenate(parts, axis);
   });
-}
-
-Tensor deferred(ElemType type, Ints dims, std::span<const Tensor> operands, std::function<Tensor()> compute) {
-  int depth = 1;
-  for (const Tensor& operand : operands) {
-    if (operand) depth = std::max(depth, operand.storage()->recipe_depth() + 1);
-  }
-  if (depth > kMaxRecipeDepth || raw_byte_size(type, element_count(dims).value_or(0)) < kMinDeferredBytes)
-    return compute();
-  return {type, std::move(dims), std::make_shared<RecipeStorage>(std::move(compute), depth)};
 }
 
 bool evaluates_exactly(Op op, ElemType type) {

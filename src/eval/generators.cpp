@@ -167,8 +167,8 @@ Tensors cosine_window(Call& call, double a0, double a1, double a2) {
 Tensors hann_kernel(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }
 Tensors blackman_kernel(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
 Tensors hamming_kernel(Call& call) {
-  return cosine_window(call, call.node.float_attribute("alpha", 25.0F / 46),
-                       call.node.float_attribute("beta", 21.0F / 46), 0);
+  if (call.opset < 29) return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(call, call.node.float_attribute("alpha", 0.54F), call.node.float_attribute("beta", 0.46F), 0);
 }
 
 }  // namespace

@@ -85,5 +85,6 @@ KernelTable reduction_kernels();
 KernelTable reshape_kernels();
 KernelTable resize_kernels();
 KernelTable unary_kernels();
+KernelTable window_kernels();
 
 }  // namespace onnxc::core::eval

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "eval/cells.h"
 #include "eval/numbers.h"
@@ -87,11 +88,17 @@ Tensors matmul_integer_kernel(Call& call) {
 
 Tensors gemm_kernel(Call& call) {
   const Tensor &a = call.input(0), &b = call.input(1);
-  require(a.rank() == 2 && b.rank() == 2);
+  require((a.rank() == 2 || call.opset >= 29) && b.rank() == 2);
+  const auto oriented = [&](const Tensor& operand, std::string_view flag) {
+    if (!call.flag(flag) || operand.rank() < 2) return operand;
+    Ints order(operand.rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::reverse(order.end() - 2, order.end());
+    return permute(operand, order);
+  };
   const double alpha = call.node.float_attribute("alpha", 1), beta = call.node.float_attribute("beta", 1);
   require(is_float(a.type()) || (alpha == 1 && beta == 1));
-  Product result =
-      matrix_product(call, call.flag("transA") ? permute(a, {1, 0}) : a, call.flag("transB") ? permute(b, {1, 0}) : b);
+  Product result = matrix_product(call, oriented(a, "transA"), oriented(b, "transB"));
   for (double& value : result.values) value *= alpha;
   if (!call.has_input(2) || beta == 0) return {tensor_of(a.type(), result.dims, result.values)};
   const Tensor bias = broadcast_to(call.input(2), result.dims);

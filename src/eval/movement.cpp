@@ -19,7 +19,7 @@ Ints counting(size_t count) {
 // Part of a tensor. Parts of a recipe are made at once, since each read of one would compute the whole.
 Tensor part_of(const Tensor& x, const Ints& dims, const Ints& strides, int64_t start) {
   if (x.storage()->recipe_depth() > 0) return strided_copy(x, dims, strides, start);
-  return deferred(x.type(), dims, {&x, 1}, [=] { return strided_copy(x, dims, strides, start); });
+  return deferred_copy(x, dims, strides, start);
 }
 
 Tensors transpose_kernel(Call& call) {

@@ -38,9 +38,10 @@ void softmax_lane(Op op, Doubles& lane) {
     *top = 1;
     return;
   }
-  double sum = 0;
-  for (const double x : lane) sum += std::exp(x - largest);
-  const double log_sum = std::log(sum);
+  // The largest element's term is 1, and adding it would round away a tiny rest.
+  double rest = 0;
+  for (const double& x : lane) rest += &x == &*top ? 0 : std::exp(x - largest);
+  const double sum = 1 + rest, log_sum = std::log1p(rest);
   for (double& x : lane) x = op == Op::Softmax ? std::exp(x - largest) / sum : x - largest - log_sum;
 }
 

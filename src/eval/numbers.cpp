@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "eval/cells.h"
+#include "eval/blocks.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
 
@@ -13,88 +13,70 @@ namespace {
 
 constexpr int64_t kRunLength = 2048;
 
-// A tensor of numbers, written from front to back.
-class NumberWriter {
- public:
-  NumberWriter(ElemType type, int64_t count, Narrowing narrowing)
-      : type_(type), narrowing_(narrowing), byte_size_(raw_byte_size(type, count)), data_(allocate_bytes(byte_size_)) {
-    require(is_numeric(type));
-    if (bit_width(type) <= 8) std::memset(data_.get(), 0, byte_size_);  // Packing reads the byte that it adds to.
-  }
+template <class T>
+void store_numbers(ElemType type, std::byte* data, int64_t first, int64_t count, const T* values, Narrowing narrowing) {
+  if (!is_minifloat(type)) return store_elements(type, data, first, count, values);
+  const std::vector<float> floats(values, values + count);
+  store_elements(type, data, first, count, floats.data(), narrowing);
+}
 
-  template <class T>
-  void append(const T* values, int64_t count) {
-    if (is_minifloat(type_)) {
-      floats_.assign(values, values + count);
-      store_elements(type_, data_.get(), written_, count, floats_.data(), narrowing_);
-    } else {
-      store_elements(type_, data_.get(), written_, count, values);
-    }
-    written_ += count;
-  }
-
-  Tensor finish(Ints dims) const {
-    return Tensor::from_bytes(type_, std::move(dims), Bytes{{data_.get(), static_cast<size_t>(byte_size_)}, data_});
-  }
-
- private:
-  ElemType type_;
-  Narrowing narrowing_;
-  int64_t byte_size_, written_ = 0;
-  std::shared_ptr<std::byte[]> data_;
-  std::vector<float> floats_;
-};
-
-// Reads a tensor from front to back as if it had been expanded to `dims`.
+// Reads any part of a tensor as if it had been expanded to `dims`.
 template <class T>
 class BroadcastReader {
  public:
-  BroadcastReader(const Tensor& tensor, Ints dims)
-      : type_(tensor.type()), run_(std::min(kRunLength, product(dims))), rows_({}, {}) {
+  BroadcastReader(const Tensor& tensor, Ints dims) : type_(tensor.type()), dims_(std::move(dims)) {
     require(is_numeric(type_));
-    if (tensor.size() == product(dims)) {
+    if (tensor.size() == product(dims_)) {
       bytes_ = tensor.bytes();
       return;
     }
     values_ = numbers_of<T>(tensor);
-    Ints strides = broadcast_strides(tensor.dims(), dims);
-    coalesce(dims, strides);
-    row_length_ = dims.back();
-    repeats_ = strides.back() == 0;
-    dims.back() = 1;
-    rows_ = Odometer(std::move(dims), {strides});
+    strides_ = broadcast_strides(tensor.dims(), dims_);
+    coalesce(dims_, strides_);
   }
 
-  T* next(int64_t count) {
-    if (values_.empty()) {
-      load_elements(type_, bytes_.view.data(), position_, count, run_.data());
-      position_ += count;
-      return run_.data();
+  void load(int64_t first, int64_t count, T* out) const {
+    if (strides_.empty()) return load_elements(type_, bytes_.view.data(), first, count, out);
+    for (const int64_t end = first + count; first < end;) {
+      const int64_t length = std::min(end - first, dims_.back() - first % dims_.back());
+      const T* row = values_.data() + offset_of(first);
+      out = strides_.back() == 0 ? std::fill_n(out, length, *row) : std::copy_n(row, length, out);
+      first += length;
     }
-    for (int64_t filled = 0; filled < count;) {
-      const int64_t length = std::min(count - filled, row_length_ - position_);
-      const T* row = values_.data() + rows_.offset();
-      if (repeats_) {
-        std::fill_n(run_.data() + filled, length, *row);
-      } else {
-        std::copy_n(row + position_, length, run_.data() + filled);
-      }
-      filled += length;
-      position_ = position_ + length == row_length_ ? 0 : position_ + length;
-      if (position_ == 0) rows_.advance();
-    }
-    return run_.data();
   }
 
  private:
+  int64_t offset_of(int64_t element) const {
+    int64_t offset = 0;
+    for (size_t axis = dims_.size(); axis-- > 0; element /= dims_[axis])
+      offset += element % dims_[axis] * strides_[axis];
+    return offset;
+  }
+
   ElemType type_;
-  std::vector<T> run_;
   Bytes bytes_;            // Of an operand as large as the result.
-  std::vector<T> values_;  // Of a smaller one.
-  Odometer rows_;
-  int64_t row_length_ = 0, position_ = 0;
-  bool repeats_ = false;
+  std::vector<T> values_;  // Of a smaller one, which alone has strides.
+  Ints dims_, strides_;
 };
+
+template <class T>
+Filler filler_of_runs(ElemType type, const Ints& dims, std::span<const Tensor> operands, RunLoop<T> loop,
+                      Narrowing narrowing) {
+  require(is_numeric(type));
+  std::vector<BroadcastReader<T>> readers;
+  for (const Tensor& operand : operands) readers.emplace_back(operand, dims);
+  return {[=, readers = std::move(readers), loop = std::move(loop)](int64_t first, int64_t count, std::byte* out) {
+    const int64_t longest = std::min(kRunLength, count);
+    std::vector<T> runs(3 * longest);
+    T* const x = runs.data();
+    for (int64_t done = 0; done < count; done += kRunLength) {
+      const int64_t length = std::min(kRunLength, count - done);
+      for (int64_t i = 0; i < std::ssize(readers); ++i) readers[i].load(first + done, length, x + i * longest);
+      loop({x, x + longest, x + 2 * longest, length});
+      store_numbers(type, out, done, length, x, narrowing);
+    }
+  }};
+}
 
 }  // namespace
 
@@ -109,10 +91,10 @@ std::vector<T> numbers_of(const Tensor& tensor) {
 
 template <class T>
 Tensor tensor_of(ElemType type, Ints dims, const std::vector<T>& values) {
-  const auto count = static_cast<int64_t>(values.size());
-  NumberWriter writer(type, count, {});
-  writer.append(values.data(), count);
-  return writer.finish(std::move(dims));
+  require(is_numeric(type) && std::ssize(values) == product(dims));
+  return filled(type, std::move(dims), {[&](int64_t first, int64_t count, std::byte* out) {
+                  store_numbers(type, out, 0, count, values.data() + first, {});
+                }});
 }
 
 double round_to(ElemType type, double value) {
@@ -134,28 +116,21 @@ bool fits(ElemType integer_type, double value) {
 }
 
 template <class T>
-Tensor map_runs(ElemType type, std::span<const Tensor> operands, const std::function<void(const Run<T>&)>& loop,
-                Narrowing narrowing) {
+Tensor map_runs(ElemType type, std::span<const Tensor> operands, const RunLoop<T>& loop, Narrowing narrowing) {
   const Ints dims = broadcast_dims(operands);
-  const int64_t size = product(dims);
-  NumberWriter writer(type, size, narrowing);
-  std::vector<BroadcastReader<T>> readers;
-  for (const Tensor& operand : operands) readers.emplace_back(operand, dims);
-  for (int64_t done = 0; done < size; done += kRunLength) {
-    const int64_t count = std::min(kRunLength, size - done);
-    const Run<T> run{readers[0].next(count), readers.size() > 1 ? readers[1].next(count) : nullptr,
-                     readers.size() > 2 ? readers[2].next(count) : nullptr, count};
-    loop(run);
-    writer.append(run.x, count);
-  }
-  return writer.finish(dims);
+  return filled(type, dims, filler_of_runs(type, dims, operands, loop, narrowing));
+}
+
+Tensor deferred_runs(ElemType type, const Tensors& operands, const RunLoop<double>& loop) {
+  const Ints dims = broadcast_dims(operands);
+  return deferred_blocks(type, dims, operands, [=] { return filler_of_runs(type, dims, operands, loop, {}); });
 }
 
 template Doubles numbers_of(const Tensor&);
 template Ints numbers_of(const Tensor&);
 template Tensor tensor_of(ElemType, Ints, const Doubles&);
 template Tensor tensor_of(ElemType, Ints, const Ints&);
-template Tensor map_runs(ElemType, std::span<const Tensor>, const std::function<void(const Run<double>&)>&, Narrowing);
-template Tensor map_runs(ElemType, std::span<const Tensor>, const std::function<void(const Run<int64_t>&)>&, Narrowing);
+template Tensor map_runs(ElemType, std::span<const Tensor>, const RunLoop<double>&, Narrowing);
+template Tensor map_runs(ElemType, std::span<const Tensor>, const RunLoop<int64_t>&, Narrowing);
 
 }  // namespace onnxc::core::eval

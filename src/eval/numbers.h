@@ -38,10 +38,14 @@ struct Run {
   int64_t size;
 };
 
-// Broadcasts the operands against each other and gives `loop` a few thousand elements at a time.
 template <class T>
-Tensor map_runs(ElemType type, std::span<const Tensor> operands, const std::function<void(const Run<T>&)>& loop,
-                Narrowing narrowing = {});
+using RunLoop = std::function<void(const Run<T>&)>;
+
+// Broadcasts the operands against each other and gives `loop` a few thousand elements at a time, on any thread.
+template <class T>
+Tensor map_runs(ElemType type, std::span<const Tensor> operands, const RunLoop<T>& loop, Narrowing narrowing = {});
+// The same, deferred when large: `loop` must not decline, and must own what it uses.
+Tensor deferred_runs(ElemType type, const Tensors& operands, const RunLoop<double>& loop);
 
 // What a binary operator does to two elements; declines if it does not take the type. The function may decline too.
 template <class T>

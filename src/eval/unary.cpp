@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "eval/evaluate.h"
 #include "eval/numbers.h"
 
 namespace onnxc::core::eval {
@@ -95,10 +94,8 @@ constexpr Formula kFormulas[] = {
 Tensor apply_formula(Call& call, ElemType type, RealFormula formula, double a, double b) {
   const Tensor& x = call.real_input(0);
   call.reserve(type, x.dims());
-  return deferred(type, x.dims(), {&x, 1}, [=] {
-    return map_runs<double>(type, {&x, 1}, [=](const Run<double>& run) {
-      for (int64_t i = 0; i < run.size; ++i) run.x[i] = formula({run.x[i], a, b});
-    });
+  return deferred_runs(type, {x}, [=](const Run<double>& run) {
+    for (int64_t i = 0; i < run.size; ++i) run.x[i] = formula({run.x[i], a, b});
   });
 }
 

@@ -1,6 +1,7 @@
 // Placing tensors in a data file.
 #include "format/data_layout.h"
 
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -32,6 +33,7 @@ Properties DataLayout::place(const Tensor& tensor) {
 }
 
 void DataLayout::write_to(OutputFile& out) const {
+  const Activity activity("saving", size_);
   for (const auto& [offset, payload] : payloads_) {
     out.write(std::string(offset - out.size(), '\0'));
     payload.write_to(out);

@@ -8,6 +8,7 @@
 #include "format/pinned_names.h"
 #include "ir/locate.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -199,6 +200,7 @@ void Decoder::initializer(Graph& graph, Named<Data> named) {
 }
 
 void Decoder::node(Graph& graph, std::string_view message) {
+  checkpoint();
   Node& node = graph.append(Op::Other, {}, 0);
   std::string_view op_type, domain, overload;
   const size_t base = stack_.size();

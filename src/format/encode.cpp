@@ -5,6 +5,7 @@
 
 #include "format/fields.h"
 #include "format/stored_tensor.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
@@ -58,6 +59,7 @@ void put_imports(Message& out, uint32_t number, const OpsetImports& imports) {
 
 void put_nodes(Message& out, uint32_t number, const Graph& graph, DataLayout* layout) {
   for (const Node& node : graph.nodes()) {
+    checkpoint();
     out.child(number, node.extras, [&](Message& message) {
       for (const Value* input : node.inputs()) message.text(proto::node::input, name_or_empty(input));
       for (const Value* output : node.outputs()) message.text(proto::node::output, name_or_empty(output));

@@ -4,14 +4,16 @@
 #include <bit>
 
 #include "format/stored_tensor.h"
+#include "ir/streamed_storage.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
 
 constexpr int64_t kSmallestHole = 256;
 
-std::string_view as_characters(const Bytes& bytes) {
-  return {reinterpret_cast<const char*>(bytes.view.data()), bytes.view.size()};
+std::string_view as_characters(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace
@@ -25,19 +27,18 @@ Payload Payload::raw_data(const Tensor& tensor) {
 }
 
 void Payload::write_to(OutputFile& out) const {
-  file ? out.copy(*file, piece) : out.write(as_characters(tensor.bytes()));
+  if (file) return out.copy(*file, piece);
+  stream_bytes(tensor, [&](std::span<const std::byte> bytes) { out.write(as_characters(bytes)); });
 }
 
 void Payload::append_to(std::string& out) const {
-  if (!file) {
-    out += as_characters(tensor.bytes());
-    return;
-  }
+  if (!file) return stream_bytes(tensor, [&](std::span<const std::byte> bytes) { out += as_characters(bytes); });
   out += piece;
   file->release(size);
 }
 
 void Encoder::write_to(OutputFile& out) const {
+  const Activity activity("saving", size());
   const std::string_view bytes = bytes_;
   size_t written = 0;
   for (const Hole& hole : holes_) {
@@ -56,6 +57,7 @@ std::string Encoder::to_string() && {
   for (const Hole& hole : holes_) {
     out.append(bytes_, written, hole.position - written);
     hole.payload.append_to(out);
+    advance(hole.payload.size);
     written = hole.position;
   }
   out.append(bytes_, written);

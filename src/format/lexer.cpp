@@ -46,7 +46,8 @@ bool is_type_word(std::string_view word) {
 
 bool is_float_word(std::string_view word) {
   const auto is = [&](std::string_view lower) {
-    return std::equal(word.begin(), word.end(), lower.begin(), lower.end(), [](char a, char b) { return (a | 0x20) == b; });
+    return std::equal(word.begin(), word.end(), lower.begin(), lower.end(),
+                      [](char a, char b) { return (a | 0x20) == b; });
   };
   return is("inf") || is("infinity") || is("nan");
 }
@@ -63,7 +64,7 @@ size_t Lexer::offset() {
   const size_t start = next_;
   while (next_ < text_.size()) {
     if (text_[next_] == '#') {
-      while (next_ < text_.size() && text_[next_] != '\n') ++next_;
+      while (next_ < text_.size() && text_[next_] != '\n' && text_[next_] != '\r') ++next_;
     } else if (is_blank(text_[next_])) {
       ++next_;
     } else {
@@ -203,6 +204,7 @@ void Lexer::fail_expecting(std::string_view what) {
     found = text_.substr(next_, size);
   }
   if (text_.substr(next_).starts_with("...")) fail("the data is elided here, so this text is not a whole model");
+  if (found == "\x1b") fail("the text holds a terminal's colour codes; remove them");
   const bool is_foreign = (found[0] & 0x80) != 0;
   fail(cat("expected ", what, ", but found ", found == "\"" ? "a string" : quote(found.substr(0, 40)),
            is_foreign ? "; outside double quotes only ASCII may be used" : ""));

@@ -7,6 +7,7 @@
 #include "format/fields.h"
 #include "format/parse_parts.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -232,6 +233,7 @@ class TextParser {
   }
 
   void node(Message& out) {
+    checkpoint();
     if (in_.accept('[')) {
       out.text(proto::node::name, in_.at_name() ? in_.name("a name") : std::string());
       in_.expect(']', "after the node's name");

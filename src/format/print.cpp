@@ -8,6 +8,7 @@
 #include "format/fields.h"
 #include "format/lexer.h"
 #include "format/printer.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -209,6 +210,7 @@ void Printer::operator_name(const Node& node) {
 }
 
 void Printer::node(const Node& node) {
+  checkpoint();
   lose_extras(node.extras, Holder::node);
   if (!node.name.empty()) {
     out_ += '[';

@@ -9,6 +9,7 @@
 #include "format/printer.h"
 #include "format/stored_tensor.h"
 #include "format/tensor_data.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -218,10 +219,13 @@ void Printer::elements(const Tensor& tensor) {
       real(std::bit_cast<float>(static_cast<uint32_t>(bits)));
     } else if (field == proto::tensor::double_data) {
       real(std::bit_cast<double>(bits));
+    } else if (type == ElemType::boolean) {
+      out_ += bits ? '1' : '0';
     } else {
       is_signed ? append(out_, static_cast<int64_t>(bits << (64 - width)) >> (64 - width)) : append(out_, bits);
     }
     spill();
+    checkpoint();
   }
 }
 

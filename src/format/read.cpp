@@ -8,6 +8,7 @@
 #include "format/parse.h"
 #include "format/sniff.h"
 #include "ir/locate.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -58,6 +59,7 @@ std::string decode_model(const std::shared_ptr<Source>& source, Loaded& loaded) 
 }
 
 Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const std::string> text, OnFault on_fault) {
+  const Activity activity("reading");
   Loaded loaded{std::make_unique<Model>(), {}, {}};
   Model& model = *loaded.model;
   model.source_path = source->path;
@@ -83,6 +85,7 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
 Loaded load_text(std::string text, const std::string& path, OnFault on_fault, decltype(model_text_to_wire)* to_wire) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  const Activity activity("reading");
   std::string message;
   try {
     message = to_wire(text, path);

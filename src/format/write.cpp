@@ -8,6 +8,7 @@
 #include "format/printer.h"
 #include "format/read.h"
 #include "format/sniff.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -168,6 +169,7 @@ class Saver {
 
 std::vector<Diagnostic> write_file(const Model& model, const std::string& path, Placement placement) {
   require_supported_extension(path);
+  const Activity activity("saving");
   return Saver(model, path).save(placement);
 }
 

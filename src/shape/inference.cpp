@@ -10,6 +10,7 @@
 #include "shape/lattice.h"
 #include "shape/rules.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -116,6 +117,7 @@ void Inference::store(const Value& value, Fact fact) {
 }
 
 bool Inference::infer_node(const Node& node, bool keep_earlier) {
+  checkpoint();
   const uint32_t mark = algebra_.mark();
   ShapeContext cx(*this, node);
   bool consistent = true;

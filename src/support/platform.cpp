@@ -23,6 +23,7 @@ extern char** environ;
 
 #include "onnxc/error.h"
 #include "support/process.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -31,6 +32,7 @@ namespace {
 using FileStatus = struct stat;
 
 constexpr size_t kWriteBuffer = size_t{1} << 18;
+constexpr size_t kLargestWrite = size_t{32} << 20;  // So that checkpoints are never far apart.
 constexpr int64_t kResidentBytes = int64_t{8} << 20;
 
 [[noreturn]] void fail_on_file(const std::string& path, std::string message) {
@@ -208,9 +210,11 @@ int64_t OutputFile::copy_in_kernel([[maybe_unused]] const InputFile& source, [[m
     return 0;
   flush();
   while (copied < part.size()) {
-    const ssize_t count = ::copy_file_range(input.number, &offset, descriptor_, nullptr, part.size() - copied, 0);
+    const ssize_t count = ::copy_file_range(input.number, &offset, descriptor_, nullptr,
+                                            std::min(part.size() - copied, kLargestWrite), 0);
     if (count <= 0) break;
     copied += count;
+    advance(count);
   }
 #endif
   size_ += static_cast<int64_t>(copied);
@@ -224,9 +228,10 @@ void OutputFile::flush() {
 
 void OutputFile::write_through(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), size_t{1} << 30));
+    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), kLargestWrite));
     if (count < 0 && errno != EINTR) fail_call(path_, "write");
     if (count > 0) bytes.remove_prefix(count);
+    advance(std::max<ssize_t>(count, 0));
   }
 }
 

@@ -12,6 +12,7 @@
 #include "ir/walk.h"
 #include "ops/schema.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "support/text.h"
 #include "transform/call_graph.h"
 #include "transform/opset/converter.h"
@@ -171,6 +172,7 @@ class Inliner {
     for (Node* node = graph.first_node(); node;) {
       const Function* callee = node->callee();
       if (callee && selected_.contains(callee)) {
+        checkpoint();
         node = inline_call(*node, *callee);
         continue;
       }

@@ -9,6 +9,7 @@
 #include "rewrite/flatten_rows.h"
 #include "rewrite/rewriter.h"
 #include "rewrite/user/apply.h"
+#include "support/progress.h"
 #include "support/text.h"
 #include "transform/annotate.h"
 #include "transform/bind_sizes.h"
@@ -90,6 +91,7 @@ void remove_uncalled_functions(Model& model) {
 }  // namespace
 
 std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
+  const Activity activity("optimizing");
   require_known_rules(options);
   const FactOptions assumptions{options.assume_nonempty};
   Journal journal(options, report);

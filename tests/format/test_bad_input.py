@@ -112,6 +112,7 @@ def test_damage_anywhere_is_an_error_or_a_model():
         ("y = Op <a = “b”> (x)", 13, "ASCII"),
         ("y = Relu (xx)", 5, "undefined value 'xx': no node, input or initializer defines it; did you mean 'x'?"),
         ("y = Relu (y)", 5, "cycle"),
+        ("y = \x1b[1mRelu (x)", 5, "colour codes"),
         ("x, y = Split (x)", 8, "'x' is defined twice"),
     ],
 )
@@ -119,7 +120,7 @@ def test_text_errors_quote_the_line(tmp_path, line, column, cause):
     path = tmp_path / "m.onnxtxt"
     path.write_bytes(RELU.replace("  y = Relu (x)", line).replace("\n", "\r\n").encode())
     said = refusal(path)
-    number, quoted = (4, "}") if column == 1 else (3, line)
+    number, quoted = (4, "}") if column == 1 else (3, line.replace("\x1b", "?"))
     assert f"m.onnxtxt:{number}:{column}: error: " in said and cause in said and f"{number} | {quoted}\n" in said
 
 
@@ -173,8 +174,9 @@ def test_nesting_is_limited():
 
 
 @pytest.mark.parametrize("name", ["M.ONNXTXT", "modèle 模型.OnnxText"])
-def test_untidy_text_is_ordinary(tmp_path, name):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_untidy_text_is_ordinary(tmp_path, name, newline):
     untidy = "\ufeff# café\r\n" + RELU.replace(" ", "\t").replace("\n", " # note\r\n")
-    (tmp_path / name).write_bytes(untidy.encode())
+    (tmp_path / name).write_bytes(untidy.replace("\r\n", newline).encode())
     run_onnxc("convert", tmp_path / name, "-o", tmp_path / "résultat.ONNX")
     assert as_proto((tmp_path / "résultat.ONNX").read_bytes()) == as_proto(RELU)

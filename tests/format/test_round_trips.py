@@ -125,6 +125,11 @@ def test_a_plain_model_is_saved_as_text_without_warnings(tmp_path):
     assert run_onnxc("convert", tmp_path / "in.onnx", "-o", tmp_path / "out.onnxtxt").stderr == ""
 
 
+def test_any_true_byte_is_printed_as_one():
+    model = holding(TensorProto(name="w", data_type=TensorProto.BOOL, dims=[2], raw_data=b"\xf7\0"))
+    assert "bool[2] w = {1, 0}" in onnxc.load(model.SerializeToString()).to_text()
+
+
 def test_sparse_constants_are_printed_dense():
     model = holding()
     model.graph.sparse_initializer.append(sparse())
@@ -186,8 +191,10 @@ def test_any_body_name_gives_text_that_parses(name):
     [
         "(x) => (y) { y, , z, = Op (, x, , x,) }",
         '(x) => (x) { = Op ("") [] a = a.b."c d":e (x) <k = [1.5, 2, -inf, NaN], e: float = 2, z: float = -0> }',
-        "=> (w) <float[0] w = {}, float[2] v = {1e-60, -1E+2}, double d = {1e-400}, uint64 u = {18446744073709551615}> {}",
-        '(x) => (x) { y = Op <a = int8[1] named = {-3}, b = float {1.}, c = float[2], d = "\\n\\"", e: floats = [1]> () }',
+        "=> (w) <float[0] w = {}, float[2] v = {1e-60, -1E+2}, double d = {1e-400}> {}",
+        "() => (u) <uint64 u = {18446744073709551615}> {}",
+        '(x) => (x) { y = Op <a = int8[1] named = {-3}, b = float {1.}, c = float[2], d = "\\n\\""> () }',
+        "(x) => (x) { y = Op <e: floats = [1]> () }",
         "(undefined[2] x, seq() s, map(string,) m, opaque() o, opaque(a.b) p, opaque(a,) q) => (x) {} f (a) => (a) {}",
         "(x) => (x) {} f <a, b = 1> (seq, float[1] b) => (seq) <int8 c> {} # no newline",
     ],

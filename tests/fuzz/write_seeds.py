@@ -10,14 +10,13 @@ TESTS = Path(__file__).resolve().parents[1]
 
 def main(target, folder):
     texts = [path.read_text(encoding="utf-8") for path in sorted(TESTS.rglob("*.onnxtxt"))]
-    if target == "text_reader":
-        seeds = [text.encode() for text in texts]
-    else:
+    seeds = [] if target == "binary_reader" else [text.encode() for text in texts]
+    if target != "text_reader":
         sys.path.append(str(TESTS / "format"))
         from sample_models import every_feature, every_type
 
         models = [*map(onnx.parser.parse_model, texts), every_feature(), every_type(True), every_type(False)]
-        seeds = [model.SerializeToString() for model in models]
+        seeds += [model.SerializeToString() for model in models]
     for number, seed in enumerate(seeds):
         (Path(folder) / f"seed-{number}").write_bytes(seed)
 

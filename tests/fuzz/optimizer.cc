@@ -1,0 +1,44 @@
+// libFuzzer target: the checker and the optimizer, behind either reader.
+#include "check/check.h"
+#include "properties.h"
+#include "transform/optimize.h"
+
+namespace onnxc::fuzz {
+namespace {
+
+bool is_runnable(const core::Model& model) {
+  try {
+    core::require_runnable(model);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void check_and_optimize(const std::string& input) {
+  const auto read = input.starts_with('<') || input.starts_with('#') ? core::read_text : core::read_binary;
+  const core::Loaded loaded = read(input, kModelPath, core::OnFault::report);
+  core::check_strictly(loaded);
+  if (!loaded.diagnostics.empty() || !is_runnable(*loaded.model)) return;
+  OptimizeReport report;
+  core::run_optimizer(*loaded.model, {}, report);
+  const std::string written = core::serialize(*loaded.model);
+  try {
+    core::read_binary(written, kModelPath);
+  } catch (const Error& error) {
+    require(false, std::string("the optimized model does not load: ") + error.what());
+  }
+}
+
+}  // namespace
+}  // namespace onnxc::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  try {
+    onnxc::fuzz::check_and_optimize(std::string(data, data + size));
+  } catch (const onnxc::Error& error) {
+    // A refusal is an answer, unless it admits to a bug.
+    onnxc::fuzz::require(std::string_view(error.what()).find("bug in onnxc") == std::string_view::npos, error.what());
+  }
+  return 0;
+}
