@@ -239,11 +239,12 @@ std::optional<Arrangement> Plan::arrange(int site_index, int terminal, const Axe
   if (!open.empty()) {
     if (auto followed = follow_neighbours(site, terminal, wanted)) return followed;
   }
-  // The open labels keep their places if they may, and else go together to the first place that the operator takes.
+  // The open labels keep their places, unless the operator refuses that or has a cheaper place for them all.
   Offer offer = price_in(site.crossing, order);
-  for (size_t place = 0; !offer && !open.empty() && place <= settled.size(); ++place) {
-    order = Axes(settled).insert(place, open);
-    offer = price_in(site.crossing, order);
+  for (size_t place = 0; !open.empty() && place <= settled.size() && (!offer || offer->bytes > 1); ++place) {
+    Axes other = Axes(settled).insert(place, open);
+    const Offer other_offer = price_in(site.crossing, other);
+    if (other_offer && (!offer || other_offer->bytes < offer->bytes)) order = std::move(other), offer = other_offer;
   }
   return offer ? std::optional(priced(site, std::move(order), *offer)) : std::nullopt;
 }

@@ -110,8 +110,9 @@ void cross_arg_extreme(Survey& survey) {
   };
 }
 
-// Once batch and channels leave the front, the pool is written as the reduction that it is.
-void cross_global_pool(Survey& survey) {
+// Once batch and channels leave the front, the pool is written as the reduction that it is. GlobalMaxPool has no
+// entry, as ONNX Runtime's ReduceMax treats NaN differently.
+void cross_global_average_pool(Survey& survey) {
   Node& node = survey.node;
   if (survey.rank(node.input(0)) < 3 || !survey.may_round() || survey.has_dequantized_input()) return;
   const auto stays_a_pool = [](const Axes& order) { return order[0] + order[1] == 1; };
@@ -119,7 +120,7 @@ void cross_global_pool(Survey& survey) {
   crossing.price = [=](const Axes& order) { return Price{stays_a_pool(order) ? 0 : 1}; };
   crossing.rewrite = [&node, stays_a_pool](const Axes& order) {
     if (stays_a_pool(order)) return;
-    node.set_op(node.is(Op::GlobalMaxPool) ? Op::ReduceMax : Op::ReduceMean);
+    node.set_op(Op::ReduceMean);
     set_reduced_axes(node, to_ints(axis_range(2, length_of(order))), order);
   };
 }

@@ -29,12 +29,24 @@ Crossing& add_stack(Survey& survey, Graph& body, int result, int output, int axi
   return crossing;
 }
 
-// Keeps entry `index` of a Scan's list of `count` axes on the axis with this label. Any but 0 costs the runtime a copy.
+// Any axis but 0 costs ONNX Runtime a copy. That crashes on an empty output, and on an input that is empty along an
+// axis after the scanned one.
+auto price_of_scan_axis(const Survey& survey, const Value* whole, int label) {
+  Axes never_empty{as_axis(label)};  // A Scan of no steps fails in any layout.
+  for (int axis = 0; axis < survey.rank(whole); ++axis) {
+    if (proved_less(0, survey.shape(whole)[axis])) never_empty += as_axis(axis);
+  }
+  return
+      [=, is_output = whole->producer() == &survey.node, copy = survey.extra_pass(whole)](const Axes& order) -> Offer {
+        if (order[0] == label) return Price();
+        return without(order.substr(is_output ? 0 : position_of(order, label)), never_empty).empty() ? copy : kRefused;
+      };
+}
+
+// Keeps entry `index` of a Scan's list of `count` axes on the axis with this label.
 void follow_scan_axis(Survey& survey, Crossing& crossing, const Value* whole, const char* name, int index, int count,
                       int label) {
-  crossing.price = [label, copy = survey.extra_pass(whole)](const Axes& order) {
-    return order[0] == label ? Price() : copy;
-  };
+  crossing.price = price_of_scan_axis(survey, whole, label);
   crossing.rewrite = [&node = survey.node, name, index, count, label, rest = crossing.rewrite](const Axes& order) {
     if (rest) rest(order);
     Ints axes = node.ints_attribute(name);

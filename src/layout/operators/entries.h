@@ -22,7 +22,7 @@ void cross_reverse_sequence(Survey& survey);
 void cross_trilu(Survey& survey);
 void cross_reduction(Survey& survey);
 void cross_arg_extreme(Survey& survey);
-void cross_global_pool(Survey& survey);
+void cross_global_average_pool(Survey& survey);
 void cross_gather(Survey& survey);
 void cross_one_hot(Survey& survey);
 

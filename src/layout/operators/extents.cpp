@@ -84,11 +84,16 @@ std::function<Offer(const Axes&)> price_of_interpolation(const Survey& survey, c
   const bool is_plain = node.string_attribute("mode", "") != "cubic" && node.int_attribute("antialias", 0) == 0;
   const bool in_float = survey.type(node.input(0)) == ElemType::float32 && survey.may_round();
   const int trailing = std::min(is_plain && rank % 2 == 1 ? 3 : 2, rank);
-  const Price slow = survey.extra_pass(node.output());
-  return [=](const Axes& order) -> Offer {
-    if (!in_float) return kRefused;
-    if (without(scaled, order.substr(rank - trailing)).empty()) return Price();
-    return is_plain && rank == 4 && without(scaled, order.substr(1, 2)).empty() ? slow : kRefused;
+  const bool may_be_nhwc = is_plain && rank == 4;
+  const bool is_nhwc = may_be_nhwc && includes(scaled, 1);
+  // They must stay the same axes even where the scale is 1, because a weight of 0 does not hide an infinite neighbour.
+  const Axes interpolated = is_nhwc ? axis_range(1, 3) : axis_range(rank - trailing, rank);
+  const bool may_move = in_float && without(scaled, interpolated).empty();
+  return [=, slow = survey.extra_pass(node.output())](const Axes& order) -> Offer {
+    if (!may_move) return kRefused;
+    if (without(interpolated, order.substr(rank - trailing)).empty()) return Price();
+    return may_be_nhwc && includes(scaled, order[1]) && without(interpolated, order.substr(1, 2)).empty() ? slow
+                                                                                                          : kRefused;
   };
 }
 

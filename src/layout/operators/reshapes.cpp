@@ -160,8 +160,9 @@ struct Features {
     for (int64_t& axis : permutation) axis += rows_last ? 1 : 0;
     dims.insert(rows_last ? dims.begin() : dims.end(), weights.dims()[rows_last ? 0 : 1]);
     permutation.insert(rows_last ? permutation.begin() : permutation.end(), rows_last ? 0 : length_of(moves));
-    const Tensor reordered = transposed(weights.reshaped(dims), permutation).reshaped(weights.dims());
-    product->set_input(1, Emitter(*product).constant(reordered));
+    const Tensor reordered = transposed(weights.reshaped(dims), permutation);
+    if (!reordered) throw Error("the data of a constant does not match its shape");
+    product->set_input(1, Emitter(*product).constant(reordered.reshaped(weights.dims())));
   }
 };
 

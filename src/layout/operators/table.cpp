@@ -30,7 +30,7 @@ Entry entry_for(Op op, int opset) {
     case ReverseSequence:                           return cross_reverse_sequence;
     case Trilu:                                     return cross_trilu;
     case ArgMax: case ArgMin:                       return cross_arg_extreme;
-    case GlobalAveragePool: case GlobalMaxPool:     return cross_global_pool;
+    case GlobalAveragePool:                         return cross_global_average_pool;
     case Gather:                                    return cross_gather;
     case OneHot:                                    return cross_one_hot;
     case Softmax: case LogSoftmax: case Hardmax:    return opset >= 13 ? cross_softmax : cross_flattening_softmax;
