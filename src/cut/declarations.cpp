@@ -2,6 +2,7 @@
 #include "cut/declarations.h"
 
 #include "cut/boundary.h"
+#include "cut/joint.h"
 #include "cut/lookup.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
@@ -10,27 +11,28 @@
 namespace onnxc::core {
 namespace {
 
-// What is proved wins, except that the model's own name for a size that varies is kept.
-Type corrected(Type proved, const Type* declared) {
+// What is proved wins. A name of the model's own for a size that varies is kept, unless it is that of an input's size.
+Type corrected(Type proved, const Type* declared, const std::set<std::string>& input_dims) {
   if (!declared) return proved;
   if (!has_element_type(proved)) return *declared;
   if (proved.kind != declared->kind) return proved;
   if (proved.inner && declared->inner) {
-    proved.inner = std::make_shared<const Type>(corrected(*proved.inner, declared->inner.get()));
+    proved.inner = std::make_shared<const Type>(corrected(*proved.inner, declared->inner.get(), input_dims));
   }
   if (!proved.dims) proved.dims = declared->dims;
   if (!proved.dims || !declared->dims || proved.dims->size() != declared->dims->size()) return proved;
   for (size_t i = 0; i < proved.dims->size(); ++i) {
     Dim& dim = (*proved.dims)[i];
     const Dim& written = (*declared->dims)[i];
-    if (dim.size ? written.size == dim.size : !dim.name || written.name) dim = written;
+    if (dim.size ? written.size == dim.size : !dim.name || (written.name && !input_dims.contains(*written.name)))
+      dim = written;
   }
   return proved;
 }
 
-void correct(DeclarationPtr& declared, const Fact& fact) {
+void correct(DeclarationPtr& declared, const Fact& fact, const std::set<std::string>& input_dims) {
   const Type* written = declared && declared->type ? &*declared->type : nullptr;
-  if (Type type = corrected(to_type(fact), written); has_element_type(type))
+  if (Type type = corrected(to_type(fact), written, input_dims); has_element_type(type))
     declared = declare(std::move(type), declared);
 }
 
@@ -53,17 +55,21 @@ void change_declared_types(Model& model, const std::function<void(Type&)>& chang
 
 void redeclare_after_edits(Model& model) {
   BoundaryTypes types(model);
+  std::set<std::string> input_dims;
+  for (const Value* input : model.graph().inputs()) {
+    if (input->declared_type()) collect_dim_names(*input->declared_type(), input_dims);
+  }
   for_each_graph(model.graph(), [&](Graph& graph) {
     for (int i = 0; i < graph.output_count(); ++i) {
       Port& port = graph.port(i);
-      if (graph.output(i)) correct(port.declared, types.fact(graph.output(i)));
+      if (graph.output(i)) correct(port.declared, types.fact(graph.output(i)), input_dims);
       if (graph.owner() || port.declared_type()) continue;
       throw Error(diagnose(model, cat("the type of the output ", quote(port.name), " cannot be inferred")));
     }
     graph.stray_declarations.clear();
     for (Value* value : values_defined_in(graph)) {
       if (value->is_input()) {
-        if (graph.owner() && value->declared_type()) correct(value->declared, types.fact(value));
+        if (graph.owner() && value->declared_type()) correct(value->declared, types.fact(value), input_dims);
       } else if (!value->producer() || !is_opaque(*value->producer())) {
         value->declared = nullptr;
       }

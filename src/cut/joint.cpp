@@ -1,19 +1,19 @@
 // Compares types across a joint.
 #include "cut/joint.h"
 
+#include "shape/fact.h"
 #include "support/text.h"
 
 namespace onnxc::core {
 namespace {
 
 bool has_size(const Dim& dim) { return dim.size && *dim.size >= 0; }
-bool has_dim_name(const Dim& dim) { return dim.name && !dim.name->empty() && *dim.name != "?"; }
 
 }  // namespace
 
 bool DimTranslation::meet_dim(const Dim& offered, const Dim& wanted) {
   if (has_size(wanted)) return !has_size(offered) || offered.size == wanted.size;
-  if (!has_dim_name(wanted) || !(has_size(offered) || has_dim_name(offered))) return true;
+  if (!has_name(wanted) || !(has_size(offered) || has_name(offered))) return true;
   const Dim& earlier = bound_.try_emplace(*wanted.name, offered).first->second;
   return !has_size(earlier) || !has_size(offered) || earlier.size == offered.size;
 }
@@ -35,7 +35,7 @@ Type DimTranslation::translate(Type type) {
   if (type.inner) type.inner = std::make_shared<const Type>(translate(*type.inner));
   if (!type.dims) return type;
   for (Dim& dim : *type.dims) {
-    if (!dim.name || !has_dim_name(dim)) continue;
+    if (!has_name(dim)) continue;
     const std::string name = *dim.name;
     if (!bound_.contains(name)) {
       for (int i = 1; !taken_.insert(*dim.name).second; ++i) dim.name = cat(name, '_', i);

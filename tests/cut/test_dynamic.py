@@ -43,6 +43,23 @@ GRAPHS = {
         w = Constant <value = float[1,1,6] {{0.1, 0.2, 0.3, 0.4, 0.5, 0.6}}> ()
         r = Constant <value = float[1,1,1] {{0.5}}> () y = RNN <hidden_size = 1> (p, w, r, , , h)"""
     ),
+    "rows of all samples": lambda b: (
+        f"""
+        k = Constant <value = float[{4 * b},1] {{{", ".join(["1, 2, 3, 4"] * b)}}}> () f = Flatten <axis = 2> (x)
+        a = Add (f, k) i = Constant <value_ints = {[4 * n + row for n in range(b) for row in (2, 0)]}> ()
+        r = Gather (a, i) s = Constant <value_ints = [{b}, 12]> () y = Reshape (r, s)"""
+    ),
+    "coordinates": lambda b: (
+        f"""
+        i = Constant <value = int64[{b},2,2] {{{", ".join(f"{n}, 3, {n}, 1" for n in range(b))}}}> ()
+        y = GatherND (x, i)"""
+    ),
+    "loop state": lambda b: (
+        f"""
+        n = Constant <value_int = 2> () c = Constant <value = bool {{1}}> () s = Constant <value_ints = [{b}, 6, 4]> ()
+        y = Loop (n, c, x) <body = step (int64 i, bool go, float[{b},4,6] h) => (bool on, float[{b},4,6] next) {{
+            on = Identity (go) r = Reshape (h, s) next = Transpose <perm = [0, 2, 1]> (r) }}>"""
+    ),
     "inside a branch": lambda b: (
         f"""
         s = Constant <value_ints = [{b}, 24]> () top = ReduceMax <keepdims = 0> (x) c = Cast <to = 9> (top)
@@ -69,7 +86,8 @@ def test_constants_follow_the_batch(name, fixed):
 
 def test_two_dimensions_at_once(tmp_path):
     def nodes(b, t):
-        return f"p = Transpose <perm = [1, 0, 2]> (x) s = Constant <value_ints = [1, {t}, {2 * b}, 3]> () y = Reshape (p, s)"
+        return f"""p = Transpose <perm = [1, 0, 2]> (x)
+            s = Constant <value_ints = [1, {t}, {2 * b}, 3]> () y = Reshape (p, s)"""
 
     onnx.save(model_for(2, nodes(2, 4)), tmp_path / "in.onnx")
     run_onnxc("edit", "in.onnx", "-o", "out.onnx", "--dynamic", "*:0=batch,x:-2=seq", cwd=tmp_path)
@@ -104,3 +122,9 @@ def test_a_guess_is_reported():
     result = onnxc.edit(onnxc.load(model), dynamic={"x": {0: "batch"}})
     assert "likeliest" in result.warnings[0].message
     assert recorded_shape(result, "y") == [4, "2*batch", 3]
+
+
+def test_a_reshape_that_stood_for_a_transpose():
+    fixed = model_for(1, "s = Constant <value_ints = [4, 1, 6]> () y = Reshape (x, s)")
+    expected = model_for(3, "y = Transpose <perm = [1, 0, 2]> (x)")
+    assert_same_results(expected, onnxc.edit(fixed, dynamic={"x": {0: "batch"}}), [random_feed(expected)])

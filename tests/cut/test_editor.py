@@ -52,6 +52,13 @@ def test_types_follow_the_edits():
     assert recorded_shape(editor.to_model(), "y") == [2, "N"]
 
 
+def test_an_output_does_not_keep_a_name_that_became_wrong():
+    editor = onnxc.GraphEditor(text_model("g (float[N,M] x) => (float[N,M] y) { y = Relu (x) }"))
+    y = editor.graph.value("y")
+    editor.replace_uses(y, editor.insert("Transpose", [y]).output)
+    assert recorded_shape(editor.to_model(), "y") == ["M", "N"]
+
+
 def test_signature_and_weights():
     editor = onnxc.GraphEditor(CHAIN)
     graph = editor.graph

@@ -83,23 +83,49 @@ void forget_declared_sizes(Model& model) {
   for (size_t i = 0; i < kept.size(); ++i) model.graph().inputs()[i]->declared = kept[i];
 }
 
-void repair_graph(Trace& trace, Graph& graph) {
-  for (Value* input : graph.inputs()) trace.note_sizes(input);
+// What held before the dimensions were freed.
+struct Baseline {
+  std::unordered_set<const Node*> clashing;
+  std::unordered_set<const Value*> steady_states;  // Inputs of Loop and Scan bodies that keep their first shape.
+};
+
+// For an input of a body that is carried from one iteration to the next; otherwise another value, or null.
+const Value* initial_value(const Graph& body, size_t input) {
+  const bool is_loop = body.owner() && (body.owner()->is(Op::Loop) ? input >= 2 : body.owner()->is(Op::Scan));
+  return is_loop ? body.owner()->input(static_cast<int>(input)) : nullptr;
+}
+
+Baseline measure_baseline(const Model& model) {
+  Facts facts(model);
+  facts.infer_model();
+  Baseline baseline;
+  for (const Contradiction& clash : facts.contradictions()) baseline.clashing.insert(clash.node);
+  for_each_graph(model.graph(), [&](const Graph& body) {
+    for (size_t i = 0; i < body.inputs().size(); ++i) {
+      const Value *state = body.inputs()[i], *initial = initial_value(body, i);
+      if (initial && facts.of(initial).shape && facts.of(initial).shape == facts.of(state).shape)
+        baseline.steady_states.insert(state);
+    }
+  });
+  return baseline;
+}
+
+void repair_graph(Trace& trace, Graph& graph, const Baseline& baseline) {
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    if (baseline.steady_states.contains(graph.inputs()[i]))
+      trace.assume_steady(graph.inputs()[i], initial_value(graph, i));
+    trace.note_sizes(graph.inputs()[i]);
+  }
   for (Node& node : graph.nodes()) {
     if (node.has_subgraphs()) trace.infer_bodies(node);
-    for (Graph* body : node.subgraphs()) repair_graph(trace, *body);
+    for (Graph* body : node.subgraphs()) repair_graph(trace, *body, baseline);
     trace.set_position(node);
     repair_reshape(trace, node);
-    repair_parameters(trace, node);
+    repair_sizes(trace, node);
+    repair_positions(trace, node);
     repair_operands(trace, node);
     trace.advance(node);
   }
-}
-
-std::vector<Contradiction> contradictions_of(const Model& model) {
-  Facts facts(model);
-  facts.infer_model();
-  return facts.contradictions();
 }
 
 // Each name gets another multiple of its former size, so that sizes which had to be even, say, still are.
@@ -109,9 +135,10 @@ std::vector<Contradiction> contradictions_at_other_sizes(const Model& model, con
     const int64_t multiple = multiples.try_emplace(freed.name, std::ssize(multiples) + 2).first->second;
     declare_dim(*freed.input, freed.axis, Dim::of(multiple * std::max<int64_t>(freed.size, 1)));
   }
-  std::vector<Contradiction> found = contradictions_of(model);
+  Facts facts(model);
+  facts.infer_model();
   for (const FreedAxis& freed : axes) declare_dim(*freed.input, freed.axis, Dim::named(freed.name));
-  return found;
+  return facts.contradictions();
 }
 
 Diagnostic prevented_by(const Node& node, const std::string& reason) {
@@ -137,16 +164,17 @@ void require_no_clash(const Model& model, const std::vector<FreedAxis>& axes,
   if (obstacle) throw Error(prevented_by(*obstacle->node, obstacle->reason));
 }
 
-std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes,
+std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
                                      std::vector<Diagnostic>& warnings) {
   Trace trace(model, axes);
   try {
-    repair_graph(trace, model.graph());
+    repair_graph(trace, model.graph(), baseline);
   } catch (const Obstacle& obstacle) {
     return obstacle;
   }
   if (trace.first_guess) {
-    const char* message = "a size of 1 fits more than one axis of this node's result, and the likeliest was taken";
+    const char* message =
+        "a size of 1 leaves open where it goes in this node's result, and the likeliest axis was taken";
     warnings.push_back(
         diagnose(*trace.first_guess, cat(message, "; check the results at another size"), Severity::warning));
   }
@@ -158,14 +186,13 @@ std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>&
 void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vector<Diagnostic>& warnings) {
   std::vector<FreedAxis> freed = find_axes(model, axes);
   require_one_size_per_name(model, freed);
-  std::unordered_set<const Node*> excused;
-  for (const Contradiction& earlier : contradictions_of(model)) excused.insert(earlier.node);
+  const Baseline baseline = measure_baseline(model);
   for (const FreedAxis& axis : freed) name_axis(model, axis);
   std::erase_if(freed, [](const FreedAxis& axis) { return axis.size < 0 || axis.size > kMaxDimension; });
   if (freed.empty()) return;
 
   forget_declared_sizes(model);
-  require_no_clash(model, freed, excused, repair_model(model, freed, warnings));
+  require_no_clash(model, freed, baseline.clashing, repair_model(model, freed, baseline, warnings));
   erase_unused(model.graph());
   redeclare_after_edits(model);
 }

@@ -100,18 +100,35 @@ class Narrower {
   int visited_ = 0;
 };
 
-// Makes the axis of operand `i` fit `size`, if it has the number that `size` used to be.
-void fit_operand(Trace& trace, Node& node, int i, int back, Expr size, bool broadcasts) {
+// For an axis such as batch*rows: what `value` holds for one sample, repeated for each. Null if the samples may differ.
+Value* repeat_per_sample(Trace& trace, Value* value, int back, const Factors& factors) {
+  const std::optional<Blocks> blocks = trace.blocks(factors);
+  std::optional<Ints> dims = trace.fact(value).constant_shape();
+  if (!blocks || !dims || element_count(*dims).value_or(0) == 0) return nullptr;
+  const size_t axis = dims->size() - back;
+  const Ints split{*element_count(std::span(*dims).first(axis)) * blocks->outer, blocks->former,
+                   blocks->inner * *element_count(std::span(*dims).subspan(axis + 1))};
+  const Tensor whole = value->constant(), slice = whole ? only_slice(whole.reshaped(split), 1) : Tensor();
+  if (!slice && blocks->former != 1) return nullptr;
+  Value* sample = slice ? trace.constant(slice) : trace.reshape(value, split);
+  (*dims)[axis] = -1;
+  return trace.reshape(trace.emit(Op::Expand, {sample, trace.list_of({blocks->size, 1})}), *dims);
+}
+
+// Makes the axis of operand `i` fit the product of `factors`, if it has the number that this used to be.
+void fit_operand(Trace& trace, Node& node, int i, int back, const Factors& factors, bool broadcasts) {
+  const Expr size = product(factors);
   const std::optional<Shape>& shape = trace.fact(node.input(i)).shape;
   if (!shape || back > std::ssize(*shape) || !trace.is_freed(size)) return;
   const Expr own = (*shape)[shape->size() - back];
   if (own != trace.former(size) || (broadcasts && own == 1)) return;
-  if (node.input(i)->is_input()) {
+  if (node.input(i)->is_input() && !node.input(i)->graph().owner()) {
     trace.refuse(cat("the input ", quote(node.input(i)->name), " still has ", to_string(own),
                      " where another operand has ", to_string(size)));
   }
   Value* slice = Narrower(trace).narrow(node.input(i), back);
   if (!slice) {
+    if (Value* repeated = repeat_per_sample(trace, node.input(i), back, factors)) return node.set_input(i, repeated);
     trace.refuse(cat(quote(node.input(i)->name), " has ", to_string(own), " where another operand has ",
                      to_string(size), ", and may differ along that axis"));
   }
@@ -122,23 +139,23 @@ void fit_operand(Trace& trace, Node& node, int i, int back, Expr size, bool broa
 
 // Fits the operands to each other on the axes from `first_back` on, but for `free_back`.
 void fit_to_each_other(Trace& trace, Node& node, int first_back, int free_back, bool broadcasts) {
-  std::map<int, Expr> freed;
+  std::map<int, Factors> freed;
   for (const Value* operand : node.inputs()) {
     const Shape shape = trace.fact(operand).shape.value_or(Shape());
     for (int back = first_back; back <= std::ssize(shape); ++back) {
-      if (back != free_back && trace.is_freed(shape[shape.size() - back]))
-        freed.emplace(back, shape[shape.size() - back]);
+      const int axis = static_cast<int>(shape.size()) - back;
+      if (back != free_back && trace.is_freed(shape[axis])) freed.emplace(back, trace.factors(operand, axis));
     }
   }
-  for (const auto& [back, size] : freed) {
-    for (int i = 0; i < node.input_count(); ++i) fit_operand(trace, node, i, back, size, broadcasts);
+  for (const auto& [back, factors] : freed) {
+    for (int i = 0; i < node.input_count(); ++i) fit_operand(trace, node, i, back, factors, broadcasts);
   }
 }
 
 // The lengths are [batch]; the initial states are [directions, batch, hidden], or have the batch first.
-void fit_recurrent_states(Trace& trace, Node& node, const Shape& data) {
+void fit_recurrent_states(Trace& trace, Node& node) {
   const bool batch_first = node.int_attribute("layout", 0) != 0;
-  const Expr batch = data[batch_first ? 0 : 1];
+  const Factors batch = trace.factors(node.input(0), batch_first ? 0 : 1);
   fit_operand(trace, node, 4, 1, batch, false);
   for (const int state : {5, 6}) fit_operand(trace, node, state, batch_first ? 3 : 2, batch, false);
 }
@@ -155,11 +172,11 @@ void repair_operands(Trace& trace, Node& node) {
     const std::optional<int> axis = normalize_axis(node.int_attribute("axis", 0), rank);
     if (axis) fit_to_each_other(trace, node, 1, rank - *axis, false);
   } else if (node.is(Op::Gemm) && rank == 2) {
-    fit_operand(trace, node, 2, 2, (*first)[node.int_attribute("transA", 0) != 0 ? 1 : 0], true);
+    fit_operand(trace, node, 2, 2, trace.factors(node.input(0), node.int_attribute("transA", 0) != 0 ? 1 : 0), true);
   } else if (node.is(Op::Attention) && rank > 0) {
-    fit_operand(trace, node, 3, 4, first->front(), true);
+    fit_operand(trace, node, 3, 4, trace.factors(node.input(0), 0), true);
   } else if ((node.is(Op::LSTM) || node.is(Op::GRU) || node.is(Op::RNN)) && rank == 3) {
-    fit_recurrent_states(trace, node, *first);
+    fit_recurrent_states(trace, node);
   }
 }
 

@@ -63,7 +63,8 @@ class Regrouping {
     if (fitting.empty()) return false;
     last_ = *std::max_element(fitting.begin(), fitting.end(),
                               [&](int a, int b) { return appeal(a, factor) < appeal(b, factor); });
-    guessed = guessed || (fitting.size() > 1 && former_[last_] != 1 && written_[last_] != -1 && written_[last_] != 0);
+    const bool is_plain = former_[last_] == 1 || written_[last_] == -1 || written_[last_] == 0 || factor.start == 1;
+    guessed = guessed || (factor.start == factor.end && !is_plain);
     add_factor(last_, factor.start);
     axes_[last_].push_back(factor.size);
     reached_[last_] = factor.end;
@@ -99,28 +100,37 @@ class Regrouping {
   int last_ = 0;
 };
 
-// A 0 copies the input's axis, and one -1 stands for the rest. A size that must be computed may itself be 0, so then
-// all are spelled out where the opset lets 0 mean 0.
-void write_target(Trace& trace, Node& node, const Shape& result, const Shape& input) {
-  Shape sizes = result;
-  std::vector<Expr*> open;
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i].is_constant()) continue;
-    if (i < input.size() && sizes[i] == input[i]) {
-      sizes[i] = 0;
-    } else {
-      open.push_back(&sizes[i]);
-    }
+// Where the size was 1, a Reshape may have stood for a Transpose, as from [1,T,C] to [T,1,C]. So a new axis of size 1
+// that cannot be the freed one in its place is taken to be it, moved.
+std::optional<int> axis_moved_to(const Shape& input, const Ints& result, const FreedFactor& factor) {
+  if (factor.start != factor.end ||
+      std::count(result.begin(), result.end(), 1) <= std::count(input.begin(), input.end(), 1))
+    return std::nullopt;
+  std::optional<int> found;
+  int64_t outside = 1;
+  for (int axis = 0; axis < std::ssize(result); outside *= result[axis++]) {
+    if (result[axis] == 1 && factor.start == outside) return std::nullopt;
+    if (result[axis] == 1 && !found && axis + 1 < std::ssize(result)) found = axis;
   }
-  const auto is_derived = [](Expr size) { return has_trait(size, kDerived); };
-  if (open.size() > 1 && node.opset() >= 14 && std::none_of(result.begin(), result.end(), is_derived)) {
-    node.set_attribute({"allowzero", 1});
-    return node.set_input(1, trace.list_of(result));
-  }
-  const auto derived = std::find_if(open.begin(), open.end(), [&](const Expr* size) { return is_derived(*size); });
-  if (!open.empty()) *(derived == open.end() ? open.back() : *derived) = -1;
-  node.remove_attribute("allowzero");
-  node.set_input(1, trace.list_of(sizes));
+  return found;
+}
+
+bool move_unit_factor(Trace& trace, Node& node, const Shape& input, const Shape& former, const FreedFactor& factor) {
+  const std::optional<Ints> dims = constants_of(former);
+  const std::optional<int> axis =
+      dims && factor.start.is_constant() ? axis_moved_to(input, *dims, factor) : std::nullopt;
+  if (!axis) return false;
+  const int64_t from = factor.start.offset(), to = *element_count(std::span(*dims).first(*axis));
+  const int64_t outer = std::min(from, to), passed = std::max(from, to) / outer;
+  const int64_t inner = element_count(*dims).value_or(0) / (outer * passed);
+  if (outer * passed != std::max(from, to) || inner == 0) return false;
+  const Shape blocks = from < to ? Shape{outer, factor.size, passed, inner} : Shape{outer, passed, factor.size, inner};
+  node.set_input(0, trace.transpose(trace.reshape_to(node.input(0), blocks), {0, 2, 1, 3}));
+  Shape result = former;
+  result[*axis] = factor.size;
+  trace.set_target(node, result);
+  if (!trace.first_guess) trace.first_guess = &node;
+  return true;
 }
 
 void note_flattened(Trace& trace, const Node& node, const Shape& input) {
@@ -163,8 +173,10 @@ void repair_reshape(Trace& trace, Node& node) {
       resolve_target(former_shape(trace, *written), former_shape(trace, input), allows_zero);
   if (!former || product(*former) == 0) return;
   const bool follows_already = trace.has_freed(written);
+  const std::vector<FreedFactor> factors = freed_factors(trace, node.input(0));
+  if (!follows_already && factors.size() == 1 && move_unit_factor(trace, node, input, *former, factors.front())) return;
   Regrouping regrouping(*former, *written);
-  for (const FreedFactor& factor : freed_factors(trace, node.input(0))) {
+  for (const FreedFactor& factor : factors) {
     if (regrouping.place(factor)) continue;
     if (follows_already) return;
     trace.refuse(cat("it spreads ", to_string(factor.size), " over several axes"));
@@ -175,7 +187,7 @@ void repair_reshape(Trace& trace, Node& node) {
   }
   if (follows_already || resolve_target(*written, input, allows_zero) == sizes) return;
   if (regrouping.guessed && !trace.first_guess) trace.first_guess = &node;
-  write_target(trace, node, sizes, input);
+  trace.set_target(node, sizes);
 }
 
 }  // namespace onnxc::core

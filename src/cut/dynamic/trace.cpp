@@ -45,6 +45,10 @@ void Trace::advance(const Node& node) {
   }
 }
 
+void Trace::assume_steady(const Value* state, const Value* initial) {
+  facts_.assume(state, Fact::tensor(fact(initial).elem, fact(initial).shape));
+}
+
 void Trace::note_sizes(Value* value) {
   const Shape shape = fact(value).shape.value_or(Shape());
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -91,6 +95,15 @@ Factors Trace::factors(const Value* value, int axis) const {
   return {size};
 }
 
+std::optional<Blocks> Trace::blocks(const Factors& factors) const {
+  const auto freed = std::find_if(factors.begin(), factors.end(), [&](Expr size) { return is_freed(size); });
+  if (freed == factors.end()) return std::nullopt;
+  const std::optional<Ints> sizes =
+      constants_of({product({factors.begin(), freed}), former(*freed), product({freed + 1, factors.end()})});
+  if (!sizes || element_count(*sizes).value_or(0) == 0) return std::nullopt;
+  return Blocks{(*sizes)[0], (*sizes)[1], (*sizes)[2], *freed};
+}
+
 Value* Trace::read(size_t source) {
   Source& known = sources_[source];
   if (!known.read || !is_visible_at(*known.read, position())) {
@@ -126,6 +139,41 @@ Value* Trace::list_of(const Shape& sizes) {
   }
   if (!numbers.empty() || pieces.empty()) pieces.push_back(ints(numbers));
   return pieces.size() == 1 ? pieces.front() : concat(pieces, 0);
+}
+
+// A 0 copies the input's axis, and one -1 stands for the rest. A size that must be computed may itself be 0, so then
+// all are spelled out where the opset lets 0 mean 0.
+void Trace::set_target(Node& reshape, const Shape& result) {
+  const Shape input = fact(reshape.input(0)).shape.value_or(Shape());
+  Shape sizes = result;
+  std::vector<Expr*> open;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i].is_constant()) continue;
+    if (i < input.size() && sizes[i] == input[i]) {
+      sizes[i] = 0;
+    } else {
+      open.push_back(&sizes[i]);
+    }
+  }
+  const auto is_derived = [](Expr size) { return has_trait(size, kDerived); };
+  if (open.size() > 1 && reshape.opset() >= 14 && std::none_of(result.begin(), result.end(), is_derived)) {
+    reshape.set_attribute({"allowzero", 1});
+    return reshape.set_input(1, list_of(result));
+  }
+  const auto derived = std::find_if(open.begin(), open.end(), [&](const Expr* size) { return is_derived(*size); });
+  if (!open.empty()) *(derived == open.end() ? open.back() : *derived) = -1;
+  reshape.remove_attribute("allowzero");
+  reshape.set_input(1, list_of(sizes));
+}
+
+Value* Trace::reshape_to(Value* data, const Shape& result) {
+  Node& place = position();
+  Node& made = Emitter::node(Op::Reshape, {data}, 1, {});
+  set_position(made);
+  set_target(made, result);
+  set_position(place);
+  facts_.infer(made);
+  return made.output();
 }
 
 }  // namespace onnxc::core

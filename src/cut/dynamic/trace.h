@@ -29,6 +29,12 @@ struct Obstacle {
 // What an axis was merged from, outermost first: batch*4 may be [batch, 4] or [4, batch].
 using Factors = std::vector<Expr>;
 
+// An axis as [outer, size, inner], where only `size` is freed, and used to be `former`.
+struct Blocks {
+  int64_t outer, former, inner;
+  Expr size;
+};
+
 // New nodes go before the one being repaired, and are inferred at once.
 class Trace : public Emitter {
  public:
@@ -38,6 +44,8 @@ class Trace : public Emitter {
   // Infers a node whose repairs are done.
   void advance(const Node& node);
   void infer_bodies(const Node& node) { facts_.infer(node); }
+  // Takes a body's input to keep the shape of `initial`.
+  void assume_steady(const Value* state, const Value* initial);
   void note_sizes(Value* value);
 
   const Fact& fact(const Value* value) const { return value ? facts_.of(value) : nothing_; }
@@ -50,8 +58,12 @@ class Trace : public Emitter {
 
   Factors factors(const Value* value, int axis) const;
   void set_factors(const Value* value, Expr size, Factors factors);
+  // Nothing unless one factor is freed and the others are numbers.
+  std::optional<Blocks> blocks(const Factors& factors) const;
   // A list that holds `sizes` at run time.
   Value* list_of(const Shape& sizes);
+  void set_target(Node& reshape, const Shape& result);
+  Value* reshape_to(Value* data, const Shape& result);
 
   [[noreturn]] void refuse(std::string reason) const { throw Obstacle{&position(), std::move(reason)}; }
   const Node* first_guess = nullptr;  // A node whose repair was one of several that fit.
@@ -78,7 +90,8 @@ class Trace : public Emitter {
 
 // The repairs. Each leaves alone the nodes that it does not know.
 void repair_reshape(Trace& trace, Node& node);
-void repair_parameters(Trace& trace, Node& node);
+void repair_sizes(Trace& trace, Node& node);
+void repair_positions(Trace& trace, Node& node);
 void repair_operands(Trace& trace, Node& node);
 
 }  // namespace onnxc::core
