@@ -32,8 +32,13 @@ bool rewrite_with(const Rules& chosen, Model& model, Stage stage, const FactOpti
   for (bool again = true; again; changed |= again) {
     journal.forget_declined();
     Facts facts(model, options);
+    const int64_t earlier = journal.rewrites();
     again = false;
     for (Graph* root : model.roots()) again |= Rewriter(*root, rules, facts, journal, rewrite_limit).sweep();
+    // The last stage has these rules too, so before it a sweep that found little is not worth confirming.
+    constexpr int64_t kNodesPerStraggler = 50;
+    const bool found_little = (journal.rewrites() - earlier) * kNodesPerStraggler < model.graph().node_count();
+    if (stage == Stage::simplify && found_little) return changed || again;
   }
   return changed;
 }

@@ -21,7 +21,11 @@ std::optional<double> uniform_element(const Tensor& tensor) {
   return Tensor::from_bytes(tensor.type(), {}, Bytes{bytes.view.first(width), bytes.owner}).to_doubles().front();
 }
 
-bool only_moves_elements(Op op) {
+// From its first operand.
+bool only_moves_elements(const Node& node) {
+  const Op op = node.op();
+  if (op == Op::Concat)
+    return std::count(node.inputs().begin(), node.inputs().end(), node.input(0)) == node.input_count();
   return is_reshape_like(op) || op == Op::Expand || op == Op::Tile || op == Op::Transpose || op == Op::Slice ||
          op == Op::Split || op == Op::Gather;
 }
@@ -37,9 +41,9 @@ std::optional<ConstantOperand> constant_operand(const Node& node) {
 }
 
 std::optional<double> uniform_value(const Rewriter& rw, const Value* value) {
-  constexpr int kMaxMoves = 4;
+  constexpr int kMaxMoves = 6;
   const Node* fill = rw.producer(value);
-  for (int moves = 0; fill && moves < kMaxMoves && only_moves_elements(fill->op()); ++moves)
+  for (int moves = 0; fill && moves < kMaxMoves && only_moves_elements(*fill); ++moves)
     fill = rw.producer(value = fill->input(0));
   if (const Tensor tensor = value->constant()) return uniform_element(tensor);
   if (!fill || !fill->is(Op::ConstantOfShape)) return std::nullopt;

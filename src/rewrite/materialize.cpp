@@ -56,6 +56,7 @@ class Materializer {
     int best_gain = 0;
     // Reusing a value costs nothing, but keeps alive what computes it, so plan with more and less of that.
     for (const Reuse reuse : {Reuse::any_part, Reuse::whole_values, Reuse::nothing}) {
+      if (reuse != Reuse::any_part && cone_.size() < 2) break;
       const std::vector<Piece> pieces = plan(elements, reuse);
       const int gain = pieces.empty() ? 0 : gain_of(pieces);
       if (gain <= best_gain) continue;
@@ -101,7 +102,7 @@ class Materializer {
 
   Value* remembered(const Shape& shape, std::span<const Expr> wanted) const {
     const Elements elements(wanted.begin(), wanted.end());
-    Value* value = rw_.memo(elements_key(ElemType::int64, shape, elements));
+    Value* value = rw_.memo().find(elements_key(ElemType::int64, shape, elements));
     const bool holds = value && is_usable(value) && rw_.fact(value).elements == elements && rw_.shape(value) == shape;
     return holds && is_visible_at(*value, rw_.position()) ? value : nullptr;
   }

@@ -11,6 +11,7 @@
 #include "ops/emitter.h"
 #include "rewrite/constant_pool.h"
 #include "rewrite/journal.h"
+#include "rewrite/memo.h"
 #include "rewrite/rule.h"
 #include "shape/facts.h"
 
@@ -46,8 +47,8 @@ class Rewriter : public Emitter {
   bool can_use(Op op, ElemType type = ElemType::undefined) const;
   // How many bytes one rewrite may add to the file.
   int64_t growth_limit() const;
-  // A slot, kept for this sweep, in which a rule may note a value under a hash. It must check what it finds there.
-  Value*& memo(uint64_t key) { return memo_[key]; }
+  // Kept for this sweep, for rules to note values under hashes. They must check what they find there.
+  Memo& memo() { return memo_; }
 
   // Editing. Those that return bool give the rule's result.
   Node& node(Op op, Values inputs, int outputs, Attributes attributes) override;
@@ -74,6 +75,7 @@ class Rewriter : public Emitter {
   void sweep_graph(Graph& graph);
   void visit(Node& node);
   void infer(Node& node);
+  bool computes_in_half(const Node& node) const;
   bool apply_rules(Node& node);
   void drain();
   void requeue(Node& node);
@@ -91,7 +93,7 @@ class Rewriter : public Emitter {
   std::vector<NodeState> states_;
   std::deque<Node*> queue_;
   std::vector<Node*> replaced_;
-  std::unordered_map<uint64_t, Value*> memo_;
+  Memo memo_;
   const Rule* rule_ = nullptr;
   Node* rule_root_ = nullptr;
   uint32_t first_new_node_ = 0;

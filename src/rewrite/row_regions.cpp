@@ -101,7 +101,11 @@ std::vector<RowRegion> find_row_regions(const Graph& graph, const Facts& facts) 
   std::unordered_map<const Value*, size_t> first_to_touch;
   for (Node& node : graph.nodes()) {
     std::vector<int> inputs = row_inputs_of(node, facts);
-    if (inputs.empty()) continue;
+    // Joining tensors before they enter saves a Reshape for each.
+    const auto is_outside = [&](int i) { return !first_to_touch.contains(node.input(i)); };
+    const bool joins_entries = inputs.size() > 1 && node.input(inputs[0]) != node.input(inputs[1]) &&
+                               std::all_of(inputs.begin(), inputs.end(), is_outside);
+    if (inputs.empty() || joins_entries) continue;
     const size_t member = leaders.emplace_back(members.size());
     for (const int i : inputs) {
       const size_t neighbour = leader_of(first_to_touch.emplace(node.input(i), member).first->second);

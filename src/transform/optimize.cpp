@@ -43,13 +43,15 @@ void settle(Model& model, const FactOptions& assumptions, Journal& journal) {
   for (int i = 0; i < kMaxAlternations && choose_layouts(model, assumptions, journal); ++i) {
     rewrite(model, Stage::simplify, assumptions, journal);
   }
-  bool changed = rewrite(model, Stage::finish, assumptions, journal);
-  for (int i = 0; i < kMaxAlternations && (changed || journal.options().explain); ++i) {
-    if (!choose_layouts(model, assumptions, journal)) break;
-    changed = rewrite(model, Stage::finish, assumptions, journal);
-  }
-  for (int i = 0; i < kMaxAlternations && flatten_rows(model, assumptions, journal); ++i) {
+  for (int i = 0; i < kMaxAlternations; ++i) {
+    const int64_t earlier = journal.rewrites();
     rewrite(model, Stage::finish, assumptions, journal);
+    for (int j = 0; j < kMaxAlternations && flatten_rows(model, assumptions, journal); ++j) {
+      rewrite(model, Stage::finish, assumptions, journal);
+    }
+    // The solver also gives its reasons, which a sweep forgets.
+    const bool is_settled = journal.rewrites() == earlier && !journal.options().explain;
+    if (is_settled || !choose_layouts(model, assumptions, journal)) break;
   }
 }
 
@@ -64,7 +66,8 @@ void localize_returned_constants(Model& model) {
         if (!tensor || (tensor.byte_size() > kMaxCopiedBytes && result->use_count() > 1)) continue;
         if (graph.opset() < 9 && !is_float(tensor.type())) continue;  // Constant held only floats then.
 
-        graph.set_output(i, graph.append(Op::Constant, {}, 1, {{"value", tensor}}).output());
+        const Tensor unlabelled(tensor.type(), tensor.dims(), tensor.storage());
+        graph.set_output(i, graph.append(Op::Constant, {}, 1, {{"value", unlabelled}}).output());
         graph.output(i)->name = graph.port(i).name;
       }
     });

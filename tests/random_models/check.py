@@ -10,7 +10,7 @@ from .case import Case
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
-EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned")
+EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined")
 
 
 class Verdict(NamedTuple):
@@ -110,9 +110,14 @@ def _compare(case, expected, original, result, optimizer):
             verdict = Verdict("not deterministic", detail)
         elif excuses.runtime_is_wrong(original, result, feed, want, exact=exact, precision=precision):
             verdict = Verdict("runtime is wrong", detail)
+        elif excuses.undefined(original, feed):
+            verdict = Verdict("undefined", detail)
         elif (
             not exact
-            and excuses.ill_conditioned(original, feed, want, got, precision=precision)
+            and any(
+                explains(original, feed, want, got, precision=precision)
+                for explains in (excuses.ill_conditioned, excuses.cancelled)
+            )
             and _only_rounding(case, original, feed, want, optimizer, precision)
         ):
             verdict = Verdict("ill-conditioned", detail)

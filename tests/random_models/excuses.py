@@ -22,8 +22,49 @@ def coarsest_float(model):
     return "float16" if onnx.TensorProto.FLOAT16 in used else "float32" if onnx.TensorProto.FLOAT in used else None
 
 
+def _nodes(encoded):
+    model = onnx.ModelProto.FromString(encoded)
+    return [node for root in (model.graph, *model.functions) for graph in graphs(root) for node in graph.node]
+
+
+def _attribute(node, name):
+    return next((attribute for attribute in node.attribute if attribute.name == name), None)
+
+
+def undefined(original, feed):
+    """The standard gives no result here, so the runtime's own is an accident of its kernels."""
+    nodes, arrays = _nodes(original), feed.values()
+    if any(node.op_type == "MaxPool" for node in nodes):
+        return any(array.dtype.kind == "f" and not np.isfinite(array).all() for array in arrays)
+    # A target with both 0 and -1 is invalid under allowzero; the reference implementation refuses it.
+    literal_zeros = any(getattr(_attribute(node, "allowzero"), "i", 0) for node in nodes)
+    return literal_zeros and any(a.size == 0 for a in arrays) and oracle.run_reference(original, feed) is None
+
+
+def cancelled(original, feed, want, got, *, precision):
+    """The results are the small remainder of large numbers, and differ by no more than the last bits of those."""
+    model = onnx.ModelProto.FromString(original)
+    sums = {node.input[0] for node in model.graph.node if node.op_type in ("Add", "Sub")}
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(sums))
+    (terms,) = oracle.run(model.SerializeToString(), [feed])
+    if isinstance(terms, Exception) or oracle.layouts(want) != oracle.layouts(got):
+        return False
+    largest = max((np.abs(t[np.isfinite(t)]).max(initial=0) for t in terms if t.dtype.kind == "f"), default=0)
+    for a, b in zip(oracle.tensors(want), oracle.tensors(got), strict=True):
+        wrong = oracle.differing(a, b, exact=False, precision=precision)
+        if wrong.any() and not (
+            a.dtype.kind == "f" and (np.abs(a - b)[wrong] <= _ULPS * np.finfo(precision or a.dtype).eps * largest).all()
+        ):
+            return False
+    return True
+
+
 def not_deterministic(original, feed, want):
     """The original gives other results when run again: it draws random numbers, or reads memory that was never set."""
+    # ONNX Runtime seeds such an operator with its position in the graph.
+    if any(node.op_type.startswith("Random") and not _attribute(node, "seed") for node in _nodes(original)):
+        return True
     # With glibc, M_PERTURB chooses the byte that fills new allocations.
     mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
     again = []

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from support.rule_examples import FOLDER, rule_examples
+
 from .builder import Builder
 from .case import Case
 from .catalog import PATTERNS, plant
@@ -44,14 +46,14 @@ _OPSETS = (
     24,
     24,
 )
-_ONE_GOLDEN_IN = 5
+_ONE_GOLDEN_IN = 3
 _AROUND = next(entry for entry in PATTERNS if entry.write is between_transposes)
 
 
 class Recipe(NamedTuple):
     seed: int = 0
     transposes: bool = False
-    goldens: tuple = ()  # Paths of text models.
+    goldens: tuple = ()  # Paths of text models, and names of the rules' examples.
     converts: bool = True  # Sometimes ask for a newer opset.
 
 
@@ -67,14 +69,15 @@ def usable_goldens(folders):
         re.MULTILINE,
     )
     files = (file for folder in folders for file in sorted(Path(folder).rglob("*.onnxtxt")))
-    return tuple(
-        str(file) for file in files if "huge" not in file.name and not unusable.search(file.read_text("utf-8"))
-    )
+    texts = {str(file): file.read_text("utf-8") for file in files if "huge" not in file.name}
+    if any(FOLDER.parent == Path(folder).resolve() for folder in folders):
+        texts |= {name: example.text for name, example in rule_examples().items() if example.fires}
+    return tuple(name for name, text in texts.items() if not unusable.search(text))
 
 
 @functools.cache
 def _read_golden(path):
-    text = Path(path).read_text("utf-8")
+    text = rule_examples()[path].text if path in rule_examples() else Path(path).read_text("utf-8")
     model = onnx.parser.parse_model(text)
     del model.graph.value_info[:]
     for output in model.graph.output:

@@ -16,14 +16,15 @@ namespace {
 bool merge_duplicates(Rewriter& rw, Node& node) {
   if (!is_deterministic(node)) return false;
   const auto present = std::find_if(node.outputs().begin(), node.outputs().end(), [](const Value* v) { return v; });
-  Value*& noted = rw.memo(computation_hash(node));
+  const uint64_t key = computation_hash(node);
+  const Value* noted = rw.memo().find(key);
   const Node* twin = noted && is_visible_at(*noted, node) ? noted->producer() : nullptr;
   const auto both_or_neither = [](const Value* a, const Value* b) { return !a == !b; };
   if (twin && same_computation(*twin, node) &&
       std::equal(node.outputs().begin(), node.outputs().end(), twin->outputs().begin(), both_or_neither)) {
     return rw.replace(node, twin->outputs());
   }
-  if (present != node.outputs().end()) noted = *present;
+  if (present != node.outputs().end()) rw.memo().note(key, *present);
   return false;
 }
 

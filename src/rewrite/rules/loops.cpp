@@ -184,7 +184,9 @@ bool hoist_invariants(Rewriter& rw, Node& loop) {
   for (Node& node : body->nodes()) {
     const auto is_outer = [&](const Value* input) { return !input || &input->graph() != body; };
     if (node.has_subgraphs() || !std::all_of(node.inputs().begin(), node.inputs().end(), is_outer)) continue;
-    if (!is_deterministic(node) || !Rewriter::is_well_formed(node) || node.is(Op::DequantizeLinear)) continue;
+    if (!is_deterministic(node) || !Rewriter::is_well_formed(node) || node.is(Op::DequantizeLinear) ||
+        node.is(Op::Identity))
+      continue;
     if (!runs && !cannot_fail(rw, node)) continue;
     // A new node, so that no fact that held only inside the body comes along.
     rw.replace(node, rw.rebuild(node, node.inputs()).outputs());

@@ -88,7 +88,8 @@ bool remove_dropout(Rewriter& rw, Node& dropout) {
 }
 
 // a last optional output that nobody reads -> left out
-// Sound: for these operators, asking for an output does not change the others.
+// Sound: for these operators, asking for an output does not change the others. It does for MaxPool, where ONNX Runtime
+// then treats NaN differently.
 bool drop_unread_outputs(Rewriter& rw, Node& node) {
   const int last = node.output_count() - 1;
   if (last < 1 || (node.output(last) && !node.output(last)->is_unused())) return false;
@@ -111,7 +112,7 @@ Rules rules_for_no_ops() {
       {"drop-unread-outputs",
        "Leaves out optional outputs that nothing reads",
        Exactness::bitwise,
-       {Op::Dropout, Op::MaxPool, Op::LayerNormalization, Op::LSTM, Op::GRU, Op::RNN},
+       {Op::Dropout, Op::LayerNormalization, Op::LSTM, Op::GRU, Op::RNN},
        drop_unread_outputs},
   };
 }

@@ -129,7 +129,8 @@ bool fuse_group_norm(Rewriter& rw, Node& outer) {
   if (!scale || !shift || scale.size() != groups || shift.size() != groups || !is_common_float(rw.type(x)))
     return false;
   if (!rw.can_use(Op::GroupNormalization) || rw.opset() < 21) return rw.decline("it needs opset 21");
-  if (!is_positive(shape[0])) return rw.decline("ONNX Runtime's GroupNormalization fails on an empty batch");
+  if (!std::all_of(shape.begin(), shape.end(), is_positive))
+    return rw.decline("ONNX Runtime's GroupNormalization fails on an empty tensor");
   const auto per_channel = [&](const Tensor& per_group) {
     std::vector<double> numbers;
     for (const double number : per_group.to_doubles()) numbers.insert(numbers.end(), channels / groups, number);

@@ -78,6 +78,21 @@ bool merge_reductions(Rewriter& rw, Node& outer) {
   return rw.replace(outer, rw.reduce(outer.op(), inner->input(0), axes, keep_dims));
 }
 
+// ReduceSum(x) / n -> ReduceMean(x), for n summed elements
+// Sound: the operator's definition.
+bool fuse_mean(Rewriter& rw, Node& root) {
+  const std::optional<ConstantOperand> operands = constant_operand(root);
+  const Node* sum = operands ? rw.sole_producer(operands->variable, Op::ReduceSum) : nullptr;
+  const auto scalar = sum ? scalar_beside(rw, operands->constant, operands->variable) : std::nullopt;
+  const std::optional<Ints> axes = scalar ? axes_reduced_by(rw, *sum) : std::nullopt;
+  const ElemType type = rw.type(root.output());
+  if (!axes || axes->empty() || !is_computable_float(type)) return false;
+  double count = 1;
+  for (const int64_t axis : *axes) count *= static_cast<double>(constant_dim(rw, sum->input(0), axis).value_or(0));
+  if (count == 0 || !is_near(root.is(Op::Div) ? *scalar / count : *scalar * count, 1, type)) return false;
+  return rw.replace(root, rw.reduce(Op::ReduceMean, sum->input(0), *axes, sum->int_attribute("keepdims", 1) != 0));
+}
+
 }  // namespace
 
 Rules rules_for_reductions() {
@@ -89,6 +104,7 @@ Rules rules_for_reductions() {
        Exactness::rounding,
        {Op::ReduceSum, Op::ReduceMean, Op::ReduceMax, Op::ReduceMin, Op::ReduceProd, Op::GlobalAveragePool},
        remove_unit_reductions},
+      {"fuse-mean", "Recognises ReduceMean", Exactness::rounding, {Op::Mul, Op::Div}, fuse_mean},
       {"merge-reductions",
        "Merges consecutive reductions of one kind",
        Exactness::rounding,

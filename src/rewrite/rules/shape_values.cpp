@@ -20,9 +20,10 @@ bool share_shape_values(Rewriter& rw, Node& node) {
     const Fact& known = rw.fact(other);
     return known.elem == fact.elem && known.shape == fact.shape && known.elements == fact.elements;
   };
-  Value*& noted = rw.memo(elements_key(fact.elem, *fact.shape, *fact.elements));
+  const uint64_t key = elements_key(fact.elem, *fact.shape, *fact.elements);
+  Value* noted = rw.memo().find(key);
   if (noted && is_visible_at(*noted, node) && holds_the_same(noted)) return rw.replace(node, noted);
-  noted = node.output();
+  rw.memo().note(key, node.output());
   return false;
 }
 

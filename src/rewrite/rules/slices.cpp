@@ -76,6 +76,23 @@ bool collapse_slices(Rewriter& rw, Node& outer) {
   return rw.replace(outer, rw.slice(inner->input(0), *merged));
 }
 
+// x[:, a:b] -> the same without the axes that it keeps whole, so that other rules see a slice of one axis
+// Sound: those axes are proved to keep their length, going forwards.
+bool drop_whole_slice_axes(Rewriter& rw, Node& slice) {
+  const std::optional<SliceParameters> all = normal_slice_of(rw, slice);
+  const auto &from = rw.shape(slice.input(0)), &to = rw.shape(slice.output());
+  if (!all || all->axes.size() < 2 || !from || !to) return false;
+  SliceParameters cut;
+  for (size_t i = 0; i < all->axes.size(); ++i) {
+    if (all->steps[i] == 1 && (*from)[all->axes[i]] == (*to)[all->axes[i]]) continue;
+    cut.starts.push_back(all->starts[i]);
+    cut.ends.push_back(all->ends[i]);
+    cut.axes.push_back(all->axes[i]);
+    cut.steps.push_back(all->steps[i]);
+  }
+  return !cut.axes.empty() && cut.axes.size() < all->axes.size() && rw.replace(slice, rw.slice(slice.input(0), cut));
+}
+
 // a Slice or Split result that is exactly one part of a Concat -> that part
 // Sound: the part's offset and length along the axis are known numbers.
 bool forward_concat_parts(Rewriter& rw, Node& node) {
@@ -143,6 +160,11 @@ bool narrow_splits(Rewriter& rw, Node& split) {
 
 Rules rules_for_slices() {
   return {
+      {"drop-whole-slice-axes",
+       "Leaves out of a Slice the axes that it keeps whole",
+       Exactness::bitwise,
+       {Op::Slice},
+       drop_whole_slice_axes},
       {"collapse-slices", "Merges consecutive Slices", Exactness::bitwise, {Op::Slice}, collapse_slices},
       {"forward-concat-parts",
        "Reads a part of a Concat directly instead of slicing it out again",
