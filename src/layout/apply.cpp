@@ -45,7 +45,7 @@ class FamilyEditor {
  public:
   FamilyEditor(const Plan& plan, const Family& family)
       : plan_(plan), family_(family), made_(axis_range(0, family.rank)) {
-    for (const Pin& pin : family.pins) demand(pin.layout).readings.push_back({pin.reader, pin.input});
+    for (const Pin& pin : plan.pins_of(family)) demand(pin.layout).readings.push_back({pin.reader, pin.input});
     for (const End end : family.ends) {
       const Site& site = plan.sites[end.site];
       const Terminal& terminal = site.crossing.terminals[end.terminal];

@@ -33,10 +33,11 @@ std::string obstacle(Plan& plan, int start, const Axes& from, const Axes& to) {
   std::unordered_set<int> seen{start};
   for (; !pending.empty(); pending.pop_front()) {
     const Push& push = pending.front();
-    const Family& family = plan.families[push.family];
+    Family& family = plan.families[push.family];
+    plan.expand(family);
     const auto is_pushed = [&](const Axes& layout) { return family.canonical(layout) == family.canonical(push.from); };
     if (family.is_source_pinned && is_pushed(axis_range(0, family.rank))) return describe_source(*family.source);
-    for (const Pin& pin : family.pins) {
+    for (const Pin& pin : plan.pins_of(family)) {
       if (is_pushed(pin.layout)) return describe_reader(pin);
     }
     for (const End end : family.ends) {

@@ -38,6 +38,21 @@ void SwitchProblem::pay_if_any_switches(std::span<const int> variables, int64_t 
   for (const int variable : variables) add_edge(any, variable, kUncuttable);
 }
 
+void SwitchProblem::pay_if_split(std::span<const int> variables, int64_t price) {
+  if (variables.size() < 2) return;
+  if (variables.size() == 2) {
+    add_edge(variables[0], variables[1], price);
+    edges_.back().room = price;
+    return;
+  }
+  const int any_stays = add_vertex(), any_switches = add_vertex();
+  add_edge(any_stays, any_switches, price);
+  for (const int variable : variables) {
+    add_edge(variable, any_stays, kUncuttable);
+    add_edge(any_switches, variable, kUncuttable);
+  }
+}
+
 void SwitchProblem::activate(int vertex) {
   next_active_[vertex] = first_active_[height_[vertex]];
   first_active_[height_[vertex]] = vertex;

@@ -15,6 +15,8 @@ class SwitchProblem {
   // No price may be negative, and their sum must be below 2^62.
   void pay_if_any_stays(std::span<const int> variables, int64_t price);
   void pay_if_any_switches(std::span<const int> variables, int64_t price);
+  // For one that stays and another that switches. It makes no flow where nothing else is at stake.
+  void pay_if_split(std::span<const int> variables, int64_t price);
   // Which variables switch: of the cheapest choices, the one with the fewest. Call it once.
   std::vector<bool> solve();
 

@@ -1,6 +1,7 @@
 #include "layout/plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "layout/fusions.h"
 #include "ops/views.h"
@@ -55,18 +56,18 @@ Plan::Plan(const std::vector<Node*>& transposes, const Facts& facts, bool exact)
       exact_(exact),
       explored_(transposes.front()->model().node_id_limit()) {
   for (Node* transpose : transposes) add_transpose(*transpose);
-  for (size_t next = 0; next < families.size();) {
-    const Family& family = families[next++];  // Exploring adds more.
-    if (family.is_constant || family.rank < 2) continue;
-    if (Node* maker = family.source->producer()) explore(*maker);
-    if (Node* owner = family.source->graph().owner(); owner && family.source->is_input()) explore(*owner);
-    for (const Value* value : values_of(family)) {
-      for (const Use& use : value->uses()) {
-        if (Node* node = crossing_node(use.user())) explore(*node);
-      }
+  for (Family& family : families) hold_as_written(family);
+}
+
+void Plan::expand(Family& family) {
+  if (std::exchange(family.is_expanded, true)) return;
+  if (Node* maker = family.source->producer()) explore(*maker);
+  if (Node* owner = family.source->graph().owner(); owner && family.source->is_input()) explore(*owner);
+  for (const Value* value : values_of(family)) {
+    for (const Use& use : value->uses()) {
+      if (Node* node = crossing_node(use.user())) explore(*node);
     }
   }
-  for (Family& family : families) add_pins(family);
 }
 
 const Member* Plan::member(const Value* value) const {
@@ -134,11 +135,14 @@ void Plan::explore(Node& node) {
     const int index = static_cast<int>(sites.size());
     Site& site = sites.emplace_back(Site{std::move(crossing)});
     for (const Terminal& terminal : site.crossing.terminals) {
-      if (!member(terminal.value))
-        add_family(terminal.value, terminal.value, axis_range(0, length_of(terminal.labels)));
+      if (!member(terminal.value)) {
+        hold_as_written(
+            families[add_family(terminal.value, terminal.value, axis_range(0, length_of(terminal.labels)))]);
+      }
       site.members.push_back(*member(terminal.value));
       Family& family = families[site.members.back().family];
       family.ends.push_back({index, static_cast<int>(site.members.size()) - 1});
+      if (terminal.reader || !family.is_constant) hold(family, site.members.back().layout, -1);
       if (terminal.reader) {
         std::vector<bool>& inputs = crossed_[terminal.reader->id()];
         inputs.resize(terminal.reader->input_count());
@@ -152,18 +156,30 @@ void Plan::explore(Node& node) {
   }
 }
 
-void Plan::add_pins(Family& family) {
+void Plan::hold(Family& family, const Axes& layout, int holders) {
   std::vector<int> held;
-  if (family.is_source_pinned && !family.is_constant) add_charges(family, axis_range(0, family.rank), {}, held);
+  add_charges(family, layout, {}, held);
+  for (const int index : held) charges[index].holders += holders;
+}
+
+void Plan::hold_as_written(Family& family) {
+  if (!family.is_constant) hold(family, axis_range(0, family.rank), 1);
+  for (const Value* value : values_of(family)) {
+    if (value->use_count() > 0) hold(family, member(value)->layout, value->use_count());
+  }
+  for (const Node* transpose : family.transposes) hold(family, member(transpose->input(0))->layout, -1);
+}
+
+std::vector<Pin> Plan::pins_of(const Family& family) const {
+  std::vector<Pin> pins;
   for (const Value* value : values_of(family)) {
     for (const Use& use : value->uses()) {
       const auto crossed = crossed_.find(use.user().id());
       if ((crossed != crossed_.end() && crossed->second[use.index()]) || is_copy(use.user())) continue;
-      family.pins.push_back({&use.user(), use.index(), member(value)->layout});
-      add_charges(family, family.pins.back().layout, {}, held);
+      pins.push_back({&use.user(), use.index(), member(value)->layout});
     }
   }
-  for (const int index : held) ++charges[index].holders;
+  return pins;
 }
 
 int Plan::charge(Family& family, Axes key, Price price) {

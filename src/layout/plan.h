@@ -2,7 +2,7 @@
 //
 // A value and its transposed copies are one Family. A layout is the permutation that gives a copy from the value. Each
 // producer and reader holds the Charges for the layout that it wants, and a charge is paid once if anyone holds it.
-// Only the nodes that are connected to a Transpose through crossings are looked at.
+// A node holds its charges as it is written until one of its families is expanded, which makes its crossings Sites.
 #pragma once
 
 #include <deque>
@@ -24,7 +24,7 @@ struct End {
   int site, terminal;
 };
 
-// A reader that cannot be crossed.
+// A reader that is no terminal.
 struct Pin {
   Node* reader;
   int input;
@@ -36,11 +36,11 @@ struct Family {
   Axes units;  // The axes of size 1.
   int rank;
   bool is_constant;
-  bool is_source_pinned = true;
+  bool is_source_pinned = true, is_expanded = false;
   int64_t node_bytes, copy_bytes;
   std::vector<Node*> transposes;  // In topological order.
   std::vector<End> ends;
-  std::vector<Pin> pins;
+
   std::vector<std::pair<Axes, int>> charges;  // By a key of Plan's making.
 
   // The same for layouts that differ only in which axis of size 1 is where.
@@ -76,6 +76,9 @@ class Plan {
   // `transposes` are all those under one root graph, in topological order.
   Plan(const std::vector<Node*>& transposes, const Facts& facts, bool exact);
 
+  // Finds all the sites that the family's producer and readers have.
+  void expand(Family& family);
+  std::vector<Pin> pins_of(const Family& family) const;
   // An arrangement in which `terminal` has `layout`, or one that differs from it only in axes of size 1.
   std::optional<Arrangement> arrange(int site, int terminal, const Axes& layout);
   // Exchanges the chosen arrangement with `other`, and returns what that adds to the total.
@@ -93,7 +96,8 @@ class Plan {
   void add_transpose(Node& transpose);
   int add_family(Value* source, const Value* like, const Axes& layout_of_like);
   void explore(Node& node);
-  void add_pins(Family& family);
+  void hold_as_written(Family& family);
+  void hold(Family& family, const Axes& layout, int holders);
   int charge(Family& family, Axes key, Price price);
   void add_charges(Family& family, const Axes& layout, const Axes& new_axes, std::vector<int>& list);
   Arrangement priced(const Site& site, Axes order, Price price);

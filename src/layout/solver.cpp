@@ -12,8 +12,12 @@
 namespace onnxc::core::layout {
 namespace {
 
-// With these bounds the work is linear, however many layouts meet in one region.
-constexpr int kMaxRounds = 8, kMaxMovesPerRound = 32;
+// With these bounds the work is linear, however many layouts meet in one region. In one round, so many moves may pass a
+// site or family, and so many of them with one layout. Any move may take its first few steps.
+constexpr int kMaxRounds = 4, kMaxMovesPerRound = 8, kMaxMovesPerLayout = 2, kFreeSteps = 32;
+
+// Both stakes of a tensor come from the first proposal that touches it, so they lie this close.
+constexpr size_t kPairingWindow = 8;
 
 struct Proposal {
   int site;
@@ -30,9 +34,15 @@ struct Stake {
 // Which moves have reached a site or family.
 struct Visits {
   int last_move = 0, count = 0;
-  bool admit(int move) const { return last_move != move && count < kMaxMovesPerRound; }
+
   void enter(int move) { last_move = move, ++count; }
 };
+
+template <class T>
+T& grown(std::vector<T>& table, size_t index) {
+  if (index >= table.size()) table.resize(2 * index + 1);
+  return table[index];
+}
 
 class Partition {
  public:
@@ -53,15 +63,16 @@ class Solver {
 
   // Tries each layout of each family that has several. True if anything was gained.
   bool round() {
-    site_visits_.assign(plan_.sites.size(), {});
-    family_visits_.assign(plan_.families.size(), {});
+    site_visits_.clear();
+    family_visits_.clear();
     spread_.clear();
     const int64_t rewrites = journal_.rewrites();
     for (int family = 0; family < std::ssize(plan_.families); ++family) {
       const std::vector<int> used = plan_.layouts_in_use(plan_.families[family]);
       for (const int charge : used) {
-        if (used.size() < 2 || journal_.is_exhausted() || (charge < std::ssize(spread_) && spread_[charge])) continue;
-        Proposals proposals = spread(family, plan_.charges[charge].layout);
+        if (used.size() < 2 || journal_.is_exhausted() || grown(spread_, charge) > 0) continue;
+        const Axes layout = plan_.charges[charge].layout;
+        Proposals proposals = spread(family, layout);
         // The cheapest choice may take more nodes; then the one with the fewest may still be a gain.
         if (!decide(proposals, 0)) decide(proposals, kMaxBytes);
       }
@@ -74,19 +85,29 @@ class Solver {
     ++move_;
     Proposals proposals;
     std::deque<Member> pending;
-    const auto reach = [&](int family, const Axes& layout) {
-      if (plan_.families[family].is_constant || !family_visits_[family].admit(move_)) return;
-      family_visits_[family].enter(move_);
-      const int charge = plan_.layout_charge(plan_.families[family], layout);
-      spread_.resize(plan_.charges.size());
-      spread_[charge] = true;
-      pending.push_back({family, layout});
+    int64_t steps = 0;
+    const auto admits = [&](const Visits& visits, size_t size, bool is_worn) {
+      const bool is_free = steps + static_cast<int64_t>(size) <= kFreeSteps;
+      return visits.last_move != move_ && (is_free || (visits.count < kMaxMovesPerRound && !is_worn));
+    };
+    const auto reach = [&](int index, const Axes& layout) {
+      Family& family = plan_.families[index];
+      if (family.is_constant) return;
+      plan_.expand(family);
+      int& moves = grown(spread_, plan_.layout_charge(family, layout));
+      if (!admits(grown(family_visits_, index), family.ends.size(), moves >= kMaxMovesPerLayout)) return;
+      family_visits_[index].enter(move_);
+      ++moves;
+      steps += std::ssize(family.ends);
+      pending.push_back({index, layout});
     };
     for (reach(start, start_layout); !pending.empty(); pending.pop_front()) {
       const auto& [family, layout] = pending.front();
       for (const End end : plan_.families[family].ends) {
         const Site& site = plan_.sites[end.site];
-        if (!site_visits_[end.site].admit(move_) || has_layout(site, end.terminal, layout)) continue;
+        if (!admits(grown(site_visits_, end.site), site.members.size(), false) ||
+            has_layout(site, end.terminal, layout))
+          continue;
         std::optional<Arrangement> arrangement = plan_.arrange(end.site, end.terminal, layout);
         if (!arrangement || arrangement->order == site.chosen.order) continue;
         site_visits_[end.site].enter(move_);
@@ -135,9 +156,26 @@ class Solver {
       return price.bytes + node_weight * (3 * price.transposes + price.helpers);
     };
     SwitchProblem problem(static_cast<int>(proposals.size()));
-    for (const Stake& stake : stakes) {
-      problem.pay_if_any_stays(stake.if_staying, weigh(plan_.charges[stake.charge].price));
-      problem.pay_if_any_switches(stake.if_switching, weigh(plan_.charges[stake.charge].price));
+    // A tensor whose producer and readers may all switch pays for one layout anyway, and for both if they part.
+    std::vector<bool> is_paired(stakes.size());
+    for (size_t i = 0; i < stakes.size(); ++i) {
+      if (is_paired[i]) continue;
+      const Stake& stake = stakes[i];
+      const int64_t price = weigh(plan_.charges[stake.charge].price);
+      const auto mirrors = [&](size_t j) {
+        return !is_paired[j] && stakes[j].if_staying.empty() && stakes[j].if_switching == stake.if_staying &&
+               weigh(plan_.charges[stakes[j].charge].price) == price;
+      };
+      const size_t end = stake.if_switching.empty() ? std::min(i + kPairingWindow, stakes.size()) : i;
+      size_t twin = i + 1;
+      while (twin < end && !mirrors(twin)) ++twin;
+      if (twin < end) {
+        is_paired[twin] = true;
+        problem.pay_if_split(stake.if_staying, price);
+      } else {
+        problem.pay_if_any_stays(stake.if_staying, price);
+        problem.pay_if_any_switches(stake.if_switching, price);
+      }
     }
     for (int i = 0; i < std::ssize(proposals); ++i) {
       problem.pay_if_any_stays({&i, 1}, weigh(plan_.sites[proposals[i].site].chosen.price));
@@ -195,7 +233,7 @@ class Solver {
   Journal& journal_;
   int move_ = 0;
   std::vector<Visits> site_visits_, family_visits_;
-  std::vector<bool> spread_;  // By charge: a move of this round has brought its layout to its family.
+  std::vector<int> spread_;  // By charge: how many moves of this round have brought its layout to its family.
   std::vector<int> stake_of_charge_;
 };
 

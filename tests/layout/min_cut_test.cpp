@@ -10,17 +10,22 @@
 namespace onnxc::core::layout {
 namespace {
 
+enum class When { any_stays, any_switches, split };
+
 struct PricedSet {
   std::vector<int> variables;
-  bool when_switching;
+  When when;
   int64_t price;
 };
 
 int64_t total_price(const std::vector<PricedSet>& sets, unsigned switches) {
   int64_t total = 0;
   for (const PricedSet& set : sets) {
-    const auto triggers = [&](int variable) { return ((switches >> variable & 1) != 0) == set.when_switching; };
-    if (std::any_of(set.variables.begin(), set.variables.end(), triggers)) total += set.price;
+    const auto count =
+        std::count_if(set.variables.begin(), set.variables.end(), [&](int i) { return (switches >> i & 1) != 0; });
+    const bool any_stays = count<std::ssize(set.variables), any_switches = count> 0;
+    if ((any_stays || set.when == When::any_switches) && (any_switches || set.when == When::any_stays))
+      total += set.price;
   }
   return total;
 }
@@ -32,10 +37,11 @@ TEST(SwitchProblem, FindsTheCheapestChoiceWithTheFewestSwitches) {
     SwitchProblem problem(static_cast<int>(count));
     std::vector<PricedSet> sets(random() % 16);
     for (PricedSet& set : sets) {
-      set = {std::vector<int>(1 + random() % 3), random() % 2 == 0, static_cast<int64_t>(random() % 6)};
+      set = {std::vector<int>(1 + random() % 3), static_cast<When>(random() % 3), static_cast<int64_t>(random() % 6)};
       for (int& variable : set.variables) variable = static_cast<int>(random() % count);
-      set.when_switching ? problem.pay_if_any_switches(set.variables, set.price)
-                         : problem.pay_if_any_stays(set.variables, set.price);
+      if (set.when == When::any_stays) problem.pay_if_any_stays(set.variables, set.price);
+      if (set.when == When::any_switches) problem.pay_if_any_switches(set.variables, set.price);
+      if (set.when == When::split) problem.pay_if_split(set.variables, set.price);
     }
     const auto rank = [&](unsigned switches) {
       return std::pair(total_price(sets, switches), std::popcount(switches));

@@ -3,15 +3,31 @@
 #include <cctype>
 
 #include "layout/operators/entries.h"
+#include "ops/traits.h"
 #include "support/text.h"
 
 namespace onnxc::core::layout {
 namespace {
 
-// Runtimes pack constant weights once, but only as the second operand. A Reshape before them may reorder their rows.
+bool is_soon_transposed(const Value* value) {
+  constexpr int kMaxSteps = 4;
+  for (int step = 0; step <= kMaxSteps && value; ++step) {
+    for (const Use& use : value->uses()) {
+      if (use.user().is(Op::Transpose)) return true;
+    }
+    const Node* reader = value->only_user();
+    value =
+        reader && (is_unary_elementwise(reader->op()) || is_broadcasting(reader->op())) ? reader->output() : nullptr;
+  }
+  return false;
+}
+
+// Operands swap only to undo a Transpose nearby: whole networks would otherwise turn over, out of the forms that
+// runtimes fuse. Constant weights are packed once only as the second operand, and a Reshape before them may reorder
+// their rows.
 Offer price_of_swapping_operands(const Survey& survey) {
   const Value* weights = survey.node.input(1);
-  if (survey.has_dequantized_input()) return kRefused;
+  if (survey.has_dequantized_input() || !is_soon_transposed(survey.node.output())) return kRefused;
   if (!weights->constant()) return Price{1};
   const Node* source = survey.node.input(0)->producer();
   if (source && (source->is(Op::Reshape) || source->is(Op::Flatten))) return kRefused;
