@@ -19,11 +19,16 @@ if TYPE_CHECKING:
     from ._cut import merge as merge
     from ._editor import GraphEditor as GraphEditor
     from . import inliner as inliner
+    from . import utils as utils
     from ._check import CheckReport as CheckReport
     from ._check import check as check
     from ._convert import convert as convert
     from ._convert import expandable_operators as expandable_operators
     from ._convert import inline as inline
+    from ._cut import edit as edit
+    from ._cut import extract as extract
+    from ._cut import merge as merge
+    from ._editor import GraphEditor as GraphEditor
     from ._errors import Diagnostic as Diagnostic
     from ._errors import Error as Error
     from ._errors import ModelWarning as ModelWarning
@@ -48,6 +53,10 @@ if TYPE_CHECKING:
     from ._partition import partition as partition
     from ._peers import simplify as simplify
     from ._peers import slim as slim
+    from ._report import Change as Change
+    from ._report import ModelInfo as ModelInfo
+    from ._report import diff as diff
+    from ._report import info as info
     from ._run import RunResult as RunResult
     from ._run import run as run
     from ._user_rules import Match as Match
@@ -62,6 +71,8 @@ if TYPE_CHECKING:
     from ._verify import verify as verify
     from ._verify_rules import RuleVerdict as RuleVerdict
     from ._verify_rules import verify_rules as verify_rules
+    from ._view import Page as Page
+    from ._view import view as view
 
     __version__: str
 
@@ -87,6 +98,7 @@ _EXPORTS: dict[str, list[str]] = {
     ],
     "_partition": ["Part", "Partition", "load_partition", "partition"],
     "_peers": ["simplify", "slim"],
+    "_report": ["Change", "ModelInfo", "diff", "info"],
     "_run": ["RunResult", "run"],
     "_user_rules": ["Match", "MatchedValue", "UserRule", "load_rules", "parse_rules"],
     "_verify_rules": ["RuleVerdict", "verify_rules"],
@@ -95,6 +107,7 @@ _EXPORTS: dict[str, list[str]] = {
     "builder": [],
     "ebm": [],
     "steps": [],
+    "_view": ["Page", "view"],
 }
 
 if not TYPE_CHECKING:

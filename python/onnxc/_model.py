@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
 import sys
 import warnings
@@ -77,6 +78,12 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<onnxc.Model of IR version {self.ir_version}, opset {self.opset()}>"
+
+    def _repr_html_(self) -> str | None:
+        """Jupyter shows the graph, if it can be drawn."""
+        from ._view import view
+
+        return view(self)._repr_html_() if importlib.util.find_spec("pygraphviz") else None
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         return load, (self.to_bytes(),)

@@ -4,31 +4,15 @@
 
 #include "api/model_access.h"
 #include "check/check.h"
-#include "ir/walk.h"
+#include "report/summary.h"
 #include "transform/optimize.h"
 
 namespace onnxc {
 namespace {
 
 ModelSize measure(const core::Model& model) {
-  ModelSize size;
-  std::vector<int64_t> counts(core::kOpCount);
-  const auto add_weight = [&](const core::Tensor& tensor) { size.weight_bytes += tensor ? tensor.byte_size() : 0; };
-  for (core::Graph* root : model.roots()) {
-    core::for_each_graph(*root, [&](const core::Graph& graph) {
-      for (const core::Value* value : graph.initializers()) add_weight(value->initializer());
-      for (const core::Node& node : graph.nodes()) {
-        if (node.is(core::Op::Constant) && node.output()) add_weight(node.output()->constant());
-        ++(node.is(core::Op::Other) ? size.operators[to_string(node.op_name())]
-                                    : counts[static_cast<size_t>(node.op())]);
-        size.nodes += node.is(core::Op::Constant) ? 0 : 1;
-      }
-    });
-  }
-  for (int op = 0; op < core::kOpCount; ++op) {
-    if (counts[op] > 0) size.operators[std::string(name_of(static_cast<core::Op>(op)))] += counts[op];
-  }
-  return size;
+  ModelInfo contents = core::count_contents(model);
+  return {contents.nodes, contents.weight_bytes, std::move(contents.operators)};
 }
 
 }  // namespace

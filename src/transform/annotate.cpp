@@ -71,6 +71,10 @@ class Annotator {
 
   void annotate(Graph& graph) const {
     update_values(graph, true);
+    annotate_outputs(graph);
+  }
+
+  void annotate_outputs(Graph& graph) const {
     for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, true);
   }
 
@@ -179,6 +183,8 @@ void annotate_shapes(Model& model, const Facts& facts) {
   const Annotator annotator(model, facts);
   for_each_graph(model.graph(), [&](Graph& graph) { annotator.annotate(graph); });
 }
+
+void annotate_outputs(Model& model, const Facts& facts) { Annotator(model, facts).annotate_outputs(model.graph()); }
 
 void refresh_declarations(Model& model, bool sizes_were_bound) {
   model.graph().stray_declarations.clear();

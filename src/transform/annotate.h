@@ -13,6 +13,9 @@ void name_input_dims(Model& model);
 // `facts` has inferred the model. Functions are left alone: their shapes depend on the call.
 void annotate_shapes(Model& model, const Facts& facts);
 
+// The same for the outputs of the main graph alone.
+void annotate_outputs(Model& model, const Facts& facts);
+
 // After edits: brings the declarations that exist up to date, and adds none but for inputs and outputs that lack one.
 // What cannot be derived, such as the result of an unknown operator, stays as declared. So do the model's outputs,
 // unless `sizes_were_bound`. A second call changes nothing.

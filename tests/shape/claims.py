@@ -98,7 +98,7 @@ def is_undefined(node, values):
 
 
 def check_claims(result, model, feeds, *, may_fail=False):
-    """Asserts every claim that `result` makes about the main graph of `model`, and returns how many values were compared.
+    """Asserts each claim of `result` about the main graph of `model`, and returns how many values were compared.
 
     With `may_fail`, a feed is passed over if the model does not accept it or the standard leaves a shape undefined.
     """
@@ -125,7 +125,7 @@ def check_claims(result, model, feeds, *, may_fail=False):
 
 
 def unresolved_tensors(result):
-    """Of the tensors that nodes compute: the names of those with a dimension that has no formula, and the number of all."""
+    """Of the tensors that nodes compute: the names of those with a size that has no formula, and the number of all."""
     known = {dim.dim_param for value in result.graph.input for dim in value.type.tensor_type.shape.dim}
     words = {word for name in known for word in re.findall(r"\w+", name)} | {*_FUNCTIONS, "or"}
 
@@ -133,7 +133,7 @@ def unresolved_tensors(result):
         named = dim.dim_param and set(re.findall(r"\b[^\W\d]\w*", dim.dim_param)) <= words
         return dim.HasField("dim_value") or named
 
-    graphs = [graph for graph in all_graphs(onnx.ModelProto(graph=result.graph))]
+    graphs = all_graphs(onnx.ModelProto(graph=result.graph))
     kinds = {value.name: value.type for graph in graphs for value in [*graph.value_info, *graph.output]}
     names = [name for graph in graphs for node in graph.node if node.op_type != "Constant" for name in node.output]
     tensors = {

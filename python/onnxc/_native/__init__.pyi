@@ -2,6 +2,7 @@
 
 from . import builder as builder
 from ._check import *
+from ._convert import *
 from ._cut import *
 from ._graph import *
 from ._convert import *
@@ -10,5 +11,9 @@ from ._infer import *
 from ._model import *
 from ._optimize import *
 from ._user_rules import *
+from ._infer import *
+from ._model import *
+from ._optimize import *
+from ._report import *
 
 version: str

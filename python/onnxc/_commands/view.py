@@ -1,0 +1,30 @@
+"""Draw a model as one HTML page. Given two, draw the second and mark what was removed, added and changed."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .._view import view
+from ._flags import Parser, model_operand
+
+
+def main(words: list[str]) -> int:
+    parser = Parser(
+        prog="onnxc view",
+        description=__doc__,
+        epilog="examples:\n  onnxc view model.onnx -o page.html\n  onnxc view model.onnx small.onnx -o changes.html",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("model", metavar="IN")
+    parser.add_argument("other", metavar="OTHER", nargs="?", help="a later form of the model")
+    parser.add_argument("-o", "--output", required=True, metavar="PAGE.html", help="the file to write; - for a pipe")
+    flags = parser.parse_intermixed_args(words)
+    if Path(flags.output).suffix in (".onnx", ".onnxtxt", ".onnxtext"):
+        parser.error(f"-o takes the name of a page, and {flags.output!r} is that of a model")
+    page = view(model_operand(flags.model), flags.other and model_operand(flags.other))
+    if flags.output == "-":
+        sys.stdout.buffer.write(page.html.encode())
+    else:
+        page.save(flags.output)
+    return 0

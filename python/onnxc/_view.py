@@ -1,0 +1,57 @@
+"""Drawing a model, or the difference between two, as one HTML page."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+
+from . import _native
+from ._errors import Error
+from ._model import FilePath, ModelLike, to_native
+from ._optional import require
+from ._viewer.boxes import nest
+from ._viewer.placement import Placer
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page that needs no other file and no network. It shows itself in Jupyter."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: FilePath) -> None:
+        """Write the page, all or nothing."""
+        partial = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
+        try:
+            partial.write_text(self.html, encoding="utf-8")
+            partial.replace(path)
+        except OSError as error:
+            raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 600px; border: 1px solid #ccc"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def _title(model: ModelLike) -> str:
+    return Path(model).name if isinstance(model, str | os.PathLike) else "model"
+
+
+def view(model: ModelLike, other: ModelLike | None = None) -> Page:
+    """Draw `model`; or, given two models, draw `other` with what was removed, added and changed since `model`."""
+    require("pygraphviz", "drawing a model")
+    models = [model] if other is None else [model, other]
+    earlier = None if other is None else to_native(model)
+    drawing = json.loads(_native.drawing(to_native(models[-1]), earlier))
+    data = {"title": " → ".join(map(_title, models)), "notes": drawing["notes"], "root": Placer().place(nest(drawing))}
+    # Without a "<", no name can end the script element that holds the data.
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    files = resources.files("onnxc._viewer")
+    page, script = (files.joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "page.js"))
+    return Page(page.replace("@SCRIPT@", script).replace("@DATA@", text))

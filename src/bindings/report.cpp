@@ -1,0 +1,32 @@
+// Binds onnxc/info.h and onnxc/diff.h, and the data that `view` draws. Each result crosses as JSON.
+#include "api/model_access.h"
+#include "bindings/bindings.h"
+#include "report/changes.h"
+#include "report/drawing.h"
+#include "report/summary.h"
+
+namespace onnxc::bindings {
+namespace {
+
+std::string info_as_json(const Model& model, const InputSizes& sizes) {
+  return core::to_json(info(model, sizes)).to_compact_text();
+}
+
+std::string diff_as_json(const Model& before, const Model& after) {
+  return core::to_json(diff(before, after)).to_compact_text();
+}
+
+std::string drawing_as_json(const Model& model, const Model* earlier) {
+  const core::Model* before = earlier ? &core::ModelAccess::read(*earlier) : nullptr;
+  return core::describe_drawing(core::ModelAccess::read(model), before).to_compact_text();
+}
+
+}  // namespace
+
+void bind_report(nb::module_& module) {
+  module.def("info", info_as_json, ReleaseGil());
+  module.def("diff", diff_as_json, ReleaseGil());
+  module.def("drawing", drawing_as_json, nb::arg(), nb::arg().none(), ReleaseGil());
+}
+
+}  // namespace onnxc::bindings
