@@ -8,17 +8,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import utils as utils
     from . import builder as builder
     from . import ebm as ebm
-    from . import steps as steps
-    from ._check import CheckReport as CheckReport
-    from ._check import check as check
-    from ._cut import edit as edit
-    from ._cut import extract as extract
-    from ._cut import merge as merge
-    from ._editor import GraphEditor as GraphEditor
     from . import inliner as inliner
+    from . import script as script
+    from . import steps as steps
     from . import utils as utils
     from ._check import CheckReport as CheckReport
     from ._check import check as check
@@ -102,6 +96,7 @@ _EXPORTS: dict[str, list[str]] = {
     "_run": ["RunResult", "run"],
     "_user_rules": ["Match", "MatchedValue", "UserRule", "load_rules", "parse_rules"],
     "_verify_rules": ["RuleVerdict", "verify_rules"],
+    "script": [],
     "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
     "utils": [],
     "builder": [],

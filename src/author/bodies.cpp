@@ -142,27 +142,6 @@ void close_body(Builder& builder, const WrittenBody& written, const Body& body, 
   }
 }
 
-// Forgets what `next` does not confirm of `carried`, and says whether there was any such thing. `open` lists the sizes
-// that have been given up already.
-bool widen(Facts& facts, Fact& carried, const Fact& next, Shape& open) {
-  if (carried.inner) {
-    Fact inner = *carried.inner;
-    const bool changed = widen(facts, inner, next.inner ? *next.inner : next, open);
-    carried.inner = std::make_shared<const Fact>(std::move(inner));
-    return changed;
-  }
-  if (!carried.shape) return false;
-  if (carried.rank() != next.rank()) return carried.shape.reset(), true;
-  bool changed = false;
-  for (size_t axis = 0; axis < carried.shape->size(); ++axis) {
-    Expr& size = (*carried.shape)[axis];
-    if (size == (*next.shape)[axis] || std::find(open.begin(), open.end(), size) != open.end()) continue;
-    size = open.emplace_back(facts.new_size());
-    changed = true;
-  }
-  return changed;
-}
-
 Graph* write_repeated_body(Builder& builder, const NamedOperand& named, BodyPlan plan) {
   for (Shape open;;) {
     const WrittenBody written = write_body(builder, named, plan);
@@ -267,6 +246,25 @@ OpName settle_function(Model& model, Function& traced, const OpName& name) {
 }
 
 }  // namespace
+
+bool widen(Facts& facts, Fact& carried, const Fact& next, Shape& open) {
+  if (carried.inner) {
+    Fact inner = *carried.inner;
+    const bool changed = widen(facts, inner, next.inner ? *next.inner : next, open);
+    carried.inner = std::make_shared<const Fact>(std::move(inner));
+    return changed;
+  }
+  if (!carried.shape) return false;
+  if (carried.rank() != next.rank()) return carried.shape.reset(), true;
+  bool changed = false;
+  for (size_t axis = 0; axis < carried.shape->size(); ++axis) {
+    Expr& size = (*carried.shape)[axis];
+    if (size == (*next.shape)[axis] || std::find(open.begin(), open.end(), size) != open.end()) continue;
+    size = open.emplace_back(facts.new_size());
+    changed = true;
+  }
+  return changed;
+}
 
 DeclarationPtr declare_if_known(Type type) { return is_complete(type) ? declare(std::move(type)) : nullptr; }
 

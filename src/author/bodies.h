@@ -13,6 +13,10 @@ namespace onnxc::core {
 int write_bodies(Builder& builder, Op op, const Values& inputs, const std::vector<NamedOperand>& bodies,
                  Attributes& attributes);
 
+// Forgets what `next` does not confirm of `carried`, and says whether there was any such thing. `open` lists the sizes
+// that have been given up already.
+bool widen(Facts& facts, Fact& carried, const Fact& next, Shape& open);
+
 // A declaration of `type`; none if it is not complete, as in an untyped function.
 DeclarationPtr declare_if_known(Type type);
 

@@ -119,7 +119,8 @@ void state_split_count(const Schema& schema, const Values& inputs, Attributes& a
 }
 
 const Schema* schema_for(Builder& builder, const Call& call) {
-  if (newest_opset(call.name.domain) == 0) return builder.import(call.name.domain, call.version), nullptr;
+  if (call.is_unchecked || newest_opset(call.name.domain) == 0)
+    return builder.import(call.name.domain, call.version), nullptr;
   const Op op = require_operator(call.name.domain, call.name.name);
   const int imported = imported_version(builder.model().imports, call.name.domain);
   const int opset = imported > 0 ? imported : builder.import(call.name.domain, call.version);

@@ -14,6 +14,7 @@ struct Call {
   std::vector<NamedOperand> named;  // Attributes, or inputs by their names in the schema.
   int outputs = 0;                  // 0 for as many as the operator requires or its arguments imply.
   int version = 0;                  // The opset that the caller had in mind; 0 for the model's.
+  bool is_unchecked = false;        // Written as given, though the opset may not have it.
 };
 
 Values call_operator(Builder& builder, const Call& call);

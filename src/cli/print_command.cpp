@@ -1,12 +1,40 @@
 // onnxc print
 #include "cli/console.h"
 #include "cli/options.h"
+#include "onnxc/script.h"
+#include "support/platform.h"
 
 namespace onnxc::cli {
 namespace {
 
+// "a/model.onnx" gives "a/model.weights.onnx".
+std::string weights_path_for(const std::string& path) {
+  return to_path(path).replace_extension(".weights.onnx").string();
+}
+
+// The script finds weights that lie beside it by their name alone, so that the two can be moved together.
+std::string script_source(const Arguments& arguments, const std::string& output) {
+  const std::string& input = arguments.operand(0);
+  const std::string named_after = output != "-" ? output : input != "-" ? core::file_name_of(input) : "model";
+  const std::string weights = arguments.value("--weights").value_or(weights_path_for(named_after));
+  if (core::same_file(weights, input) || weights == output)
+    throw UsageError("the weights need a file of their own; name one with --weights");
+  const bool is_beside = output != "-" && core::folder_of(weights) == core::folder_of(output);
+  return to_script(read_model(input), to_path(weights),
+                   is_beside ? core::file_name_of(weights) : core::absolute_path(weights));
+}
+
 int run_print(const Arguments& arguments) {
-  print_out(read_model(arguments.operand(0)).to_text({.elide_large_tensors = !arguments.has("--full")}));
+  arguments.forbid_together("--script", "--full");
+  if (arguments.has("--weights") && !arguments.has("--script")) throw UsageError("--weights needs --script");
+  const std::string output = arguments.value("--output").value_or("-");
+  if (output != "-" && core::same_file(output, arguments.operand(0)))
+    throw UsageError("the output would replace the model");
+  const std::string text =
+      arguments.has("--script")
+          ? script_source(arguments, output)
+          : read_model(arguments.operand(0)).to_text({.elide_large_tensors = !arguments.has("--full")});
+  output == "-" ? print_out(text) : core::write_whole_file(output, text);
   return kSuccess;
 }
 
@@ -15,10 +43,14 @@ int run_print(const Arguments& arguments) {
 Command print_command() {
   return {
       .name = "print",
-      .summary = "show a model in ONNX's text syntax",
+      .summary = "show a model in ONNX's text syntax, or as a Python script",
       .operands = "IN",
-      .flags = {{"--full", "", "print large tensors too, so that the text can be read back"}},
-      .examples = {"onnxc print model.onnx", "onnxc opt model.onnx -o - | onnxc print -"},
+      .flags = {{"--full", "", "print large tensors too, so that the text can be read back"},
+                {"--script", "", "print a script that `onnxc script` compiles to an equivalent model"},
+                {"--weights", "FILE", "the script's side file (default: NAME.weights.onnx, beside OUT or else here)"},
+                {"--output", "OUT", "write to this file instead of standard output", "-o"}},
+      .examples = {"onnxc print model.onnx", "onnxc opt model.onnx -o - | onnxc print -",
+                   "onnxc print --script model.onnx -o model.py"},
       .run = run_print,
   };
 }

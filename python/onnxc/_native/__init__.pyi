@@ -6,7 +6,9 @@ from ._convert import *
 from ._cut import *
 from ._graph import *
 from ._convert import *
+from ._cut import *
 from ._ebm import *
+from ._graph import *
 from ._infer import *
 from ._model import *
 from ._optimize import *
@@ -15,5 +17,6 @@ from ._infer import *
 from ._model import *
 from ._optimize import *
 from ._report import *
+from ._script import *
 
 version: str

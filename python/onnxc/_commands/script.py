@@ -1,0 +1,78 @@
+"""Compile a function that is decorated with @script() to a model. The file is run first, as a module."""
+
+import argparse
+import contextlib
+import importlib.machinery
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from .._errors import Error, UsageError
+from ..script import OnnxFunction
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise Error(f"{path}: there is no such file")
+    loader = importlib.machinery.SourceFileLoader("__script__", str(path))
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(
+        importlib.machinery.ModuleSpec(loader.name, loader)
+    )
+    module.__file__ = str(path)
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        exec(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+    except Error:
+        raise
+    except Exception as error:
+        frames = error.__traceback__.tb_next if error.__traceback__ else None
+        raise Error(
+            f"{path} failed:\n{''.join(traceback.format_exception(type(error), error, frames)).rstrip()}"
+        ) from None
+    return module
+
+
+def _choose(module: ModuleType, path: Path, name: str) -> OnnxFunction:
+    found = {key: value for key, value in vars(module).items() if isinstance(value, OnnxFunction)}
+    name = name or (next(iter(found)) if len(found) == 1 else "main")
+    if name not in found:
+        offer = f"it has {', '.join(found)}" if found else "decorate one with @script()"
+        raise Error(f"{path} has no script function {name!r}; {offer}")
+    return found[name]
+
+
+def main(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="onnxc script",
+        description=__doc__,
+        epilog="examples:\n  onnxc script model.py:main -o model.onnx\n"
+        "  onnxc script model.py -o - | onnxc opt - -o small.onnx",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("function", metavar="FILE.py[:NAME]", help="NAME defaults to the only script function, or else to main")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="the file to write: text if it ends in .onnxtxt; - for a pipe",
+    )
+    add("--external-data", action="store_true", help="put large tensors in OUT.data")
+    flags = parser.parse_args(words)
+    file, _, name = flags.function.rpartition(":")
+    path, name = (Path(file), name) if file and name.isidentifier() else (Path(flags.function), "")
+    if flags.output == "-" and (flags.external_data or sys.stdout.isatty()):
+        raise UsageError("-o - needs a pipe, and cannot be used with --external-data")
+    if Path(flags.output).resolve() == path.resolve():
+        raise UsageError("the output would replace the script")
+    with contextlib.redirect_stdout(sys.stderr):
+        model = _choose(_run_file(path), path, name).to_model()
+    if flags.output == "-":
+        sys.stdout.buffer.write(model.to_bytes())
+    else:
+        model.save(flags.output, external_data=flags.external_data or None)
+    return 0
