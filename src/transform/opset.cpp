@@ -38,8 +38,12 @@ void learn_model(const Model& model, Knowledge& knowledge) {
   }
 }
 
-// Returns what blocks each of Model::roots().
-std::vector<std::vector<Diagnostic>> convert_roots(Model& model, const Conversion& conversion) {
+struct ConversionResult {
+  std::vector<std::vector<Diagnostic>> blockers;  // For each of Model::roots().
+  std::vector<Diagnostic> warnings;
+};
+
+ConversionResult convert_roots(Model& model, const Conversion& conversion) {
   Converter converter(model, conversion.options);
   learn_model(model, converter.knowledge());
   std::vector<int> sources;
@@ -55,14 +59,14 @@ std::vector<std::vector<Diagnostic>> convert_roots(Model& model, const Conversio
     converter.remove_leftovers(*root);
     blockers.push_back(converter.take_blockers());
   }
-  return blockers;
+  return {std::move(blockers), converter.warnings()};
 }
 
 // A body may depend on what only a call tells: a type, a rank, an attribute. Trying on a clone finds those bodies.
 std::vector<Diagnostic> inline_blocked_functions(Model& model, const Conversion& conversion) {
   std::vector<Diagnostic> warnings;
   while (!model.functions().empty()) {
-    const std::vector<std::vector<Diagnostic>> blockers = convert_roots(*clone_model(model), conversion);
+    const std::vector<std::vector<Diagnostic>> blockers = convert_roots(*clone_model(model), conversion).blockers;
     std::unordered_set<const Function*> blocked;
     for (size_t i = 1; i < blockers.size(); ++i) {
       if (blockers[i].empty()) continue;
@@ -79,8 +83,10 @@ std::vector<Diagnostic> inline_blocked_functions(Model& model, const Conversion&
 
 std::vector<Diagnostic> run_conversion(Model& model, const Conversion& conversion) {
   std::vector<Diagnostic> warnings = inline_blocked_functions(model, conversion);
+  const ConversionResult result = convert_roots(model, conversion);
+  warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
   std::vector<Diagnostic> all;
-  for (const std::vector<Diagnostic>& blockers : convert_roots(model, conversion))
+  for (const std::vector<Diagnostic>& blockers : result.blockers)
     all.insert(all.end(), blockers.begin(), blockers.end());
   if (!all.empty()) throw Error(std::move(all));
   return warnings;

@@ -99,7 +99,11 @@ void rename(Lowering& cx, Op op, int opset) {
   cx.replace({cx.emit(op, cx.subject().inputs(), cx.subject().attributes())});
 }
 
-void scatter_to_elements(Lowering& cx) { rename(cx, Op::ScatterElements, 11); }
+void scatter_to_elements(Lowering& cx) {
+  if (cx.target() < 11) refuse("the operator came with opset 9");
+  rename(cx, Op::ScatterElements, 11);
+}
+
 void elements_to_scatter(Lowering& cx) { rename(cx, Op::Scatter, 9); }
 
 void upsample_to_resize(Lowering& cx) {

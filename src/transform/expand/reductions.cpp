@@ -68,6 +68,13 @@ void mean_variance_normalization(Lowering& cx) {
   cx.replace({cx.as_type_of(y, cx.input(0))});
 }
 
+// The largest power is 1, beside which small ones would round away, so it is left out of the sum.
+Value* log_of_sum(Lowering& cx, Value* shifted, Value* powers, const Ints& axes) {
+  Value* is_largest = cx.as_type_of(cx.emit(Op::Not, {cx.less(shifted, cx.like(shifted, 0))}), shifted);
+  Value* ties = cx.sub(cx.reduce(Op::ReduceSum, is_largest, axes, true), cx.like(shifted, 1));
+  return log_of_one_plus(cx, cx.add(cx.reduce(Op::ReduceSum, cx.sub(powers, is_largest), axes, true), ties));
+}
+
 void softmax(Lowering& cx) {
   const int64_t given = cx.integer("axis"),
                 axis = cx.fact(cx.input(0)).shape ? cx.front_axis(given, cx.input(0)) : given;
@@ -200,8 +207,8 @@ Value* softmax_over(Lowering& cx, Value* data, const Ints& axes, bool logarithm)
   Value* x = cx.widened(data);
   Value* shifted = cx.sub(x, cx.reduce(Op::ReduceMax, x, axes, true));
   Value* powers = cx.emit(Op::Exp, {shifted});
-  Value* sum = cx.reduce(Op::ReduceSum, powers, axes, true);
-  Value* y = logarithm ? cx.sub(shifted, cx.emit(Op::Log, {sum})) : cx.div(powers, sum);
+  Value* y = logarithm ? cx.sub(shifted, log_of_sum(cx, shifted, powers, axes))
+                       : cx.div(powers, cx.reduce(Op::ReduceSum, powers, axes, true));
   return x == data ? y : cx.as_type_of(y, data);
 }
 

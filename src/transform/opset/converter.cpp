@@ -198,6 +198,10 @@ void Converter::report(const Node& node, const std::string& reason) {
 
 std::vector<Diagnostic> Converter::take_blockers() { return std::exchange(blockers_, {}); }
 
+void Converter::warn(const Node& node, std::string message) {
+  warnings_.push_back(diagnose(origin_ ? *origin_ : node, std::move(message), Severity::warning));
+}
+
 void Converter::throw_if_blocked() {
   if (!blockers_.empty()) throw Error(take_blockers());
 }

@@ -35,6 +35,8 @@ class Converter {
   // One for each of the user's nodes that could not be converted; take_ forgets them.
   std::vector<Diagnostic> take_blockers();
   void throw_if_blocked();
+  void warn(const Node& node, std::string message);
+  const std::vector<Diagnostic>& warnings() const { return warnings_; }
 
   // An initializer that `graph` can read. Small equal ones are shared.
   Value* constant(Graph& graph, Tensor tensor);
@@ -58,7 +60,7 @@ class Converter {
   std::map<std::string, Value*> constants_;
   Values released_;                            // They lost a reader, or are new.
   std::unordered_set<const Node*> converted_;  // Nodes of bodies, which a replacement may take over.
-  std::vector<Diagnostic> blockers_;
+  std::vector<Diagnostic> blockers_, warnings_;
   const Node* origin_ = nullptr;  // The user's node, while those that replace it are converted.
   const Node* last_blocked_ = nullptr;
 };

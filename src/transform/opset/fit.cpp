@@ -50,6 +50,10 @@ void fit_signature(Node& node, const Schema& from, const Schema& to, const Conve
     refuse(extra ? cat("there is no input ", quote(extra->name), " there") : "it has too many inputs");
   }
   if (std::ssize(inputs) < to.min_inputs) refuse(cat("it needs ", counted(to.min_inputs, "input"), " there"));
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (!inputs[i] && to.input(i)->arity == Arity::required)
+      refuse(cat("its input ", quote(to.input(i)->name), " cannot be omitted there"));
+  }
   for (int i = to.max_outputs; i < node.output_count(); ++i) {
     if (node.output(i) && converter.is_needed(node.output(i)))
       refuse(cat("there is no output for ", quote(node.output(i)->name), " there"));

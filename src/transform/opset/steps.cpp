@@ -10,7 +10,8 @@ namespace onnxc::core {
 const Step* find_step(Op op, int version) {
   static const auto by_version = [] {
     std::map<std::pair<Op, int>, const Step*> all;
-    for (const std::span<const Step> table : {axis_steps(), movement_steps(), numeric_steps(), image_steps()}) {
+    for (const std::span<const Step> table :
+         {axis_steps(), movement_steps(), numeric_steps(), image_steps(), runtime_gap_steps()}) {
       for (const Step& step : table) all[{step.op, step.version}] = &step;
     }
     return all;

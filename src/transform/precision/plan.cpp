@@ -122,6 +122,11 @@ bool PrecisionPlan::may_narrow(const Node& node) {
   for (const Value* output : node.outputs()) {
     if (output && pinned_.contains(output->name)) return false;
   }
+  const auto is_half_or_weight = [&](const Value* input) {
+    return is_half(input) || (state(input).is_data && input->constant());
+  };
+  if (only_moves_elements(node.op()) && std::none_of(node.inputs().begin(), node.inputs().end(), is_half_or_weight))
+    return false;
   const Magnitude limit = is_heavy(node.op()) ? Magnitude::delicate : Magnitude::ordinary;
   return std::none_of(node.inputs().begin(), node.inputs().end(),
                       [&](const Value* input) { return state(input).is_unfit || state(input).magnitude > limit; });

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "ops/traits.h"
+
 namespace onnxc::core {
 namespace {
 
@@ -52,6 +54,11 @@ bool is_fragile(const Node& node) {
 bool is_heavy(Op op) {
   return is_among(op, {Op::MatMul, Op::Gemm, Op::GroupedMatMul, Op::Einsum, Op::Conv, Op::ConvTranspose, Op::LSTM,
                        Op::GRU, Op::RNN});
+}
+
+bool only_moves_elements(Op op) {
+  return is_reshape_like(op) || is_among(op, {Op::Identity, Op::Transpose, Op::Concat, Op::Split, Op::Slice, Op::Gather,
+                                              Op::GatherElements, Op::GatherND, Op::Expand, Op::Tile, Op::Pad});
 }
 
 bool is_control_input(Op op, int position) {

@@ -17,6 +17,8 @@ enum class Magnitude : uint8_t {
 bool is_fragile(const Node& node);
 // Products of matrices and the like. They are why a model is converted, so a delicate operand does not stop them.
 bool is_heavy(Op op);
+// It only selects or rearranges elements, so rounding them first would gain nothing.
+bool only_moves_elements(Op op);
 // Whether that input is a coordinate or a count, which stays float beside data of half precision.
 bool is_control_input(Op op, int position);
 // `operands` has an entry for each input.
