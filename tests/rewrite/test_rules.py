@@ -1,6 +1,7 @@
 """Each rule fires on its example and not on the near misses, and all of them keep every promise of `opt`."""
 
 import random
+import runpy
 
 import onnx
 import pytest
@@ -9,6 +10,7 @@ import onnxc
 from random_models.case import Case
 from random_models.check import PASSED, check
 from random_models.feeds import make_feeds
+from support.paths import ROOT
 from support.rule_examples import rule_examples
 
 
@@ -24,3 +26,8 @@ def test_example(name):
 def test_every_rule_has_an_example_and_a_near_miss():
     covered = {(example.rule, example.fires) for example in rule_examples().values()}
     assert {(rule.name, fires) for rule in onnxc.rules() for fires in (True, False)} - covered == set()
+
+
+def test_the_page_of_rules_is_current():
+    page = runpy.run_path(str(ROOT / "tools" / "generate_rules_page.py"))["page"]()
+    assert page == (ROOT / "docs" / "rules.md").read_text("utf-8"), "run tools/generate_rules_page.py"
