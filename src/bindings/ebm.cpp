@@ -23,7 +23,7 @@ void bind_ebm(nb::module_& module) {
       .def_rw("explain_name", &EbmOptions::explain_name);
   module.def("convert_ebm", [](const nb::bytes& json, const EbmOptions& options, const std::string& source) {
     const std::string_view text(json.c_str(), json.size());
-    const nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     return convert_ebm(text, options, source);
   });
 }

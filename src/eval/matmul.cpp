@@ -75,7 +75,7 @@ Tensors matmul_kernel(Call& call) {
 
 Tensors matmul_integer_kernel(Call& call) {
   const auto centered = [&](int operand) {
-    const Tensor wide = convert(call.input(operand), ElemType::int32);
+    Tensor wide = convert(call.input(operand), ElemType::int32);
     if (!call.has_input(operand + 2)) return wide;
     Tensor zero = convert(call.input(operand + 2), ElemType::int32);
     if (operand == 0 && zero.rank() == 1 && wide.rank() > 1) zero = zero.reshaped({zero.size(), 1});  // One per row.

@@ -33,7 +33,7 @@ Ints sort_keys(const Tensor& tensor) {
 Ints ranking(int64_t count, const std::function<bool(int64_t, int64_t)>& before) {
   Ints order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), std::cref(before));
+  std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return before(a, b); });
   return order;
 }
 

@@ -1,8 +1,16 @@
 #include "rewrite/constant_pool.h"
 
+#include <algorithm>
+
 #include "ir/walk.h"
 
 namespace onnxc::core {
+namespace {
+
+constexpr int64_t kLeastGrowthLimit = 16 << 10;
+constexpr int64_t kLargestSmallConstant = 2 * kLeastGrowthLimit;
+
+}  // namespace
 
 ConstantPool::ConstantPool(Graph& root) : root_(root) {
   for_each_graph(root, [&](Graph& graph) {
@@ -33,8 +41,17 @@ Value*& ConstantPool::entry_for(const Tensor& tensor) {
 
 Value* ConstantPool::get(Tensor tensor) {
   Value*& entry = entry_for(tensor);
-  if (!entry) entry = root_.add_initializer({}, std::move(tensor));
-  return entry;
+  if (entry) return entry;
+  if (tensor.byte_size() <= kLargestSmallConstant) small_bytes_ += tensor.byte_size();
+  return entry = root_.add_initializer({}, std::move(tensor));
+}
+
+// Thousands of modest folds add up. The ceiling is on what the model holds, not on what this run added, so that a
+// second run stops at the same place.
+int64_t ConstantPool::growth_limit() const {
+  constexpr int64_t kSmallConstantsCeiling = 64 << 20, kGrowthLimitAtCeiling = 512;
+  if (small_bytes_ > kSmallConstantsCeiling) return kGrowthLimitAtCeiling;
+  return std::max(kLeastGrowthLimit, large_bytes_ / 512);
 }
 
 void ConstantPool::take_in(Value& value) {
@@ -44,7 +61,7 @@ void ConstantPool::take_in(Value& value) {
   if (!entry) {
     const bool in_place = value.is_initializer() && &value.graph() == &root_;
     entry = in_place ? &value : root_.add_initializer(value.name, tensor);
-    initial_bytes_ += tensor.byte_size();
+    (tensor.byte_size() > kLargestSmallConstant ? large_bytes_ : small_bytes_) += tensor.byte_size();
   }
   value.replace_uses_with(entry);
 }

@@ -13,8 +13,8 @@ class ConstantPool {
   explicit ConstantPool(Graph& root);
 
   Value* get(Tensor tensor);
-  // The size of the constants that were taken in.
-  int64_t initial_bytes() const { return initial_bytes_; }
+  // How many bytes one rewrite may add to the constants.
+  int64_t growth_limit() const;
 
  private:
   Value*& entry_for(const Tensor& tensor);
@@ -23,7 +23,8 @@ class ConstantPool {
   Graph& root_;
   std::unordered_multimap<uint64_t, Value*> by_hash_;
   Value* unlisted_ = nullptr;
-  int64_t initial_bytes_ = 0;
+  int64_t large_bytes_ = 0;  // Of the large constants that were taken in.
+  int64_t small_bytes_ = 0;  // Of all the others, new ones included.
 };
 
 }  // namespace onnxc::core

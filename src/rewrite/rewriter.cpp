@@ -88,7 +88,7 @@ bool Rewriter::can_use(Op op, ElemType type) const {
   return has(op, type) && (!target || find_schema(op, *target));
 }
 
-int64_t Rewriter::growth_limit() const { return std::max<int64_t>(16 << 10, pool_.initial_bytes() / 512); }
+int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }
 
 bool Rewriter::sweep() {
   sweep_graph(root_);

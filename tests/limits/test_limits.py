@@ -89,3 +89,11 @@ def test_doubling_a_constant_again_and_again_stops(capped):
     nodes = " ".join(f"v{i + 1} = Concat <axis = 0> (v{i}, v{i})" for i in range(80))
     _, result = capped(f"g () => (float[?] v80) <float[2] v0 = {{1, 2}}> {{ {nodes} }}")
     assert result.stat().st_size < 100_000
+
+
+def test_thousands_of_modest_folds_stop_at_the_ceiling(capped):
+    steps = (
+        f"c{i} = ConstantOfShape <value = double[1] {{{i}.5}}> (s) x{i + 1} = Div (c{i}, x{i})" for i in range(6000)
+    )
+    _, result = capped(f"g (double[?] x0) => (double[?] x6000) <int64[1] s = {{2000}}> {{ {' '.join(steps)} }}")
+    assert result.stat().st_size < 66 << 20
