@@ -30,6 +30,10 @@ bool is_inference_batch_norm(const Node& node) {
          });
 }
 
+bool subtracts_from_constant(const Node& node) {
+  return node.is(Op::Sub) && node.input(0)->constant() && !node.input(1)->constant();
+}
+
 Affine batch_norm_as_affine(const Node& node) {
   const auto numbers = [&](int i) { return node.input(i)->constant().to_doubles(); };
   Affine affine{node.input(0), numbers(1), numbers(2)};
@@ -103,7 +107,8 @@ std::optional<Layer> layer_by_operator(const Rewriter& rw, const Node& node, con
 }  // namespace
 
 Value* affine_operand(const Node& node) {
-  if (is_inference_batch_norm(node)) return node.input(0);
+  if (is_inference_batch_norm(node) || node.is(Op::Neg)) return node.input(0);
+  if (subtracts_from_constant(node)) return node.input(1);
   const bool arithmetic = node.is(Op::Add) || node.is(Op::Sub) || node.is(Op::Mul) || node.is(Op::Div);
   const std::optional<ConstantOperand> operands = arithmetic ? constant_operand(node) : std::nullopt;
   return operands ? operands->variable : nullptr;
@@ -116,8 +121,10 @@ std::optional<Affine> as_affine(const Rewriter& rw, const Node& node, int axis) 
     const bool on_channels = axis == 1 || (axis < 0 && rw.rank(data) == 1 - axis);
     return on_channels ? std::optional(batch_norm_as_affine(node)) : std::nullopt;
   }
-  std::optional<PerChannel> numbers = per_channel(rw, constant_operand(node)->constant, data, axis);
+  if (node.is(Op::Neg)) return Affine{data, {-1}, {}};
+  std::optional<PerChannel> numbers = per_channel(rw, node.input(node.input(0) == data ? 1 : 0), data, axis);
   if (!numbers) return std::nullopt;
+  if (subtracts_from_constant(node)) return Affine{data, {-1}, *numbers};
   for (double& number : *numbers) number = node.is(Op::Sub) ? -number : node.is(Op::Div) ? 1 / number : number;
   return node.is(Op::Mul) || node.is(Op::Div) ? Affine{data, *numbers, {}} : Affine{data, {}, *numbers};
 }

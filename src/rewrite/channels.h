@@ -18,7 +18,7 @@ struct Affine {
   Value* data;
   PerChannel scale, shift;
 };
-// Reads Add, Sub, Mul or Div with a constant, or BatchNormalization, if it varies only along `axis` and keeps the
+// Reads Add, Sub, Mul or Div with a constant, Neg, or BatchNormalization, if it varies only along `axis` and keeps the
 // shape. A negative `axis` counts from the end, and is the only kind that an unknown rank allows.
 std::optional<Affine> as_affine(const Rewriter& rw, const Node& node, int axis);
 // The operand that such a node transforms, if it is one.

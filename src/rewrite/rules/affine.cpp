@@ -50,6 +50,16 @@ bool fold_across_reshape(Rewriter& rw, Node& root, const Node& reshape) {
   return false;
 }
 
+// The shift becomes the bias of a Gemm.
+bool fold_into_matrix_product(Rewriter& rw, Node& root, const Layer& layer) {
+  std::optional<Affine> affine = as_affine(rw, root, layer.axis);
+  if (!affine) return false;
+  const Tensor bias = Tensor::from_doubles(rw.type(root.output()), {std::ssize(affine->shift)}, affine->shift);
+  affine->shift.clear();
+  if (const auto obstacle = obstacle_to_absorbing(rw, layer, *affine); !obstacle.empty()) return rw.decline(obstacle);
+  return rw.replace(root, rw.emit(Op::Add, {absorb(rw, layer, *affine), rw.constant(bias)}));
+}
+
 // layer(x, W, b) * s + t -> layer(x, W s, b s + t), for BatchNormalization or arithmetic with a constant
 // Sound: each output channel is linear in its own weights and bias.
 bool fold_affine(Rewriter& rw, Node& root) {
@@ -58,6 +68,8 @@ bool fold_affine(Rewriter& rw, Node& root) {
   if (source->is(Op::Add)) return fold_into_matmul_and_add(rw, root, *source);
   if (is_reshape_like(source->op())) return fold_across_reshape(rw, root, *source);
   const std::optional<Layer> layer = as_layer(rw, *source);
+  if (layer && source->is(Op::MatMul) && root.is(Op::BatchNormalization) && rw.rank(source->input(0)) == 2)
+    return fold_into_matrix_product(rw, root, *layer);
   if (!layer || (layer->bias_input == 0 && (root.is(Op::Add) || root.is(Op::Sub)))) return false;
   const std::optional<Affine> affine = as_affine(rw, root, layer->axis);
   if (!affine) return rw.decline("the constant varies along another axis than the channels");
@@ -146,6 +158,33 @@ bool fold_affine_inputs(Rewriter& rw, Node& node) {
   return rw.replace(node, result.output());
 }
 
+// BatchNormalization(x * s + t) -> BatchNormalization(x), with its scale times s and its mean at (mean - t) / s
+// Sound: (x s + t - mean) = (x - (mean - t) / s) s.
+bool fold_affine_into_batch_norm(Rewriter& rw, Node& norm) {
+  const Node* source = rw.sole_producer(norm.input(0));
+  const std::optional<Layer> layer = source && affine_operand(*source) ? as_layer(rw, norm) : std::nullopt;
+  const std::optional<Affine> affine = layer ? as_affine(rw, *source, 1) : std::nullopt;
+  if (!affine || rw.type(norm.output()) == ElemType::float16 || rw.type(norm.input(3)) != rw.type(norm.output()))
+    return false;
+  if (!rw.same_shape(affine->data, source->output()) || awaits_fused_scale(rw, affine->data)) return false;
+  PerChannel scale = norm.input(1)->constant().to_doubles(), mean = norm.input(3)->constant().to_doubles();
+  if (std::max(affine->scale.size(), affine->shift.size()) > 1 &&
+      std::max(affine->scale.size(), affine->shift.size()) != scale.size())
+    return false;
+  for (size_t c = 0; c < scale.size(); ++c) {
+    const double factor = at_channel(affine->scale, c, 1);
+    scale[c] *= factor;
+    mean[c] = (mean[c] - at_channel(affine->shift, c, 0)) / factor;
+    if (!(std::abs(factor) > 1e-6 && std::abs(factor) < 1e6 && std::abs(mean[c] * factor) <= 64))
+      return rw.decline("a factor is extreme");
+  }
+  const auto stored = [&](const PerChannel& numbers) {
+    return rw.constant(Tensor::from_doubles(rw.type(norm.output()), {layer->channels}, numbers));
+  };
+  return rw.replace(
+      norm, rw.rebuild(norm, {affine->data, stored(scale), norm.input(2), stored(mean), norm.input(4)}).output());
+}
+
 }  // namespace
 
 Rules rules_for_affine() {
@@ -153,13 +192,18 @@ Rules rules_for_affine() {
       {"fold-affine",
        "Folds BatchNormalization, scales and shifts into the Conv, Gemm, MatMul or normalization before them",
        Exactness::rounding,
-       {Op::BatchNormalization, Op::Add, Op::Sub, Op::Mul, Op::Div},
+       {Op::BatchNormalization, Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Neg},
        fold_affine},
       {"fold-affine-inputs",
        "Folds scales and shifts into the Conv, Gemm or MatMul after them",
        Exactness::rounding,
        {Op::Conv, Op::Gemm, Op::MatMul},
        fold_affine_inputs},
+      {"fold-affine-into-batch-norm",
+       "Folds scales and shifts into the BatchNormalization after them",
+       Exactness::rounding,
+       {Op::BatchNormalization},
+       fold_affine_into_batch_norm},
   };
 }
 

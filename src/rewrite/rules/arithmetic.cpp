@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "eval/evaluate.h"
+#include "ops/traits.h"
 #include "rewrite/match.h"
 #include "rewrite/rules/subjects.h"
 
@@ -146,6 +147,57 @@ bool collapse_repeated_unaries(Rewriter& rw, Node& outer) {
   return inner && rw.replace(outer, outer.is(Op::Neg) || outer.is(Op::Not) ? inner->input(0) : inner->output());
 }
 
+// (x a + b) c -> x (a c) + b c, where the sum has a product before it to merge with
+// Sound: distributivity, up to rounding.
+bool distribute_constants(Rewriter& rw, Node& outer) {
+  const std::optional<ConstantOperand> last = constant_operand(outer);
+  const Node* sum = last ? rw.sole_producer(last->variable) : nullptr;
+  const auto middle = sum && (sum->is(Op::Add) || sum->is(Op::Sub)) ? constant_operand(*sum) : std::nullopt;
+  const Node* product = middle ? rw.sole_producer(middle->variable) : nullptr;
+  const auto first =
+      product && (product->is(Op::Mul) || product->is(Op::Div)) ? constant_operand(*product) : std::nullopt;
+  const ElemType type = rw.type(outer.output());
+  if (!first || (type != ElemType::float32 && type != ElemType::float64)) return false;
+  const Tensor a = first->constant->constant(), b = middle->constant->constant(), c = last->constant->constant();
+  const int64_t largest = std::max({a.size(), b.size(), c.size()});
+  if (largest * bit_width(type) / 8 > rw.growth_limit()) return false;
+  const Tensor factor = combined(product->op() == outer.op() ? Op::Mul : Op::Div, a, c),
+               term = combined(outer.op(), b, c);
+  if (!factor || !term || std::max(factor.size(), term.size()) > largest) return false;
+  // A large term may be there to round, or to cancel.
+  if (!combines_safely(a, c, factor, false, type) || !combines_safely(b, b, Tensor::scalar(type, 0), true, type) ||
+      !combines_safely(c, c, c, false, type))
+    return false;
+  return rw.replace(
+      outer, rw.emit(sum->op(), {rw.emit(product->op(), {first->variable, rw.constant(factor)}), rw.constant(term)}));
+}
+
+// Sum(a, b) -> Add(a, b), which other rules know
+// Sound: the same addition. Before opset 8 Sum does not broadcast, so Add accepts more.
+bool add_pairs(Rewriter& rw, Node& sum) {
+  return sum.input_count() == 2 && rw.replace(sum, rw.emit(Op::Add, sum.inputs()));
+}
+
+// And(x, x), Or(x, x), Min(x, x), Max(x, x) -> x
+// Sound: each gives one of its operands.
+bool remove_repeated_operands(Rewriter& rw, Node& node) {
+  return std::count(node.inputs().begin(), node.inputs().end(), node.input(0)) == node.input_count() &&
+         rw.replace(node, node.input(0));
+}
+
+// Relu(x), Abs(x) -> x, where x comes from Relu or Abs through steps that only pick elements
+// Sound: no element is negative.
+bool remove_needless_rectifiers(Rewriter& rw, Node& node) {
+  constexpr int kMaxSteps = 4;
+  const Node* source = rw.producer(node.input(0));
+  const auto picks = [](Op op) {
+    return is_reshape_like(op) || op == Op::Transpose || op == Op::Slice || op == Op::Gather;
+  };
+  for (int step = 0; source && step < kMaxSteps && picks(source->op()); ++step) source = rw.producer(source->input(0));
+  return source && (source->is(Op::Relu) || source->is(Op::Abs)) && is_float(rw.type(node.output())) &&
+         rw.replace(node, node.input(0));
+}
+
 }  // namespace
 
 Rules rules_for_arithmetic() {
@@ -185,6 +237,22 @@ Rules rules_for_arithmetic() {
        Exactness::bitwise,
        {Op::Neg, Op::Not, Op::Relu, Op::Abs, Op::Sign, Op::Floor, Op::Ceil, Op::Round},
        collapse_repeated_unaries},
+      {"distribute-constants",
+       "Merges alternating multiplications and additions of constants",
+       Exactness::rounding,
+       {Op::Mul, Op::Div},
+       distribute_constants},
+      {"add-pairs", "Writes a Sum of two as Add", Exactness::bitwise, {Op::Sum}, add_pairs},
+      {"remove-repeated-operands",
+       "Removes And, Or, Min or Max of a value with itself",
+       Exactness::bitwise,
+       {Op::And, Op::Or, Op::Min, Op::Max},
+       remove_repeated_operands},
+      {"remove-needless-rectifiers",
+       "Removes Relu or Abs of what cannot be negative",
+       Exactness::rounding,
+       {Op::Relu, Op::Abs},
+       remove_needless_rectifiers},
   };
 }
 

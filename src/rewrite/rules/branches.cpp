@@ -27,11 +27,20 @@ bool replace_by_branch(Rewriter& rw, Node& node, const Graph& branch) {
   return rw.restructured(node, released);
 }
 
-// If(constant) -> the branch that it takes
+std::optional<double> known_condition(const Node& node) {
+  for (const Graph* body = &node.graph(); body->owner(); body = body->parent()) {
+    const Node& outer = *body->owner();
+    if (outer.is(Op::If) && outer.input(0) == node.input(0))
+      return outer.graph_attribute("then_branch") == body ? 1 : 0;
+  }
+  return constant_scalar(node.input(0));
+}
+
+// an If on a constant, or inside an If on the same condition -> the branch that it takes
 // Sound: the other one never runs.
 bool inline_known_branches(Rewriter& rw, Node& node) {
   const std::optional<Branches> branches = branches_of(node);
-  const std::optional<double> condition = constant_scalar(node.input(0));
+  const std::optional<double> condition = known_condition(node);
   return branches && condition && replace_by_branch(rw, node, *condition != 0 ? *branches->then : *branches->otherwise);
 }
 

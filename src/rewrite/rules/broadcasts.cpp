@@ -108,6 +108,23 @@ bool fold_into_fills(Rewriter& rw, Node& node) {
 
 bool is_elementwise(Op op) { return is_unary_elementwise(op) || is_broadcasting(op); }
 
+// Tile(x, r) that repeats only axes of size 1 -> Expand(x, r), and Tile(Tile(x, a), b) -> Tile(x, a b)
+// Sound: on each axis one of the size and the count is 1, so their product is their broadcast. Repeats of a whole
+// repeat it.
+bool simplify_tiles(Rewriter& rw, Node& tile) {
+  const auto& shape = rw.shape(tile.input(0));
+  const auto& repeats = rw.fact(tile.input(1)).elements;
+  const auto either_is_one = [](Expr size, Expr count) { return size == 1 || count == 1; };
+  if (shape && repeats && std::equal(shape->begin(), shape->end(), repeats->begin(), repeats->end(), either_is_one) &&
+      rw.has(Op::Expand, rw.type(tile.output()))) {
+    return rw.replace(tile, rw.emit(Op::Expand, tile.inputs()));
+  }
+  const Node* inner = rw.sole_producer(tile.input(0), Op::Tile);
+  if (!inner || !inner->input(1)->constant() || !tile.input(1)->constant()) return false;
+  const Tensor both = combined(Op::Mul, inner->input(1)->constant(), tile.input(1)->constant());
+  return both && rw.set_inputs(tile, {inner->input(0), rw.constant(both)});
+}
+
 }  // namespace
 
 Rules rules_for_broadcasts() {
@@ -121,6 +138,11 @@ Rules rules_for_broadcasts() {
        simplify_expands},
       {"fold-into-fills", "Applies elementwise operators to the one value of a ConstantOfShape", Exactness::bitwise,
        is_elementwise, fold_into_fills},
+      {"simplify-tiles",
+       "Merges consecutive Tiles, and turns one that only stretches into Expand",
+       Exactness::bitwise,
+       {Op::Tile},
+       simplify_tiles},
   };
 }
 

@@ -56,6 +56,19 @@ bool invert_comparisons(Rewriter& rw, Node& negation) {
   return rw.can_use(*opposite, type) && rw.replace(negation, rw.emit(*opposite, comparison->inputs()));
 }
 
+// Cast(b) == 1 -> b, and Cast(b) == 0 -> Not(b), for a boolean b
+// Sound: the cast gives 1 or 0.
+bool compare_booleans(Rewriter& rw, Node& equal) {
+  for (const auto& [number, other] : both_orders(equal)) {
+    const Node* cast = rw.producer(number, Op::Cast);
+    if (!cast || rw.type(cast->input(0)) != ElemType::boolean) continue;
+    const std::optional<double> wanted = scalar_beside(rw, other, number);
+    if (wanted == 1.0) return rw.replace(equal, cast->input(0));
+    if (wanted == 0.0) return rw.replace(equal, rw.emit(Op::Not, {cast->input(0)}));
+  }
+  return false;
+}
+
 }  // namespace
 
 Rules rules_for_logic() {
@@ -75,6 +88,11 @@ Rules rules_for_logic() {
        Exactness::bitwise,
        {Op::Not},
        invert_comparisons},
+      {"compare-booleans",
+       "Uses a boolean directly instead of casting it and comparing with 0 or 1",
+       Exactness::bitwise,
+       {Op::Equal},
+       compare_booleans},
   };
 }
 

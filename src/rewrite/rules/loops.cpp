@@ -196,6 +196,28 @@ bool hoist_invariants(Rewriter& rw, Node& loop) {
   return changed;
 }
 
+// a stacked output of a Scan that nobody reads -> removed
+// Sound: nothing else depends on it.
+bool prune_scan_outputs(Rewriter& rw, Node& scan) {
+  Graph* body = scan.graph_attribute("body");
+  const int64_t states = scan.input_count() - scan.int_attribute("num_scan_inputs", 0);
+  if (scan.opset() < 9 || !body || body->output_count() != scan.output_count() || states < 0) return false;
+  Values released;
+  for (int i = scan.output_count() - 1; i >= states && scan.output_count() > 1; --i) {
+    if (scan.output(i) && !scan.output(i)->is_unused()) continue;
+    for (const char* name : {"scan_output_axes", "scan_output_directions"}) {
+      Ints list = scan.ints_attribute(name);
+      if (i - states >= std::ssize(list)) continue;
+      list.erase(list.begin() + (i - states));
+      list.empty() ? scan.remove_attribute(name) : scan.set_attribute({name, std::move(list)});
+    }
+    released.push_back(body->output(i));
+    scan.remove_output(i);
+    body->remove_output(i);
+  }
+  return !released.empty() && rw.restructured(scan, released);
+}
+
 }  // namespace
 
 Rules rules_for_loops() {
@@ -215,6 +237,11 @@ Rules rules_for_loops() {
        Exactness::bitwise,
        {Op::Loop, Op::Scan},
        hoist_invariants},
+      {"prune-scan-outputs",
+       "Removes stacked outputs of a Scan that nothing reads",
+       Exactness::bitwise,
+       {Op::Scan},
+       prune_scan_outputs},
   };
 }
 

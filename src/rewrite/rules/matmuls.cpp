@@ -107,6 +107,30 @@ bool merge_operand_scales(Rewriter& rw, Node& matmul) {
       matmul, rw.rebuild(matmul, {rw.emit(Op::Mul, {a.factors[0], rw.scalar(type, both)}), b.factors[0]}).output());
 }
 
+// Einsum("bij,jk->bik"), or with the same batch axes on both operands -> MatMul, which other rules know
+// Sound: that is MatMul's definition.
+bool multiply_einsums(Rewriter& rw, Node& einsum) {
+  std::string equation(einsum.string_attribute("equation", ""));
+  std::erase(equation, ' ');
+  const size_t comma = equation.find(','), arrow = equation.find("->");
+  if (einsum.input_count() != 2 || comma > arrow || arrow == std::string::npos ||
+      !is_computable_float(rw.type(einsum.output())))
+    return false;
+  const std::string left = equation.substr(0, comma), right = equation.substr(comma + 1, arrow - comma - 1);
+  if (left.size() < 2 || right.size() < 2 || equation.find('.') != std::string::npos) return false;
+  const std::string batch = left.substr(0, left.size() - 2), summed_and_new{left.back(), right.back()};
+  std::string letters = left + right.back();
+  std::sort(letters.begin(), letters.end());
+  if (std::adjacent_find(letters.begin(), letters.end()) != letters.end() ||
+      (right != summed_and_new && right != batch + summed_and_new))
+    return false;
+  // Einsum stretches a summed axis of size 1; MatMul does not.
+  const auto &a = rw.shape(einsum.input(0)), &b = rw.shape(einsum.input(1));
+  if (!a || !b || a->size() != left.size() || b->size() != right.size() || a->back() != b->end()[-2]) return false;
+  return equation.substr(arrow + 2) == left.substr(0, left.size() - 1) + right.back() &&
+         rw.replace(einsum, rw.emit(Op::MatMul, einsum.inputs()));
+}
+
 }  // namespace
 
 Rules rules_for_matmuls() {
@@ -131,6 +155,11 @@ Rules rules_for_matmuls() {
        Exactness::rounding,
        {Op::MatMul},
        merge_operand_scales},
+      {"multiply-einsums",
+       "Writes an Einsum that is a matrix product as MatMul",
+       Exactness::rounding,
+       {Op::Einsum},
+       multiply_einsums},
   };
 }
 

@@ -20,6 +20,10 @@ bool slices_nothing_off(const Rewriter& rw, const Node& slice) {
 }
 
 bool gathers_in_order(const Rewriter& rw, const Node& gather) {
+  if (const Node* range = rw.producer(gather.input(1), Op::Range)) {
+    return constant_scalar(range->input(0)) == 0.0 && constant_scalar(range->input(2)) == 1.0 &&
+           rw.same_shape(gather.input(0), gather.output());
+  }
   const Tensor indices = gather.input(1)->constant();
   const auto length = constant_dim(rw, gather.input(0), gather.int_attribute("axis", 0));
   return indices && indices.rank() == 1 && length == indices.size() && indices.to_ints() == iota(*length);

@@ -77,11 +77,15 @@ bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const R
   if (rms.axes != iota(count, std::ssize(shape) - count)) return rw.decline("the reduced axes are not the last ones");
   const std::optional<Ints> dims = constants_of(Shape(shape.end() - count, shape.end()));
   const int64_t size = dims ? element_count(*dims).value_or(0) : 0;
-  if (size < 1 || size > kMaxScaleSize) return rw.decline("the reduced axes have no known, moderate size");
+  const bool has_scale = rms.scale && rw.shape(rms.scale) == Shape(shape.end() - count, shape.end()) &&
+                         std::all_of(shape.end() - count, shape.end(), is_positive);
+  if (!has_scale && (size < 1 || size > kMaxScaleSize))
+    return rw.decline("the reduced axes have no known, moderate size");
   // Their statistics are computed in float, whatever the type.
   if (!is_common_float(rw.type(x))) return false;
   if (!rw.can_use(op)) return rw.decline(op == Op::LayerNormalization ? "it needs opset 17" : "it needs opset 23");
   const Attributes attributes{{"axis", -count}, {"epsilon", static_cast<float>(rms.epsilon)}};
+  if (has_scale) return rw.replace(root, rw.emit(op, {x, rms.scale}, attributes));
   return replace_scaled(rw, root, rw.emit(op, {x, filled(rw, rw.type(x), *dims, 1)}, attributes), rms);
 }
 
@@ -156,6 +160,26 @@ bool fuse_softmax(Rewriter& rw, Node& root) {
   return rw.replace(root, rw.emit(log ? Op::LogSoftmax : Op::Softmax, {x}, {{"axis", sum->axes[0]}}));
 }
 
+// LayerNormalization(x, 1) * g -> LayerNormalization(x, g), and the same for a bias, constant or not
+// Sound: the operators' definitions, for an operand that has the shape of the normalized axes.
+bool absorb_normalization_operands(Rewriter& rw, Node& root) {
+  for (const auto& [normalized, operand] : both_orders(root)) {
+    const Node* norm = rw.sole_producer(normalized);
+    if (!norm || !(norm->is(Op::LayerNormalization) || (norm->is(Op::RMSNormalization) && root.is(Op::Mul)))) continue;
+    const std::optional<int> axis = axis_of(rw, *norm, -1);
+    if (!axis || norm->input(2) || has_further_results(*norm) ||
+        (root.is(Op::Mul) && uniform_value(rw, norm->input(1)) != 1.0))
+      continue;
+    const Shape& shape = *rw.shape(norm->input(0));
+    if (rw.shape(operand) != Shape(shape.begin() + *axis, shape.end()) || rw.type(operand) != rw.type(norm->input(1)))
+      continue;
+    Values inputs{norm->input(0), norm->input(1), nullptr};
+    inputs[root.is(Op::Mul) ? 1 : 2] = operand;
+    return rw.replace(root, rw.rebuild(*norm, std::move(inputs)).output());
+  }
+  return false;
+}
+
 }  // namespace
 
 Rules rules_for_normalizations() {
@@ -169,6 +193,11 @@ Rules rules_for_normalizations() {
       {"fuse-rms-norm", "Recognises RMSNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_rms_norm},
       {"fuse-group-norm", "Recognises GroupNormalization", Exactness::rounding, {Op::Reshape}, fuse_group_norm},
       {"fuse-softmax", "Recognises Softmax and LogSoftmax", Exactness::rounding, {Op::Div, Op::Sub}, fuse_softmax},
+      {"absorb-normalization-operands",
+       "Makes a factor or term after a normalization its scale or bias",
+       Exactness::rounding,
+       {Op::Mul, Op::Add},
+       absorb_normalization_operands},
   };
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/traits.h"
+#include "rewrite/formula.h"
 #include "rewrite/match.h"
 #include "rewrite/rules/subjects.h"
 
@@ -93,6 +94,16 @@ bool fuse_mean(Rewriter& rw, Node& root) {
   return rw.replace(root, rw.reduce(Op::ReduceMean, sum->input(0), *axes, sum->int_attribute("keepdims", 1) != 0));
 }
 
+// Sqrt(ReduceSum(x * x)) -> ReduceL2(x)
+// Sound: the operator's definition.
+bool fuse_square_reductions(Rewriter& rw, Node& sqrt) {
+  const Node* sum = rw.sole_producer(sqrt.input(0), Op::ReduceSum);
+  Value* x = sum && rw.sole_producer(sum->input(0)) ? squared_operand(rw, sum->input(0)) : nullptr;
+  const std::optional<Ints> axes = x ? axes_reduced_by(rw, *sum) : std::nullopt;
+  if (!axes || axes->empty() || rw.type(x) != ElemType::float32) return false;
+  return rw.replace(sqrt, rw.reduce(Op::ReduceL2, x, *axes, sum->int_attribute("keepdims", 1) != 0));
+}
+
 }  // namespace
 
 Rules rules_for_reductions() {
@@ -110,6 +121,7 @@ Rules rules_for_reductions() {
        Exactness::rounding,
        {Op::ReduceSum, Op::ReduceMean, Op::ReduceProd},
        merge_reductions},
+      {"fuse-square-reductions", "Recognises ReduceL2", Exactness::rounding, {Op::Sqrt}, fuse_square_reductions},
   };
 }
 

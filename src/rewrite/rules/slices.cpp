@@ -156,6 +156,24 @@ bool narrow_splits(Rewriter& rw, Node& split) {
   return selection && rw.replace(read, emit_selection(rw, *selection));
 }
 
+// a Split of one part of a Split, on the same axis -> one Split
+// Sound: the same runs of positions.
+bool flatten_splits(Rewriter& rw, Node& inner) {
+  Node* outer = rw.sole_producer(inner.input(0), Op::Split);
+  const std::optional<int> axis =
+      outer && outer->output_count() <= kMaxReadersScanned ? axis_of(rw, *outer) : std::nullopt;
+  if (!axis || axis != axis_of(rw, inner)) return false;
+  Values parts = outer->outputs();
+  parts.insert(parts.erase(parts.begin() + inner.input(0)->output_index()), inner.outputs().begin(),
+               inner.outputs().end());
+  const std::optional<Ints> sizes = sizes_along(rw, parts, *axis);
+  if (!sizes) return false;
+  rw.set_position(*outer);
+  const Values results = rw.split(outer->input(0), *axis, *sizes);
+  for (size_t i = 0; i < parts.size(); ++i) rw.replace(parts[i], results[i]);
+  return true;
+}
+
 }  // namespace
 
 Rules rules_for_slices() {
@@ -178,6 +196,11 @@ Rules rules_for_slices() {
        merge_slices_into_split,
        Stage::finish},
       {"narrow-splits", "Turns a Split with one reader into a Slice", Exactness::bitwise, {Op::Split}, narrow_splits},
+      {"flatten-splits",
+       "Merges a Split into the Split whose part it cuts",
+       Exactness::bitwise,
+       {Op::Split},
+       flatten_splits},
   };
 }
 
