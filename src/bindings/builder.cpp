@@ -32,7 +32,7 @@ std::optional<std::vector<PlainDim>> plain_shape(const builder::Type& type) {
   return dims;
 }
 
-Arg tensor_of_bytes(int dtype, core::Ints shape, const nb::bytes& bytes) {
+Arg raw_tensor(int dtype, core::Ints shape, const nb::bytes& bytes) {
   const std::span view(static_cast<const std::byte*>(bytes.data()), bytes.size());
   return builder::Tensor::from_bytes(static_cast<builder::DType>(dtype), std::move(shape), view);
 }
@@ -95,7 +95,7 @@ void bind_arguments(nb::module_& module) {
       .def_static("reals", [](const std::vector<double>& values) { return Arg(values); })
       .def_static("items", [](Args items) { return Arg(std::move(items)); })
       .def_static("body", python_body, nb::arg("write"), nb::arg("inputs").none())
-      .def_static("raw_tensor", tensor_of_bytes)
+      .def_static("raw_tensor", raw_tensor)
       .def_static("real_tensor",
                   [](int dtype, core::Ints shape, std::vector<double> elements) {
                     return Arg(Tensor::from_reals(static_cast<DType>(dtype), std::move(shape), std::move(elements)));
