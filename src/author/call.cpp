@@ -66,9 +66,20 @@ Like accepted_like(Like like, ElemTypeSet accepted) {
   return like;
 }
 
-Like like_of_input(const Builder& builder, const Schema& schema, const Operands& inputs, int position) {
+// The schema ties these literals to nothing, but beside a double they must not be rounded to float on the way.
+bool needs_exact_literal(Builder& builder, Op op, const Operands& inputs, int position) {
+  if (inputs[position].category() != Category::real) return false;
+  if (op == Op::Cast) return true;
+  if (inputs.size() != 2 || !inputs[1 - position].is_typed()) return false;
+  const ElemType other = builder.like(inputs[1 - position]).elem;
+  if (op == Op::CastLike) return position == 0 && other != ElemType::float32;
+  return op == Op::Pow && builder.decide(other == ElemType::float64);
+}
+
+Like like_of_input(Builder& builder, const Schema& schema, const Operands& inputs, int position) {
   const Parameter* parameter = schema.input(position);
   if (!parameter) return {};
+  if (needs_exact_literal(builder, schema.op, inputs, position)) return {ElemType::float64};
   if (schema.op == Op::SequenceInsert && position == 1 && inputs[0].value) {
     if (const auto& element = builder.fact(inputs[0].value).inner) return {element->elem};
   }

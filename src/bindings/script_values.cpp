@@ -1,7 +1,6 @@
 #include "bindings/script_values.h"
 
-#include <cstring>
-
+#include "api/document.h"
 #include "api/model_access.h"
 #include "format/read.h"
 #include "format/write.h"
@@ -33,18 +32,6 @@ nb::object script_item(const core::Literal& literal, int64_t i) {
   if (literal.category == core::Category::boolean) return nb::bool_(literal.ints[i] != 0);
   if (literal.category == core::Category::integer) return nb::int_(literal.ints[i]);
   return literal.category == core::Category::real ? nb::cast(literal.reals[i]) : nb::cast(literal.strings[i]);
-}
-
-ScriptTensor raw_script_tensor(int elem, core::Ints dims, const nb::bytes& data) {
-  const auto* first = static_cast<const std::byte*>(data.data());
-  return {core::Tensor::from_bytes(static_cast<core::ElemType>(elem), std::move(dims),
-                                   std::vector(first, first + data.size()))};
-}
-
-nb::object script_tensor_data(const ScriptTensor& held) {
-  if (held.tensor.type() == core::ElemType::string) return nb::cast(held.tensor.strings());
-  const core::Bytes bytes = held.tensor.bytes();
-  return nb::bytearray(bytes.view.data(), bytes.view.size());
 }
 
 ScriptType script_tensor_type(int elem, const std::optional<nb::tuple>& shape) {
@@ -125,16 +112,12 @@ nb::object script_constant(const core::Operand& operand) {
 
 void bind_script_values(nb::module_& module) {
   nb::class_<ScriptTensor>(module, "ScriptTensor")
-      .def_static("from_raw", raw_script_tensor)
-      .def_static("from_strings",
-                  [](core::Ints dims, std::vector<std::string> items) {
-                    return ScriptTensor{core::Tensor::from_strings(std::move(dims), std::move(items))};
-                  })
+      .def_static("from_view", [](const TensorView& view) { return ScriptTensor{core::tensor_from_view(view)}; })
       .def_static("from_message",
                   [](const nb::bytes& message) { return ScriptTensor{core::read_tensor(string_of(message))}; })
       .def("elem", [](const ScriptTensor& held) { return static_cast<int>(held.tensor.type()); })
       .def("dims", [](const ScriptTensor& held) { return held.tensor.dims(); })
-      .def("data", script_tensor_data)
+      .def("view", [](const ScriptTensor& held) { return core::view_of_tensor(held.tensor); })
       .def("message",
            [](const ScriptTensor& held) { return make_bytes([&] { return core::serialize(held.tensor); }); });
   nb::class_<ScriptType>(module, "ScriptType")

@@ -121,6 +121,53 @@ def test_loop_index_beside_floats_and_narrow_bounds():
     check(text, ([X, np.array(4, np.int32), np.int8([-3])], [X + 7.5]))
 
 
+def test_a_quotient_of_the_index_suits_its_neighbour():
+    text = """
+        @script()
+        def main(x: FLOAT[3], k: INT32[3]):
+            for i in range(4):
+                half = i / 2
+                x, k = x + half, k + half + i / 3
+            return x, k
+    """
+    check(text, ([X, K], [X + 3, K + 3]))
+
+
+def test_literals_that_no_schema_ties_to_a_double_are_exact():
+    text = """
+        @script()
+        def scaled(x, factor: float):
+            return x * op.CastLike(factor, x)
+
+        @script()
+        def main(x: DOUBLE):
+            return scaled(x, 0.1), op.Pow(x, 0.1), op.Cast(0.1, to=DOUBLE)
+    """
+    check(text, ([np.array(3.0)], [3 * 0.1, 3**0.1, 0.1]))
+
+
+def test_a_result_keeps_its_rank_through_deep_loops():
+    loops = "".join("    " * depth + "for _ in range(count):\n" for depth in range(1, 7))
+    check(
+        f"@script()\ndef main(x: FLOAT[3], count: INT64):\n{loops}{' ' * 28}x = x + 1\n    return x",
+        ([X, n(2)], [X + 64]),
+    )
+
+
+def test_a_sequence_passes_through_a_branch_before_identity_takes_one():
+    text = """
+        @script()
+        def main(x: FLOAT[3]) -> FLOAT[None]:
+            items = opset13.SequenceEmpty()
+            for item in x:
+                if item < 0:
+                    continue
+                items = opset13.SequenceInsert(items, item)
+            return opset13.ConcatFromSequence(items, axis=0, new_axis=1)
+    """
+    check(text, ([X], [X[X > 0]]))
+
+
 def test_variables_set_only_where_they_are_needed():
     text = """
         @script()

@@ -102,7 +102,9 @@ class ExpressionTranslator:
         parts: Sequence[ScriptExpression] = (),
         constant: object = None,
     ) -> ScriptExpression:
-        has_site = isinstance(node, ast.Name | ast.BoolOp | ast.IfExp | ast.Compare) and kind != Kind.constant
+        has_site = (
+            isinstance(node, ast.Name | ast.BinOp | ast.BoolOp | ast.IfExp | ast.Compare) and kind != Kind.constant
+        )
         site = self._site(node) if has_site else -1  # type: ignore[arg-type]
         return ScriptExpression(kind, place_of(node), text, parts, constant, "", 0, None, False, site)
 

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from .. import _native
 from .._errors import Error
 from .._optional import require
-from ._arrays import is_array
 from ._eager import Run, SiteTypes, eager_function
 from ._expressions import Callee
 from ._messages import ScriptError, message, script_errors
@@ -22,7 +21,7 @@ from ._options import native_options
 from ._signature import Parameter
 from ._source import Outside, find_source, first_line
 from ._statements import Translator
-from ._tensor import Tensor, TensorSequence, as_tensor, from_constant, plain, to_constant
+from ._tensor import Tensor, TensorSequence, as_tensor, from_constant, is_array, plain, to_constant
 from ._weights import Weight
 from .values import Opset
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
-from ._arrays import is_array
+from .._arrays import dtype_of
 from ._messages import ScriptError, script_errors
-from ._tensor import Tensor, TensorSequence, as_tensor, results_of, to_operand
+from ._tensor import Tensor, TensorSequence, as_tensor, is_array, results_of, to_operand
 
 if TYPE_CHECKING:
     from .values import Op
@@ -36,7 +36,7 @@ def _stacked(rows: list[list[Tensor]], types: ResultTypes, skipped: int, axes: S
     for i, found in enumerate(types()[skipped:]):
         dims = [size or 0 for size in found.sizes() or [0]]
         dims[axes[i] if axes else 0] = 0
-        empties.append(Tensor(_native.ScriptTensor.from_raw(found.elem(), dims, b"")))
+        empties.append(Tensor(np.empty(dims, dtype_of(found.elem()))))
     return empties
 
 

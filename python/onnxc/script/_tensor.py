@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .. import _native
-from ._arrays import from_array, is_array, text_of, to_array
+from .._arrays import dtype_of, from_array, to_array
 from ._messages import ScriptError, message_kind, script_errors
 from ._runtime import run_model
 from .onnx_types import TensorType
+
+
+def is_array(value: object) -> bool:
+    # Whoever holds an array has imported NumPy already.
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
+
+
+def _native_tensor(array: Any) -> _native.ScriptTensor:
+    return array if isinstance(array, _native.ScriptTensor) else _native.ScriptTensor.from_view(from_array(array))
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
@@ -32,12 +43,12 @@ class Tensor:
     __array_priority__ = 100  # So that `array + tensor` is ours too.
 
     def __init__(self, array: Any) -> None:
-        self._native = array if isinstance(array, _native.ScriptTensor) else from_array(array)
+        self._native = _native_tensor(array)
 
     @property
     def value(self) -> Any:
         """The elements, as a new NumPy array."""
-        return to_array(self._native)
+        return to_array(self._native.view()).copy()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,7 +56,7 @@ class Tensor:
 
     @property
     def dtype(self) -> Any:
-        return self.value.dtype
+        return dtype_of(self._native.elem())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.value if dtype is None else self.value.astype(dtype)
@@ -125,7 +136,7 @@ def _is_scalar(value: object) -> bool:
 
 def _scalar(value: Any) -> object:
     if isinstance(value, str | bytes):
-        return text_of(value)
+        return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
     return value.item() if is_array(value) else value
 
 
@@ -139,7 +150,7 @@ def to_constant(value: Any, *, keeps_dtype: bool = False) -> object:
         is_literal = (
             not keeps_dtype and _is_scalar(value) and value.dtype.name in ("bool", "int64", "float32", "float64")
         )
-        return _scalar(value) if is_literal or isinstance(value, str | bytes) else from_array(value)
+        return _scalar(value) if is_literal or isinstance(value, str | bytes) else _native_tensor(value)
     if _is_scalar(value):
         return _scalar(value)
     if isinstance(value, type) and issubclass(value, TensorType):

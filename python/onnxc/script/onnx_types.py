@@ -48,7 +48,7 @@ def _dimension(dim: _typing.Any) -> int | str | None:
 
 
 @_functools.cache
-def _shaped(base: type, shape: _typing.Any) -> type[TensorType]:
+def _shaped(base: _typing.Any, shape: _typing.Any) -> type[TensorType]:
     text = "..." if shape is ... else ", ".join(map(repr, shape))
     return type(f"{base.__name__}[{text}]", (base,), {"shape": shape})
 

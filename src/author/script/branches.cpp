@@ -87,6 +87,7 @@ void Writer::join(Value* condition, SourcePosition position, const Arm& yes, con
   };
   std::vector<Joined> joined;
   std::map<std::pair<Value*, Value*>, int> outputs;
+  std::vector<std::optional<int>> ranks;
   Value* negated = nullptr;
   const auto value_in = [&](const Arm& arm, const std::function<Value*()>& make) {
     const Builder::Scope scope(builder_, *arm.graph);
@@ -104,8 +105,11 @@ void Writer::join(Value* condition, SourcePosition position, const Arm& yes, con
     const auto [entry, is_new] = outputs.emplace(std::pair(first, second), outputs.size());
     joined.push_back({name, carrier, entry->second, any.position});
     if (!is_new) return;
-    yes.graph->add_output(first, {{}, declare_unranked(builder_.fact(first))});
-    no.graph->add_output(second, {{}, declare_unranked(builder_.fact(second))});
+    ranks.push_back(builder_.rank(first) == builder_.rank(second) ? builder_.rank(first) : std::nullopt);
+    yes.graph->add_output(value_in(yes, [&] { return returnable(builder_, first); }),
+                          {{}, declare_unranked(builder_.fact(first))});
+    no.graph->add_output(value_in(no, [&] { return returnable(builder_, second); }),
+                         {{}, declare_unranked(builder_.fact(second))});
   };
 
   variables_ = yes.variables;
@@ -135,6 +139,7 @@ void Writer::join(Value* condition, SourcePosition position, const Arm& yes, con
   }
   const Node& node = builder_.node(Op::If, {condition}, static_cast<int>(outputs.size()),
                                    {{"then_branch", yes.graph}, {"else_branch", no.graph}});
+  for (int i = 0; i < node.output_count(); ++i) restore_rank(builder_, node.output(i), ranks[i]);
   for (const Joined& each : joined)
     bind(each.name, each.carrier.carrying(builder_, node.output(each.output)), each.position);
 }

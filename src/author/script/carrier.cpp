@@ -124,6 +124,20 @@ Value* placeholder(Builder& builder, const Carrier& carrier, const Fact& fact) {
   return builder.materialize(Literal::integer(0), carrier.like);
 }
 
+// A value from elsewhere is returned through Identity, which takes sequences only from opset 14.
+Value* returnable(Builder& builder, Value* value) {
+  const Fact fact = builder.fact(value);
+  if (!builder.decide(builder.opset() < 14 && fact.kind == TypeKind::sequence) || !fact.inner) return value;
+  Value* longer = builder.emit(Op::SequenceInsert, {value, placeholder(builder, {}, *fact.inner)});
+  return builder.emit(Op::SequenceErase, {longer});
+}
+
+void restore_rank(Builder& builder, const Value* value, std::optional<int> rank) {
+  const Fact& fact = builder.fact(value);
+  if (rank && fact.is_tensor() && !fact.shape)
+    builder.facts().assume(value, Type::tensor(fact.elem, std::vector<Dim>(*rank)));
+}
+
 Fact type_and_shape(const Fact& fact) {
   Fact plain{.kind = fact.kind, .elem = fact.elem, .shape = fact.shape};
   if (fact.inner) plain.inner = std::make_shared<const Fact>(type_and_shape(*fact.inner));

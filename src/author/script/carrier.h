@@ -25,6 +25,11 @@ bool same_carrier(const Carrier& a, const Carrier& b);
 // A value like one of which `fact` holds, for a path on which nothing will read it.
 Value* placeholder(Builder& builder, const Carrier& carrier, const Fact& fact);
 
+// `value` in a form that the body being written can return.
+Value* returnable(Builder& builder, Value* value);
+// Inference gives up on the shapes in deeply nested loops, but the outputs of a valid model need a rank.
+void restore_rank(Builder& builder, const Value* value, std::optional<int> rank);
+
 // Only the kind, the element type and the shape.
 Fact type_and_shape(const Fact& fact);
 // For an input or output of a body. It has no shape, as runtimes would hold each round and each arm to it.

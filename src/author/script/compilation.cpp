@@ -90,7 +90,8 @@ Operand attribute_reference(Builder& builder, const Parameter& parameter) {
 bool is_read_as_double(const Builder& builder, const Operand& reference) {
   if (reference.weak_category != Category::real) return false;
   for (const Use& use : reference.value->uses()) {
-    if (!use.user().is(Op::Cast) || builder.elem(use.user().output()) == ElemType::float64) return true;
+    const bool converts = use.user().is(Op::Cast) || use.user().is(Op::CastLike);
+    if (!converts || builder.elem(use.user().output()) == ElemType::float64) return true;
   }
   return false;
 }

@@ -158,6 +158,23 @@ Operand Writer::subscript_of(const Expression& expression) {
   return whole[(position + count) % count];
 }
 
+// A loop's index is a literal, for which `i / 2` is a float. But it is an INT64 too, so beside an integer tensor the
+// quotient is truncated.
+Operand Writer::arithmetic(const Expression& expression) {
+  Operands sides{content_of(*expression.parts[0]), content_of(*expression.parts[1])};
+  for (const int i : {0, 1}) {
+    const Operand& other = sides[1 - i];
+    if (!sides[i].is_weak() || !quotients_.contains(sides[i].value) || !other.is_typed()) continue;
+    if (!builder_.decide(is_integer(builder_.like(other).elem))) continue;
+    sides[i] = Operand::weak(builder_.cast(sides[i].value, ElemType::int64), Category::integer);
+    note_types(*expression.parts[i], {sides[i]});
+  }
+  Operand result = binary(builder_, binary_named(expression.text), sides[0], sides[1]);
+  const auto is_whole = [](const Operand& side) { return side.is_untyped() && side.category() == Category::integer; };
+  if (expression.text == "/" && is_whole(sides[0]) && is_whole(sides[1])) quotients_.insert(result.value);
+  return result;
+}
+
 Operand Writer::evaluate(const Expression& expression) {
   const Expressions& parts = expression.parts;
   switch (expression.kind) {
@@ -172,10 +189,8 @@ Operand Writer::evaluate(const Expression& expression) {
       if (!op) throw Error(cat("the operator ", quote(expression.text), " is not supported"));
       return unary(builder_, *op, content_of(*parts[0]));
     }
-    case Kind::binary: {
-      const Operand left = content_of(*parts[0]);
-      return binary(builder_, binary_named(expression.text), left, content_of(*parts[1]));
-    }
+    case Kind::binary:
+      return arithmetic(expression);
     case Kind::comparison:
       return compare(expression, value_of(*parts[0]), 0);
     case Kind::both:

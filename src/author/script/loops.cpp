@@ -217,6 +217,7 @@ void Writer::emit_loop(const LoopPlan& plan, const LoopRound& round, const std::
     inputs.push_back(each.initial ? builder_.materialize(each.initial->operand, each.carrier.like)
                                   : placeholder(builder_, each.carrier, each.fact));
   }
+  std::vector<std::optional<int>> ranks;
   {
     const Builder::Scope scope(builder_, *round.body);
     round.body->add_output(builder_.materialize(round.goes_on), {{}, declare(Type::tensor(ElemType::boolean))});
@@ -225,7 +226,9 @@ void Writer::emit_loop(const LoopPlan& plan, const LoopRound& round, const std::
       Value* next = found == round.variables.end()
                         ? round.body->inputs()[i + 2]
                         : builder_.materialize(found->second.operand, carried[i].carrier.like);
-      round.body->add_output(next, {{}, declare_unranked(builder_.fact(next))});
+      round.body->add_output(returnable(builder_, next), {{}, declare_unranked(builder_.fact(next))});
+      const bool keeps_rank = plan.surely_starts() || builder_.rank(next) == builder_.rank(inputs[i + 2]);
+      ranks.push_back(keeps_rank ? builder_.rank(next) : std::nullopt);
     }
   }
   const Node& node =
@@ -234,6 +237,7 @@ void Writer::emit_loop(const LoopPlan& plan, const LoopRound& round, const std::
     const auto found = round.variables.find(carried[i].name);
     const SourcePosition position =
         found == round.variables.end() ? carried[i].initial->position : found->second.position;
+    restore_rank(builder_, node.output(static_cast<int>(i)), ranks[i]);
     bind(carried[i].name, carried[i].carrier.carrying(builder_, node.output(static_cast<int>(i))), position);
   }
 }

@@ -116,6 +116,7 @@ class Writer {
   Operands values_of(const Expression& expression, size_t wanted);
   Operand condition_of(const Expression& expression);
   Operand evaluate(const Expression& expression);
+  Operand arithmetic(const Expression& expression);
   Operand content_of(const Expression& expression);
   Operand unwrapped(const Operand& operand);
   Operand short_circuit(const Expression& expression, size_t first, bool as_condition);
@@ -135,6 +136,7 @@ class Writer {
   const JumpTargets* targets_ = nullptr;  // Of the innermost loop.
   std::vector<std::string> result_names_;
   SourcePosition first_return_;
+  std::set<const Value*> quotients_;  // Of two untyped integers.
 };
 
 }  // namespace onnxc::core::script

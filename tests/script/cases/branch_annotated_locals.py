@@ -10,9 +10,9 @@ from onnxc.script import opset15 as op
 def main(values: DOUBLE["K"]) -> DOUBLE["K"]:
     level = op.Constant(value=np.array([1.0]))
     if op.ReduceSum(values) > level:
-        oriented: DOUBLE[K] = op.Identity(values)
+        oriented: DOUBLE["K"] = op.Identity(values)
     else:
-        oriented: DOUBLE[K] = op.Neg(values)
+        oriented: DOUBLE["K"] = op.Neg(values)
     return oriented
 
 
