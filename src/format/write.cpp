@@ -60,11 +60,9 @@ class Saver {
       throw UsageError(Diagnostic{.message = "a data file cannot lie beside a pipe or device", .file = path_});
     }
     OutputFile file(path_);
-    if (placement == Placement::external || (is_automatic && !model_.data_files.empty() && !is_stream(path_))) {
-      write_with_data(file);
-    } else if (!write_embedded(file, is_automatic && !is_stream(path_))) {
-      write_with_data(file);
-    }
+    const bool may_choose = is_automatic && !is_stream(path_);
+    const bool wants_data = placement == Placement::external || (may_choose && !model_.data_files.empty());
+    if (wants_data || !write_embedded(file, may_choose)) write_with_data(file);
     return std::move(warnings_);
   }
 

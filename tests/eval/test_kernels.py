@@ -16,7 +16,8 @@ from support.node_tests import node_tests
 LEFT_ON_PURPOSE = {
     "training": "it draws random numbers or updates statistics",
     r"cast(like)?_FLOAT(16)?_to_U?INT[24]": "the inputs do not fit the type",
-    "pool_.*(_ceil|dilations_same|ref_impl_large)|scales_.*align_corners|sizes_nearest_not_smaller": "runtimes disagree",
+    "pool_.*(_ceil|dilations_same|ref_impl_large)|scales_.*align_corners": "runtimes disagree",
+    "resize_downsample_sizes_nearest_not_smaller": "ONNX Runtime may copy an axis that keeps its length",
     "negative_pads|zero_input|with_argmax|maxpool_2d_uint8|scatter.*_mean": "the kernel lacks this form",
     "^test_tile$": "the result is much larger than the operands",
 }
