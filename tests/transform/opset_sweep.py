@@ -111,15 +111,21 @@ class Sweep:
         if on_runtime is True:
             return "right on ONNX Runtime", None
         # Where ONNX Runtime passes the original test, only a missing kernel excuses it.
-        if "NOT_IMPLEMENTED" not in str(on_runtime) and "support" not in str(on_runtime):
-            if _outcome(_on_runtime, test.model, test) is True:
-                return "wrong", on_runtime or "other values on ONNX Runtime"
+        is_excused = "NOT_IMPLEMENTED" in str(on_runtime) or "support" in str(on_runtime)
+        if not is_excused and _outcome(_on_runtime, test.model, test) is True:
+            return "wrong", on_runtime or "other values on ONNX Runtime"
+        # A few function bodies of the standard are less precise than their own tests ask.
+        if on_runtime is False and _outcome(_on_runtime, test.model, test) is False:
+            unconverted = replace(test, outputs=_on_runtime(test.model, test.feeds))
+            if _outcome(_on_runtime, model, unconverted) is True:
+                return "the same as unconverted, which fails its test", None
         on_reference = _outcome(_on_reference, model, test)
         if on_reference is True:
             return "right on the reference", None
-        if on_runtime is False or on_reference is False:
+        # The reference gives optional outputs in a form of its own, and so fails those tests unconverted too.
+        if on_runtime is False or (on_reference is False and _outcome(_on_reference, test.model, test) is not False):
             return "wrong", f"ONNX Runtime: {on_runtime}; reference: {on_reference}"
-        return "valid, but neither runs it", None
+        return "valid, but neither can judge it", None
 
     def across_opsets(self, test, opsets):
         """To each of `opsets`, and from the oldest that holds it up to each again, as most tests start near the top."""

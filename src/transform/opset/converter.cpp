@@ -30,6 +30,17 @@ void restore(Node& node, const Values& inputs, const Attributes& attributes) {
   for (const Attribute& attribute : attributes) node.append_attribute(attribute);
 }
 
+// ONNX Runtime needs the rank of what a Scan's body returns, and infers less in older opsets than in newer ones.
+void declare_ranks(Graph& body, const Knowledge& knowledge) {
+  for (int i = 0; i < body.output_count(); ++i) {
+    const Fact& fact = knowledge.of(body.output(i));
+    Port& port = body.port(i);
+    if ((port.declared_type() && port.declared_type()->dims) || !fact.shape || fact.elem == ElemType::undefined)
+      continue;
+    port.declared = declare(Type::tensor(fact.elem, std::vector<Dim>(fact.shape->size())), port.declared);
+  }
+}
+
 std::string why_absent(Op op, int opset) {
   for (const Schema& version : schema_versions(op)) {
     if (version.since > opset && !version.deprecated) return cat("the operator came with opset ", version.since);
@@ -61,9 +72,12 @@ void Converter::take_in(Node* before, Node& end, int opset) {
 
 void Converter::convert(Node& node, int opset) {
   if (node.graph().owner() && !converted_.insert(&node).second) return;
-  for (const Graph* body : node.subgraphs()) convert(*body, opset);
-  if (!node.domain().empty() || node.callee()) return;
   const int target = node.graph().opset();
+  for (Graph* body : node.subgraphs()) {
+    if (node.is(Op::Scan) && target < opset) declare_ranks(*body, knowledge_);
+    convert(*body, opset);
+  }
+  if (!node.domain().empty() || node.callee()) return;
   const bool is_listed = std::find(options_.expand.begin(), options_.expand.end(), node.op()) != options_.expand.end();
   // What we wrote ourselves still has its types checked.
   const bool is_right = find_schema(node.op(), opset) == find_schema(node.op(), target) && !origin_;

@@ -57,7 +57,14 @@ void slice_lists_to_attributes(Lowering& cx) {
 }
 
 void split_sizes_to_input(Lowering& cx) { list_to_input(cx, "split", 1); }
-void split_sizes_to_attribute(Lowering& cx) { list_to_attribute(cx, "split", 1); }
+
+// A bad attribute stops a model from loading, even in a branch that never runs.
+void split_sizes_to_attribute(Lowering& cx) {
+  for (const int64_t size : cx.input(1) ? cx.ints_input(1) : Ints()) {
+    if (size < 0) refuse("one of its sizes is negative");
+  }
+  list_to_attribute(cx, "split", 1);
+}
 
 void state_split_count(Lowering& cx) {
   if (!cx.input(1)) cx.subject().set_attribute({"num_outputs", cx.subject().output_count()});

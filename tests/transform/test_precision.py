@@ -1,0 +1,156 @@
+"""Conversion to float16 and bfloat16."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+import onnxc
+from support.command import run_onnxc
+from support.models import all_graphs, as_proto, census, official_objection, signature
+from support.paths import EXAMPLES, corpus_models, stored_feeds
+from support.runtime import RELATIVE_ERROR, random_feed, run_model
+
+HALF, FLOAT = TensorProto.FLOAT16, TensorProto.FLOAT
+TOLERANCE = RELATIVE_ERROR[2]
+
+
+def model_with(body, functions="", weights="", opset=18):
+    return as_proto(f"""
+    <ir_version: 10, opset_import: ["" : {opset}, "local" : 1]>
+    g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {{0.5, -1, 2, 0.25}} {weights}> {{ {body} }}
+    {functions}""")
+
+
+def relative_error(expected, actual):
+    assert (expected.dtype, expected.shape) == (actual.dtype, actual.shape)
+    return float(np.abs(expected.astype(float) - actual).max(initial=0) / np.abs(expected).max(initial=1e-30))
+
+
+def narrowed(model, scale=1, **options):
+    """Converts, and judges on the reference, which unlike ONNX Runtime's CPU kernels does round every step."""
+    result = as_proto(onnxc.convert(model.SerializeToString(), precision="float16", **options))
+    assert official_objection(result) is None
+    assert signature(result) == signature(model)
+    feed = {name: value * np.float32(scale) for name, value in random_feed(model, {"N": 5}).items()}
+    (expected,) = run_model(model, [feed])[0].values()
+    assert relative_error(expected, ReferenceEvaluator(result).run(None, feed)[0]) < TOLERANCE
+    assert relative_error(expected, run_model(result, [feed])[0]["y"]) < TOLERANCE
+    return result
+
+
+def result_types(model):
+    """The type of each operator's result, after inlining."""
+    inferred = onnx.shape_inference.infer_shapes(onnxc.inline(model))
+    graphs = all_graphs(inferred)
+    types = {v.name: v.type.tensor_type.elem_type for g in graphs for v in [*g.value_info, *g.output]}
+    return {node.op_type: types[node.output[0]] for graph in graphs for node in graph.node}
+
+
+def weight_types(model):
+    return {weight.name: weight.data_type for weight in model.graph.initializer}
+
+
+def test_casts_stand_only_at_the_border():
+    result = narrowed(model_with("t = MatMul (x, w)  u = Add (t, b)  y = Relu (u)", weights=", float[2] b = {1, 2}"))
+    assert [node.op_type for node in result.graph.node] == ["Cast", "MatMul", "Add", "Relu", "Cast"]
+    assert weight_types(result) == {"w": HALF, "b": HALF}
+
+
+def test_inputs_and_outputs_when_asked():
+    result = onnxc.convert(model_with("y = MatMul (x, w)"), precision="float16", convert_io=True)
+    assert official_objection(result) is None
+    assert signature(result) == ([("x", HALF)], [("y", HALF)])
+    assert census(result)["Cast"] == 0
+
+
+def test_squares_stay_float_until_their_root():
+    body = """t = MatMul (x, w)  s = Mul (t, t)  m = ReduceMean (s)  e = Add (m, epsilon)  r = Sqrt (e)
+              y = Div (t, r)"""
+    types = result_types(narrowed(model_with(body, weights=", float epsilon = {1e-12}"), scale=1000))
+    assert [types[op] for op in ("MatMul", "Mul", "ReduceMean", "Add", "Sqrt")] == [HALF, FLOAT, FLOAT, FLOAT, FLOAT]
+
+
+def test_an_overflowing_weight_is_reported_and_stays_float():
+    model = model_with(
+        "t = MatMul (x, w)  u = Add (t, mask)  s = Softmax (u)  y = Neg (s)", weights=", float[2] mask = {0, -1e30}"
+    )
+    result = narrowed(model)
+    assert weight_types(result) == {"w": HALF, "mask": FLOAT}
+    assert [result_types(result)[op] for op in ("Add", "Softmax", "Neg")] == [FLOAT, FLOAT, HALF]
+    with pytest.warns(onnxc.ModelWarning, match="'mask' reaches 1e.30, which overflows float16"):
+        onnxc.convert(model, precision="float16")
+
+
+def test_arithmetic_on_sizes_stays_float():
+    body = "n = Size (x)  f = Cast <to = 1> (n)  r = Sqrt (f)  t = MatMul (x, w)  y = Div (t, r)"
+    types = result_types(narrowed(model_with(body)))
+    assert (types["Sqrt"], types["Div"]) == (FLOAT, HALF)
+
+
+@pytest.mark.parametrize("kept", ["Tanh", "squash"])
+def test_keeping_an_operator_or_a_node(kept):
+    types = result_types(narrowed(model_with("t = MatMul (x, w)  [squash] y = Tanh (t)"), keep_float=kept))
+    assert (types["MatMul"], types["Tanh"]) == (HALF, FLOAT)
+
+
+def test_bodies_of_control_flow():
+    body = """y = Loop (trips, yes, x) <body = step (int64 i, bool c, float[N,2] s) => (bool d, float[N,2] next) {
+                d = Identity (c)  next = MatMul (s, w) }>"""
+    result = narrowed(model_with(body, weights=", int64 trips = {3}, bool yes = {1}"))
+    assert result_types(result)["MatMul"] == weight_types(result)["w"] == HALF
+
+
+def test_a_function_called_in_both_precisions_is_copied():
+    function = '<domain: "local", opset_import: ["" : 18]> twice (a) => (b) { b = Add (a, a) }'
+    body = """n = Size (x)  f = Cast <to = 1> (n)  k = local.twice (f)
+              t = MatMul (x, w)  u = local.twice (t)  v = local.twice (u)  y = Mul (v, k)"""
+    result = narrowed(model_with(body, function))
+    assert [node.op_type for node in result.graph.node if node.domain] == ["twice", "twice_2", "twice_2"]
+    assert result_types(result)["Add"] == HALF
+
+
+@pytest.mark.parametrize(("opset", "kernel_type"), [(18, FLOAT), (22, TensorProto.BFLOAT16)])
+def test_bfloat16_where_the_schemas_take_it(opset, kernel_type):
+    source = EXAMPLES / "classifier.onnxtxt"
+    result = as_proto(onnxc.convert(source, opset=opset, precision="bfloat16"))
+    assert official_objection(result) is None
+    assert (weight_types(result)["kernel"], weight_types(result)["weights"]) == (kernel_type, TensorProto.BFLOAT16)
+    feed = random_feed(source)
+    # It has three bits fewer than float16.
+    assert (
+        relative_error(run_model(source, [feed])[0]["scores"], ReferenceEvaluator(result).run(None, feed)[0])
+        < 8 * TOLERANCE
+    )
+
+
+def test_wrong_calls(tmp_path):
+    start = ["convert", EXAMPLES / "classifier.onnxtxt", "-o", tmp_path / "out.onnx"]
+    run_onnxc(*start, "--float16", "--bfloat16", status=2)
+    run_onnxc(*start, "--convert-io", status=2)
+    assert "no operator or node 'Sofmax'" in run_onnxc(*start, "--float16", "--keep-float", "Sofmax", status=1).stderr
+    assert "opset 11 cannot cast to bfloat16" in run_onnxc(*start, "--bfloat16", "--opset", "11", status=1).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def with_rounded_weights(model):
+    for weight in (weight for weight in model.graph.initializer if weight.data_type == FLOAT):
+        values = numpy_helper.to_array(weight)
+        if np.abs(values).max(initial=0) <= np.finfo(np.float16).max:
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16).astype(np.float32), weight.name))
+    return model
+
+
+def test_exported_models(long_run):
+    """Where rounding the weights alone moves an output by more than the tolerance, no conversion can meet it."""
+    for path in corpus_models()[:: 1 if long_run else 5]:
+        original, result = as_proto(path), as_proto(onnxc.convert(path, precision="float16"))
+        assert official_objection(result) is None or official_objection(original), path.name
+        assert signature(result) == signature(original)
+        feeds = stored_feeds(path)
+        runs = [run_model(model, feeds) for model in (original, result, with_rounded_weights(as_proto(path)))]
+        for expected, actual, rounded in zip(*runs, strict=True):
+            for name in (name for name, value in expected.items() if getattr(value, "dtype", None) == np.float32):
+                if relative_error(expected[name], rounded[name]) < TOLERANCE:
+                    assert relative_error(expected[name], actual[name]) < TOLERANCE, (path.name, name)
