@@ -68,7 +68,8 @@ def measure(distribution: str, bins: int, rows: int, folder: Path) -> list[str]:
 
     for name, call in calls(1000).items():
         np.testing.assert_allclose(call()[-1], model.predict_proba(data[:1000]), atol=1e-5, err_msg=name)
-    one, many = best_seconds(calls(1), rounds=15, repeats=50), best_seconds(calls(rows), rounds=2, repeats=1)
+    # The runtime maps fresh memory on its first two runs of a size.
+    one, many = best_seconds(calls(1), rounds=15, repeats=50), best_seconds(calls(rows), rounds=4, repeats=1)
     cuts = min(len(levels[0]) for levels in model.bins_)
     return [
         f"| {distribution}, {cuts} cuts | {name} | {one[name] * 1e6:.0f} ({one['ebm2onnx'] / one[name]:.1f}x) "

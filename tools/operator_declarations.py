@@ -61,7 +61,10 @@ def parameters(schema: OpSchema) -> list[str]:
             words.append(f"{parameter.name}: Input")
     if not words[-1].startswith("*"):
         words.append("*")
-    attributes = [each for _, each in sorted(schema.attributes.items()) if annotation(each) != "None"]
+    inputs = {parameter.name for parameter in schema.inputs}  # The first Split has an attribute named like an input.
+    attributes = [
+        each for name, each in sorted(schema.attributes.items()) if annotation(each) != "None" and name not in inputs
+    ]
     return words + [f"{each.name}: {annotation(each)}{default_text(each)}" for each in attributes]
 
 

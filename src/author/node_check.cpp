@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "check/checks.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -16,16 +17,20 @@ Fault count_fault(const Node& node, int count, int least, int most, std::string_
   return cat(node.op_type(), " has ", bound, counted(count < least ? least : most, noun), ", not ", count);
 }
 
+std::string with_notes(const Diagnostic& diagnostic) {
+  return diagnostic.notes.empty() ? diagnostic.message : cat(diagnostic.message, "; ", join(diagnostic.notes, "; "));
+}
+
 Fault attribute_fault(const Node& node, const Schema& schema) {
-  for (const Attribute& attribute : node.attributes()) {
-    if (!schema.attribute(attribute.name))
-      return cat(node.op_type(), " has no attribute ", quote(attribute.name), " at opset ", node.opset());
-  }
   for (const AttributeSchema& expected : schema.attributes) {
     if (expected.required && !node.attribute(expected.name))
       return cat(node.op_type(), " needs the attribute ", quote(expected.name));
   }
-  return std::nullopt;
+  // A body that has no node yet is in no function, so the checker would object to its references.
+  if (node.has_attribute_references()) return std::nullopt;
+  Findings findings(node.model(), false);
+  check_attributes(node, &schema, findings);
+  return findings.has_errors() ? Fault(with_notes(findings.listed().front())) : std::nullopt;
 }
 
 // The type without shapes, such as "seq(float)"; empty if a part of it is unknown.
@@ -96,10 +101,8 @@ Fault shape_fault(const Node& node, Facts& facts) {
   for (size_t i = known; i < facts.contradictions().size(); ++i) {
     const Contradiction& found = facts.contradictions()[i];
     if (found.conditional && found.node != &node) continue;
-    std::string message = found.diagnostic.message;
-    if (message.find(node.op_type()) == std::string::npos) message = cat(node.op_type(), ": ", message);
-    for (const std::string& note : found.diagnostic.notes) message += cat("; ", note);
-    return message;
+    const std::string message = with_notes(found.diagnostic);
+    return message.find(node.op_type()) == std::string::npos ? cat(node.op_type(), ": ", message) : message;
   }
   return std::nullopt;
 }

@@ -175,6 +175,7 @@ MISTAKES = {
     "Concat needs the attribute 'axis'": lambda b, x, n: b.op.Concat(x, x),
     "'axis' must be of type int, not string": lambda b, x, n: b.op.Softmax(x, axis="last"),
     "'axis' must be known before": lambda b, x, n: b.op.Softmax(x, axis=n),
+    "'mode' of Pad cannot be 'edeg'": lambda b, x, n: b.op.Pad(x, [0, 0, 1, 1], mode="edeg"),
     "Relu has 1 input, not 2": lambda b, x, n: b.op.Relu(x, x),
     "'A' of MatMul cannot be omitted": lambda b, x, n: b.op.MatMul(None, x),
     "Transpose.*perm": lambda b, x, n: b.op.Transpose(x, perm=[0, 0]),

@@ -161,7 +161,7 @@ def test_pandas_dtypes():
 
 
 def test_the_command(tmp_path):
-    model, dtypes, rows = prepared("triples")
+    model, _, rows = prepared("triples")
     source, target = tmp_path / "model.json", tmp_path / "model.onnx"
     model.to_json(source)
     run_onnxc("ebm", source, "-o", target, "--predict-proba", "--explain", "--dtype", "count=int")

@@ -36,14 +36,14 @@ Flow merge(const std::vector<Flow>& flows);
 
 class Step {
  public:
-  explicit Step(std::function<Flow(const Flow&)> function) : function_(std::move(function)) {}
-  Flow operator()(const Flow& flow) const { return function_(flow); }
+  explicit Step(std::function<Flow(const Flow&)> function) : functions_{std::move(function)} {}
+  Flow operator()(Flow flow) const;
+  Step operator|(const Step& next) const;  // The step that applies both.
 
  private:
-  std::function<Flow(const Flow&)> function_;
+  std::vector<std::function<Flow(const Flow&)>> functions_;
 };
 inline Flow operator|(const Flow& flow, const Step& step) { return step(flow); }
-Step operator|(const Step& first, const Step& second);
 
 // Makes the step that applies an operator to the current values, followed by the arguments given here. Its results
 // become the current values, or are added to them if the operator takes no inputs. An unnamed argument that the

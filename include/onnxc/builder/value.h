@@ -147,8 +147,8 @@ struct Keyword {
   const char* name;
   Arg operator=(const Arg& value) const { return value.named(name); }
 };
-// Names an argument: "perm"_a = {1, 0}.
-constexpr Keyword operator""_a(const char* name, size_t /*length*/) { return {name}; }
+// Names an argument: "perm"_a = {1, 0}. The result is const so that `= {0}` cannot be taken for a copy.
+constexpr const Keyword operator""_a(const char* name, size_t /*length*/) { return {name}; }
 
 // Element by element, with broadcasting. One operand must be a Value. Integer / truncates; integer % has the sign of
 // the divisor, and float % that of the dividend. &, |, ^ and ~ are logical on booleans and bitwise on integers.

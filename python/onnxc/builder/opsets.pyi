@@ -193,7 +193,7 @@ class Opset1(Operators):
         """x / (1 + abs(x))."""
     def SpaceToDepth(self, input: Input, *, blocksize: int) -> Value:
         """Moves blocks of height and width into channels."""
-    def Split(self, input: Input, split: Input | None = None, *, axis: int | None = None, split: Ints | None = None, outputs: int = ...) -> tuple[Value, ...]:
+    def Split(self, input: Input, split: Input | None = None, *, axis: int | None = None, outputs: int = ...) -> tuple[Value, ...]:
         """Cuts a tensor into parts along an axis."""
     def Sqrt(self, X: Input, *, consumed_inputs: Ints | None = None) -> Value:
         """The square root of each element."""

@@ -70,5 +70,5 @@ class Step:
 
 
 def merge(*flows: Flow) -> Flow:
-    """The inputs, outputs and current values of all `flows`, which must come from one root. Shared nodes stay shared."""
+    """The inputs, outputs and current values of `flows`, which must come from one root. Shared nodes stay shared."""
     return Flow._wrap(native.Flow.merge([flow._native for flow in flows]))

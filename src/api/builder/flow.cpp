@@ -132,8 +132,15 @@ Flow merge(const std::vector<Flow>& flows) {
   return merged;
 }
 
-Step operator|(const Step& first, const Step& second) {
-  return Step([first, second](const Flow& flow) { return second(first(flow)); });
+Flow Step::operator()(Flow flow) const {
+  for (const auto& function : functions_) flow = function(flow);
+  return flow;
+}
+
+Step Step::operator|(const Step& next) const {
+  Step both = *this;
+  both.functions_.insert(both.functions_.end(), next.functions_.begin(), next.functions_.end());
+  return both;
 }
 
 Step OperatorStep::operator()(const Arg& a, const Arg& b, const Arg& c, const Arg& d, const Arg& e, const Arg& f,
