@@ -3,6 +3,7 @@
 import runpy
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from onnx import helper
 from onnx.defs import OpSchema
@@ -26,23 +27,28 @@ ALIASES = "from ..builder._arguments import Body, Floats, Input, Ints, Strings\n
 ALIASES += "from ..builder._types import DTypeLike, TypeLike\n"
 
 
+def name_of(member: Any) -> str:
+    """Of a member of one of onnx's enums, whose stubs omit it."""
+    return str(member.name)
+
+
 def summary(schema: OpSchema) -> str:
     return str(CATALOG["SUMMARIES"][schema.name])
 
 
 def returns_several(schema: OpSchema) -> bool:
-    return schema.min_output > 1 or schema.outputs[-1].option.name == "Variadic"
+    return schema.min_output > 1 or name_of(schema.outputs[-1].option) == "Variadic"
 
 
 def annotation(attribute: OpSchema.Attribute) -> str:
-    is_dtype = attribute.type.name == "INT" and attribute.name in ("to", "dtype", "output_dtype", "output_datatype")
-    return "DTypeLike" if is_dtype else ANNOTATIONS[attribute.type.name]
+    is_dtype = name_of(attribute.type) == "INT" and attribute.name in ("to", "dtype", "output_dtype", "output_datatype")
+    return "DTypeLike" if is_dtype else ANNOTATIONS[name_of(attribute.type)]
 
 
 def default_text(attribute: OpSchema.Attribute) -> str:
     if attribute.required:
         return ""
-    if attribute.type.name not in ("FLOAT", "INT", "STRING") or not attribute.default_value.type:
+    if name_of(attribute.type) not in ("FLOAT", "INT", "STRING") or not attribute.default_value.type:
         return " | None = None"
     value = helper.get_attribute_value(attribute.default_value)
     return f" = {value:.7g}" if isinstance(value, float) else f" = {value!r}".replace("b'", "'")
@@ -52,10 +58,10 @@ def parameters(schema: OpSchema) -> list[str]:
     """Ends in a keyword, or in the `*` that would come before one."""
     words = ["self"]
     for i, parameter in enumerate(schema.inputs):
-        may_be_left_out = all(later.option.name != "Single" for later in schema.inputs[i:])
-        if parameter.option.name == "Variadic":
+        may_be_left_out = all(name_of(later.option) != "Single" for later in schema.inputs[i:])
+        if name_of(parameter.option) == "Variadic":
             words.append(f"*{parameter.name}: Input")
-        elif parameter.option.name == "Optional":
+        elif name_of(parameter.option) == "Optional":
             words.append(f"{parameter.name}: Input | None{' = None' if may_be_left_out else ''}")
         else:
             words.append(f"{parameter.name}: Input")
@@ -112,7 +118,7 @@ def step_function(versions: list[OpSchema]) -> str:
         parameter.name: "Input"
         for schema in versions
         for parameter in schema.inputs[1:]
-        if parameter.option.name != "Variadic"
+        if name_of(parameter.option) != "Variadic"
     }
     for schema in versions:
         for name, attribute in sorted(schema.attributes.items()):
@@ -137,7 +143,7 @@ def constant(kind: str, name: str, schema: OpSchema) -> str:
 def operator_constant(schema: OpSchema) -> str:
     """The comment lists the newest version's inputs, then its attributes."""
     inputs = ", ".join(
-        each.name + {"Optional": "?", "Variadic": "..."}.get(each.option.name, "") for each in schema.inputs
+        each.name + {"Optional": "?", "Variadic": "..."}.get(name_of(each.option), "") for each in schema.inputs
     )
     attributes = ", ".join(name + "?" * (not each.required) for name, each in sorted(schema.attributes.items()))
     comment = f"// {summary(schema)} ({'; '.join(filter(None, [inputs, attributes]))})\n"

@@ -195,7 +195,7 @@ int write_branches(Builder& builder, const std::vector<NamedOperand>& bodies, At
 
 // Gives the outer values that `body` reads new inputs in their place.
 Values pass_captures_as_inputs(Graph& body) {
-  const Values captured = captured_values(body);
+  Values captured = captured_values(body);
   std::unordered_map<const Value*, Value*> inputs;
   for (const Value* value : captured) inputs[value] = body.add_input(value->name);
   const auto redirect = [&](Node& node) {

@@ -52,7 +52,7 @@ class DType(enum.IntEnum):
         if shape is ...:
             return Type(f"{self.name.lower()}[]")
         dims = shape if isinstance(shape, Sequence) and not isinstance(shape, str) else [shape]
-        plain = [
+        plain: list[tuple[int | None, str]] = [
             (None, dim or "") if dim is None or isinstance(dim, str) else (operator.index(dim), "") for dim in dims
         ]
         return Type(native.Type.tensor(self, plain))

@@ -21,7 +21,7 @@ int choose_opset(const Machine& machine, const EbmOptions& options) {
 }
 
 // [N, dims...], filled with `value`.
-Value* filled(Builder& builder, Columns& columns, const Ints& dims, Tensor value) {
+Value* filled(Builder& builder, Columns& columns, const Ints& dims, const Tensor& value) {
   Value* shape = dims.empty() ? columns.batch_size() : builder.concat({columns.batch_size(), builder.ints(dims)}, 0);
   return builder.emit(Op::ConstantOfShape, {shape}, {{"value", value.reshaped({1})}});
 }
