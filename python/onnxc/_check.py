@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from . import _native
 from ._errors import Diagnostic, Error
 from ._model import ModelLike, is_proto, to_native
+from ._recode import needs_onnx
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -41,7 +42,7 @@ class CheckReport:
 
 def check(model: ModelLike) -> CheckReport:
     """List everything that is wrong with a model. A bad model raises nothing, and no weights are read."""
-    if isinstance(model, str | os.PathLike):
+    if isinstance(model, str | os.PathLike) and not needs_onnx(model):
         found = _native.check_file(model)
     elif isinstance(model, bytes | bytearray | memoryview):
         found = _native.check_bytes(bytes(model))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
+from ._convert import convert
 from ._cut import edit, extract
 from ._errors import Error, UsageError
 from ._graph import GraphView
@@ -83,6 +84,7 @@ def slim(
     input_shapes: Sequence[str] | None = None,
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
+    dtype: str | None = None,
     no_constant_folding: bool = False,
     skip_optimizations: Sequence[str] | None = None,
     skip_fusion_patterns: Sequence[str] | None = None,
@@ -91,10 +93,14 @@ def slim(
 ) -> ModelProto | None:
     """Like `onnxslim.slim`: return the optimized model, or save it as `output_model`.
 
-    Shapes are written as "x:1,3,224,224". If `model_check` finds a difference, it raises Error.
+    Shapes are written as "x:1,3,224,224". `model_check` comes before any change of `dtype`, and raises Error if it fails.
     """
-    known = ("no_shape_infer", "dtype", "size_threshold", "inspect", "dump_to_disk", "verbose")
-    _refuse("slim", {name: others.pop(name, None) for name in known}, others)
+    known = ("no_shape_infer", "size_threshold", "inspect", "dump_to_disk", "verbose")
+    _refuse(
+        "slim",
+        {name: others.pop(name, None) for name in known} | {f"dtype={dtype!r}": dtype not in (None, "fp16")},
+        others,
+    )
     original = edit(load(model), freeze_defaults=True)
     if inputs or outputs:
         original = extract(original, inputs=_untyped(inputs), outputs=_untyped(outputs))
@@ -109,6 +115,8 @@ def slim(
 
         if not verify(original, result, input_shapes=shapes | _parse_shapes("model_check_inputs", model_check_inputs)):
             raise Error("the optimized model gives other results; onnxc.optimize_verified() names the rewrite")
+    if dtype:
+        result = convert(result, precision="float16", convert_io=True)
     if output_model is None:
         return result.to_proto()
     result.save(output_model, external_data=save_as_external_data or None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ._check import check
 from ._cut import extract
 from ._errors import UsageError
 from ._infer import infer
@@ -28,7 +29,7 @@ def extract_model(
         raise UsageError("output_path, input_names and output_names must not be empty")
     piece = extract(load(input_path), inputs=input_names, outputs=output_names)
     if infer_shapes:
-        piece = infer(piece, check=check_model)
-    elif check_model:
-        infer(piece)
+        piece = infer(piece, check=False)
+    if check_model:
+        check(piece).raise_if_invalid()
     piece.save(output_path)

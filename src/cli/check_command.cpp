@@ -1,6 +1,7 @@
 // onnxc check
 #include "cli/console.h"
 #include "cli/options.h"
+#include "cli/recode.h"
 #include "onnxc/check.h"
 #include "support/json.h"
 #include "support/text.h"
@@ -9,6 +10,7 @@ namespace onnxc::cli {
 namespace {
 
 CheckReport check_operand(const std::string& path) {
+  if (needs_onnx(path)) return check(read_through_onnx(path));
   if (path != "-") return check_file(to_path(path));
   std::string bytes = read_piped_bytes();
   return looks_like_text(bytes) ? check_text(std::move(bytes)) : check_bytes(std::move(bytes));

@@ -41,6 +41,7 @@ def test_slim_returns_or_saves(tmp_path):
     assert onnxc.slim(EXAMPLE, tmp_path / "out.onnx", model_check=True, skip_fusion_patterns=["FusionGemm"]) is None
     assert census(tmp_path / "out.onnx")["Gemm"] == 0
     assert_same_results(EXAMPLE, tmp_path / "out.onnx")
+    assert onnxc.slim(EXAMPLE, dtype="fp16").graph.input[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
 
 
 @pytest.mark.parametrize(
@@ -95,6 +96,8 @@ def test_the_forms_that_go_through_onnx(tmp_path, suffix):
     assert onnx.load(source) == onnxc.load(source).to_proto() == onnxc.load(EXAMPLE).to_proto()
     run_onnxc("opt", source, "-o", target)
     assert_same_results(EXAMPLE, onnx.load(target), [random_feed(EXAMPLE)])
+    assert onnxc.check(target)
+    run_onnxc("check", target)
     source.write_text("{ nonsense")
     assert f"{source}: error: this is not an ONNX model" in run_onnxc("print", source, status=1).stderr
 

@@ -63,8 +63,9 @@ GRAPHS = {
     "inside a branch": lambda b: (
         f"""
         s = Constant <value_ints = [{b}, 24]> () top = ReduceMax <keepdims = 0> (x) c = Cast <to = 9> (top)
-        y = If (c) <then_branch = t () => (float[{b},24] p) {{ p = Reshape (x, s) }},
-                    else_branch = e () => (float[{b},24] q) {{ q = Flatten (x) }}>"""
+        u = If (c) <then_branch = t () => (float[{b},24] p) {{ p = Reshape (x, s) }},
+                    else_branch = e () => (float[{b},24] q) {{ q = Flatten (x) }}>
+        t = Constant <value_ints = [{b}, 3, 8]> () y = Reshape (u, t)"""
     ),
 }
 

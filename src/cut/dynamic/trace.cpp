@@ -26,6 +26,10 @@ Node& Trace::node(Op op, Values inputs, int outputs, Attributes attributes) {
 }
 
 void Trace::advance(const Node& node) {
+  // Bodies and their owners were inferred once before their repairs, and inference would keep what it found then.
+  for (const Value* result : node.outputs()) {
+    if (result && (node.has_subgraphs() || node.graph().owner())) facts_.assume(result, Fact());
+  }
   facts_.infer(node);
   const Values read = values_read_by(node);
   const auto reads = [&](const auto& test) { return std::any_of(read.begin(), read.end(), test); };
