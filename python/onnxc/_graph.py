@@ -229,7 +229,9 @@ class GraphView:
         require("onnx", "making a GraphProto")
         import onnx
 
-        return onnx.GraphProto.FromString(self._native.to_graph(include_initializers, include_outer_scope))
+        graph = onnx.GraphProto()
+        graph.ParseFromString(self._native.to_graph(include_initializers, include_outer_scope))
+        return graph
 
     def to_model(self) -> Model:
         """A model that runs alone. Outer constants become initializers, and other outer values follow `inputs`."""

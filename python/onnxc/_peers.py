@@ -93,7 +93,7 @@ def slim(
 ) -> ModelProto | None:
     """Like `onnxslim.slim`: return the optimized model, or save it as `output_model`.
 
-    Shapes are written as "x:1,3,224,224". `model_check` comes before any change of `dtype`, and raises Error if it fails.
+    Shapes are written as "x:1,3,224,224". `model_check` precedes a change of `dtype`, and raises Error on failure.
     """
     known = ("no_shape_infer", "size_threshold", "inspect", "dump_to_disk", "verbose")
     _refuse(
