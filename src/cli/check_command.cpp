@@ -28,7 +28,7 @@ core::Json diagnostics_as_json(const std::vector<Diagnostic>& diagnostics) {
 }
 
 std::string check_verdict(const CheckReport& report) {
-  const std::string verdict = report.ok() ? "valid" : core::counted(std::ssize(report.errors), "error");
+  std::string verdict = report.ok() ? "valid" : core::counted(std::ssize(report.errors), "error");
   if (report.warnings.empty()) return verdict;
   return core::cat(verdict, ", ", core::counted(std::ssize(report.warnings), "warning"));
 }
