@@ -39,8 +39,9 @@ function(onnxc_sources target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                                              $<$<BOOL:${ONNXC_WERROR}>:-Werror>
                                              "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
-    # This warning cannot see through std::optional.
-    target_compile_options(${target} PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized>)
+    # GCC gives these falsely for std::optional and std::string.
+    target_compile_options(${target} PRIVATE
+                           "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized;-Wno-restrict>")
   endif()
 endfunction()
 

@@ -1,5 +1,7 @@
 #include "layout/layout.h"
 
+#include <algorithm>
+
 #include "ir/walk.h"
 #include "layout/apply.h"
 #include "layout/solver.h"
@@ -17,6 +19,9 @@ bool choose_layouts(Model& model, FactOptions options, Journal& journal) {
     if (transposes.empty()) continue;
     Facts facts(model, options);
     for (const Node& node : root->nodes()) facts.infer(node);
+    // Runtimes keep extra precision between neighbouring float16 nodes, and a Transpose parts them.
+    const auto moves_halves = [&](const Node* node) { return facts.of(node->input(0)).elem == ElemType::float16; };
+    if (journal.options().exact && std::any_of(transposes.begin(), transposes.end(), moves_halves)) continue;
     layout::Plan plan(transposes, facts, journal.options().exact);
     layout::improve(plan, journal);
     layout::apply_plan(plan, journal);

@@ -202,12 +202,18 @@ class Flattening {
   std::unordered_map<const Value*, Value*> flat_;
 };
 
+// A test that needs no shapes, so that most models are not inferred for nothing.
+bool may_become_gemm(const Node& node) {
+  const Node* reader = node.is(Op::MatMul) && node.output() ? node.output()->only_user() : nullptr;
+  return reader && reader->is(Op::Add) && node.input(1) && !node.input(1)->producer();
+}
+
 }  // namespace
 
 bool flatten_rows(Model& model, const FactOptions& options, Journal& journal) {
   if (!journal.is_enabled(kFlattenRows) || !journal.is_enabled("fuse-gemm") || journal.options().exact) return false;
   bool has_products = false;
-  for_each_node(model.graph(), [&](const Node& node) { has_products |= node.is(Op::MatMul); });
+  for_each_node(model.graph(), [&](const Node& node) { has_products |= may_become_gemm(node); });
   if (!has_products) return false;
   Facts facts(model, options);
   facts.infer_model();

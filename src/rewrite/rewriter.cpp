@@ -90,7 +90,9 @@ bool Rewriter::can_use(Op op, ElemType type) const {
 
 int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }
 
-bool Rewriter::sweep() {
+bool Rewriter::sweep(const std::vector<bool>& frozen) {
+  states_.resize(root_.model().node_id_limit());
+  for (size_t id = 0; id < frozen.size(); ++id) states_[id].frozen = frozen[id];
   sweep_graph(root_);
   for_each_graph(root_, [](Graph& graph) { graph.remove_unused_initializers(); });
   return changed_;
@@ -114,7 +116,7 @@ void Rewriter::sweep_graph(Graph& graph) {
 
 void Rewriter::infer(Node& node) {
   const bool consistent = facts_.infer(node);
-  state(node).trusted = consistent && is_well_formed(node);
+  state(node).trusted = consistent && !state(node).frozen && is_well_formed(node);
 }
 
 void Rewriter::visit(Node& node) {

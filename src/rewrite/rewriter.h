@@ -24,8 +24,8 @@ using RuleIndex = std::vector<std::vector<const Rule*>>;
 class Rewriter : public Emitter {
  public:
   Rewriter(Graph& root, const RuleIndex& rules, Facts& facts, Journal& journal, int64_t rewrite_limit);
-  // Returns whether anything changed.
-  bool sweep();
+  // Returns whether anything changed. No rule sees the nodes whose ids are set in `frozen`.
+  bool sweep(const std::vector<bool>& frozen);
 
   // Reading. The facts of nodes after the root may not be known yet.
   const Fact& fact(const Value* value) const { return facts_.of(value); }
@@ -69,7 +69,7 @@ class Rewriter : public Emitter {
 
  private:
   struct NodeState {
-    bool visited : 1, trusted : 1, queued : 1;
+    bool visited : 1, trusted : 1, queued : 1, frozen : 1;
   };
   NodeState& state(const Node& node);
   void sweep_graph(Graph& graph);

@@ -94,6 +94,10 @@ Expr real_range_length(ShapeContext& cx) {
 }
 
 void range(ShapeContext& cx) {
+  for (int i = 0; i < 3; ++i) {
+    const std::optional<Shape>& shape = cx.in(i).shape;
+    if (shape && proved_different(product(*shape), 1)) cx.fail("the operands of Range must be scalars");
+  }
   const std::optional<Expr> start = cx.scalar(0), limit = cx.scalar(1), delta = cx.scalar(2);
   if (delta == 0) cx.fail("the step of Range is 0");
   if (!start || !limit || !delta) return cx.set_shape({real_range_length(cx)});

@@ -10,7 +10,7 @@ from .case import Case
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
-EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined")
+EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined", "no kernel")
 
 
 class Verdict(NamedTuple):
@@ -100,7 +100,8 @@ def _compare(case, expected, original, result, optimizer):
     exact, verdict = "exact" in case.options, Verdict(PASSED)
     for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, oracle.run(result, case.feeds), strict=True)):
         if isinstance(got, Exception):
-            return Verdict("result does not run", str(got), trial=trial)
+            kind = "no kernel" if excuses.lacks_random_kernels(case.options, got) else "result does not run"
+            return Verdict(kind, str(got), trial=trial)
         if not oracle.difference(want, got, exact=exact):
             continue
         precision = excuses.coarsest_float(case.model)
@@ -108,9 +109,9 @@ def _compare(case, expected, original, result, optimizer):
             continue
         if excuses.not_deterministic(original, feed, want):
             verdict = Verdict("not deterministic", detail)
-        elif excuses.runtime_is_wrong(original, result, feed, want, exact=exact, precision=precision):
+        elif excuses.runtime_is_wrong(original, result, feed, want, got, exact=exact, precision=precision):
             verdict = Verdict("runtime is wrong", detail)
-        elif excuses.undefined(original, feed):
+        elif excuses.undefined(original, feed, want, got):
             verdict = Verdict("undefined", detail)
         elif (
             not exact

@@ -31,14 +31,24 @@ def _attribute(node, name):
     return next((attribute for attribute in node.attribute if attribute.name == name), None)
 
 
-def undefined(original, feed):
+def undefined(original, feed, want, got):
     """The standard gives no result here, so the runtime's own is an accident of its kernels."""
     nodes, arrays = _nodes(original), feed.values()
+    # Nor does it give the shape of what a Loop of no trips stacks.
+    pairs = zip(oracle.tensors(want), oracle.tensors(got), strict=False)
+    reshaped = [(a, b) for a, b in pairs if a.shape != b.shape]
+    if reshaped and any(node.op_type == "Loop" and len(node.output) > len(node.input) - 2 for node in nodes):
+        return all(a.ndim == b.ndim > 1 and len(a) == len(b) == 0 for a, b in reshaped)
     if any(node.op_type == "MaxPool" for node in nodes):
         return any(array.dtype.kind == "f" and not np.isfinite(array).all() for array in arrays)
     # A target with both 0 and -1 is invalid under allowzero; the reference implementation refuses it.
     literal_zeros = any(getattr(_attribute(node, "allowzero"), "i", 0) for node in nodes)
     return literal_zeros and any(a.size == 0 for a in arrays) and oracle.run_reference(original, feed) is None
+
+
+def lacks_random_kernels(options, error):
+    """ONNX Runtime has no random operators from opset 22 on; converting to it warns of that."""
+    return options.get("opset", 0) >= 22 and "Could not find an implementation for Random" in str(error)
 
 
 def cancelled(original, feed, want, got, *, precision):
@@ -74,7 +84,7 @@ def not_deterministic(original, feed, want):
     return any(isinstance(results, Exception) or oracle.difference(want, results, exact=True) for results in again)
 
 
-def runtime_is_wrong(original, result, feed, want, *, exact, precision):
+def runtime_is_wrong(original, result, feed, want, got, *, exact, precision):
     """The reference implementation finds the two models equal, and ONNX Runtime wrong about the original."""
     before, after = (
         oracle.run_reference(original, feed),
@@ -83,7 +93,9 @@ def runtime_is_wrong(original, result, feed, want, *, exact, precision):
     if before is None or after is None or oracle.difference(before, after, exact=exact, precision=precision):
         return False
     # ONNX Runtime computes runs of float16 nodes in float32, so there even its last bits are its own.
-    return oracle.difference(before, want, exact=exact and precision == "float16", precision=precision) is not None
+    if exact and precision == "float16":
+        return any(oracle.difference(before, run, exact=True) for run in (want, got))
+    return oracle.difference(before, want, exact=False, precision=precision) is not None
 
 
 def _jittered(rng, array, precision):
