@@ -10,6 +10,8 @@ from support.runtime import assert_same_results, random_feed
 
 LAYER = "float[N,3] x, float[3,4] w, float[4] b"
 UNARY = "(x) => (y)"
+ONE_ALPHA = "t = Elu <alpha: float = @a> (x)  y = Celu <alpha: float = @a> (t)"
+POWER = "c = Constant <value = float {0.3}> ()  y = Pow (x, c)"
 
 
 def model_text(body, inputs=LAYER, outputs="float[N,4] y", opset=17):
@@ -76,9 +78,9 @@ def test_attribute_references_carry_values_and_defaults(written, alpha):
         ("y = Softmax (x)", "y = Softmax <axis = -1> (x)", 1),
         ("y = Softmax (x)", "y = Softmax <axis = 0> (x)", 0),
         ("y = Softmax <axis = -1> (x)", "y = Softmax (x)", 1),
-        ("t = Elu <alpha: float = @a> (x)  y = Celu <alpha: float = @a> (t)", "t = Elu (x)  y = Celu (t)", 1),
+        (ONE_ALPHA, "t = Elu (x)  y = Celu (t)", 1),
         (
-            "t = Elu <alpha: float = @a> (x) y = Celu <alpha: float = @a> (t)",
+            ONE_ALPHA,
             "t = Elu <alpha = 2.0> (x) y = Celu (t)",
             0,
         ),
@@ -86,12 +88,12 @@ def test_attribute_references_carry_values_and_defaults(written, alpha):
         ("s = Sin (x)  y = Mul (x, s)", "s = Sin (x)  y = Mul (s, x)", 1),
         ("s = Sin (x)  y = Mul (x, s)", "s = Sin (x)  c = Cos (x)  y = Mul (s, c)", 0),
         (
-            "c = Constant <value = float {0.3}> ()  y = Pow (x, c)",
+            POWER,
             "k = Constant <value_float = 0.3> ()  y = Pow (x, k)",
             1,
         ),
         (
-            "c = Constant <value = float {0.3}> ()  y = Pow (x, c)",
+            POWER,
             "k = Constant <value_float = 4.0> ()  y = Pow (x, k)",
             0,
         ),
