@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from sample_models import HEADER, NEVER_RUNS, chain, proto, write
+from small_models import HEADER, NEVER_RUNS, chain, proto, write
 
 import onnxc
 from support.command import run_onnxc

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from sample_models import HEADER, NEVER_RUNS, chain, proto, write
+from small_models import HEADER, NEVER_RUNS, chain, proto, write
 
 import onnxc
 from support.command import run_onnxc

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sample_models import chain, proto
+from small_models import chain, proto
 
 import onnxc
 from onnxc._running.baseline import Baseline
