@@ -89,6 +89,12 @@ def test_arithmetic_on_sizes_stays_float():
     assert (types["Sqrt"], types["Div"]) == (FLOAT, HALF)
 
 
+def test_scores_that_are_ranked_stay_float():
+    body = "t = MatMul (x, w)  s = Sigmoid (t)  y, order = TopK (s, k)"
+    types = result_types(narrowed(model_with(body, weights=", int64[1] k = {2}")))
+    assert (types["MatMul"], types["Sigmoid"]) == (HALF, FLOAT)
+
+
 @pytest.mark.parametrize("kept", ["Tanh", "squash"])
 def test_keeping_an_operator_or_a_node(kept):
     types = result_types(narrowed(model_with("t = MatMul (x, w)  [squash] y = Tanh (t)"), keep_float=kept))

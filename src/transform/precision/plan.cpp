@@ -101,7 +101,21 @@ PrecisionPlan::State PrecisionPlan::state_of_constant(const Value& value, const 
   return {.is_data = is_matrix(tensor)};
 }
 
+// Rounding would tie close scores and so change what is selected. From the last heavy operator on, they stay float.
+void PrecisionPlan::find_ranking_nodes(const Graph& graph) {
+  for (const Node* node = graph.last_node(); node; node = node->previous()) {
+    for (const Graph* body : node->subgraphs()) find_ranking_nodes(*body);
+    if (node->is(Op::TopK) || node->is(Op::NonMaxSuppression)) ranking_.insert(node);
+    if (!ranking_.contains(node) || node->is(Op::Shape) || node->is(Op::Size)) continue;
+    for (const Value* input : node->inputs()) {
+      if (input && input->producer() && is_float32(input) && !is_heavy(input->producer()->op()))
+        ranking_.insert(input->producer());
+    }
+  }
+}
+
 void PrecisionPlan::plan_graph(const Graph& graph) {
+  if (!graph.owner()) find_ranking_nodes(graph);
   for (Node& node : graph.nodes()) {
     if (node.is(Op::Constant)) continue;
     if (node.has_subgraphs()) plan_bodies(node);
@@ -115,7 +129,7 @@ void PrecisionPlan::plan_graph(const Graph& graph) {
 
 bool PrecisionPlan::may_narrow(const Node& node) {
   const Schema* cast = find_schema(Op::Cast, node.graph().opset());
-  if (!cast || !cast->accepts_input(0, options_.type) || is_fragile(node)) return false;
+  if (!cast || !cast->accepts_input(0, options_.type) || is_fragile(node) || ranking_.contains(&node)) return false;
   for (const std::string& name : options_.keep_float) {
     if (name == node.name || name == node.op_type()) return false;
   }

@@ -38,6 +38,7 @@ class PrecisionPlan {
   State& state(const Value* value);
   State state_of_constant(const Value& value, const Tensor& tensor);
   bool is_float32(const Value* value) const;
+  void find_ranking_nodes(const Graph& graph);
   void plan_graph(const Graph& graph);
   void plan_operator(const Node& node);
   void plan_bodies(const Node& node);
@@ -54,6 +55,7 @@ class PrecisionPlan {
   std::unordered_set<std::string> pinned_;
   std::unordered_map<const Value*, State> states_;
   std::unordered_map<const Node*, std::vector<bool>> half_operands_;
+  std::unordered_set<const Node*> ranking_;
   std::vector<const Value*> constants_;
   // By the user's function, then by what is known of the arguments.
   std::unordered_map<const Function*, std::map<std::string, Function*>> variants_;
