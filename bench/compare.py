@@ -29,13 +29,8 @@ class Bench:
     options: argparse.Namespace
 
     def measure(self, model: Path, folder: Path) -> Row:
-        results = {
-            tool: folder / f"{model.stem}.{tool}.onnx" for tool in self.options.tools
-        }
-        row = {
-            tool: self._optimize(tool, model, result)
-            for tool, result in results.items()
-        }
+        results = {tool: folder / f"{model.stem}.{tool}.onnx" for tool in self.options.tools}
+        row = {tool: self._optimize(tool, model, result) for tool, result in results.items()}
         self._judge(
             model,
             {tool: path for tool, path in results.items() if is_correct(row[tool])},
@@ -43,12 +38,7 @@ class Bench:
         )
         if self.options.latency:
             self._time(
-                {INPUT: model}
-                | {
-                    tool: path
-                    for tool, path in results.items()
-                    if is_correct(row[tool])
-                },
+                {INPUT: model} | {tool: path for tool, path in results.items() if is_correct(row[tool])},
                 row,
             )
         return row
@@ -77,13 +67,10 @@ class Bench:
             if usages[-1].failure or not result.exists():
                 return {"failure": usages[-1].failure or "wrote no result"}
         return {
-            key: min(getattr(usage, key) for usage in usages)
-            for key in ("wall_seconds", "cpu_seconds", "peak_bytes")
+            key: min(getattr(usage, key) for usage in usages) for key in ("wall_seconds", "cpu_seconds", "peak_bytes")
         }
 
-    def _ask(
-        self, script: str, *arguments: str | Path
-    ) -> tuple[list[Cell], str | None]:
+    def _ask(self, script: str, *arguments: str | Path) -> tuple[list[Cell], str | None]:
         usage = run_measured(
             [self.python, HERE / script, *arguments],
             self.options.timeout * len(arguments),
@@ -93,9 +80,7 @@ class Bench:
     def _judge(self, model: Path, results: dict[str, Path], row: Row) -> None:
         waiting = list(results)
         while waiting or INPUT not in row:
-            verdicts, failure = self._ask(
-                "judge.py", model, *(results[tool] for tool in waiting)
-            )
+            verdicts, failure = self._ask("judge.py", model, *(results[tool] for tool in waiting))
             if not verdicts:
                 raise CannotJudgeError(failure)
             row[INPUT] = verdicts[0]
@@ -105,13 +90,9 @@ class Bench:
                 row[waiting.pop(0)]["failure"] = f"result does not run ({failure})"
 
     def _time(self, models: dict[str, Path], row: Row) -> None:
-        timings, failure = self._ask(
-            "latency.py", str(self.options.latency), *models.values()
-        )
+        timings, failure = self._ask("latency.py", str(self.options.latency), *models.values())
         if failure:
-            print(
-                f"warning: no latency for {models[INPUT]}: {failure}", file=sys.stderr
-            )
+            print(f"warning: no latency for {models[INPUT]}: {failure}", file=sys.stderr)
         for tool, timing in zip(models, timings, strict=False):
             row[tool] |= timing
 
@@ -180,22 +161,14 @@ def _read_options() -> tuple[argparse.Namespace, list[Path]]:
     parser = _parser()
     options = parser.parse_args()
     if unknown := [tool for tool in options.tools if tool not in (OURS, *PEERS)]:
-        parser.error(
-            f"unknown tool '{unknown[0]}'; the tools are {', '.join((OURS, *PEERS))}"
-        )
+        parser.error(f"unknown tool '{unknown[0]}'; the tools are {', '.join((OURS, *PEERS))}")
     if OURS in options.tools and not shutil.which(options.onnxc):
-        parser.error(
-            f"cannot find '{options.onnxc}'; install it with `pip install .`, or give --onnxc PATH"
-        )
+        parser.error(f"cannot find '{options.onnxc}'; install it with `pip install .`, or give --onnxc PATH")
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
     models = []
     for path in options.paths:
-        found = [
-            file
-            for file in (sorted(path.rglob("*.onnx")) if path.is_dir() else [path])
-            if file.is_file()
-        ]
+        found = [file for file in (sorted(path.rglob("*.onnx")) if path.is_dir() else [path]) if file.is_file()]
         if not found:
             parser.error(f"no model at '{path}'")
         models += found
@@ -229,17 +202,12 @@ def main() -> int:
                     file=sys.stderr,
                 )
         if options.json:
-            options.json.write_text(
-                json.dumps({"versions": versions, "models": rows}, indent=1) + "\n"
-            )
+            options.json.write_text(json.dumps({"versions": versions, "models": rows}, indent=1) + "\n")
     if not rows:
         sys.exit("error: no model could be judged")
     print(render(rows, options.tools, [tool for tool in options.tools if tool != OURS]))
     print("\n" + ", ".join(f"{name} {version}" for name, version in versions.items()))
-    return int(
-        OURS in options.tools
-        and not all(is_correct(row[OURS]) for row in rows.values())
-    )
+    return int(OURS in options.tools and not all(is_correct(row[OURS]) for row in rows.values()))
 
 
 if __name__ == "__main__":

@@ -43,11 +43,7 @@ def install_peers(folder: Path, *, upgrade: bool) -> Path:
 
 
 def peer_versions(python: Path) -> dict[str, str]:
-    names = [
-        line
-        for line in REQUIREMENTS.read_text().splitlines()
-        if not line.startswith("#")
-    ]
+    names = [line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")]
     done = subprocess.run(
         [python, "-c", _PRINT_VERSIONS, *names],
         check=True,

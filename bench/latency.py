@@ -30,9 +30,7 @@ def _seconds_per_run(session: Any, feed: Feed, runs: int) -> float:
     return (time.thread_time() - start) / runs
 
 
-def _one_opening(
-    paths: list[Path], feed: Feed, budget: float, rng: random.Random
-) -> list[dict[str, float]]:
+def _one_opening(paths: list[Path], feed: Feed, budget: float, rng: random.Random) -> list[dict[str, float]]:
     order = rng.sample(range(len(paths)), len(paths))
     sessions, startup = {}, {}
     for i in order:
@@ -40,9 +38,7 @@ def _one_opening(
         sessions[i] = open_session(paths[i], optimized=True)
         startup[i] = time.thread_time() - start
         sessions[i].run(None, feed)
-    runs = math.ceil(
-        _SHORTEST_SAMPLE_SECONDS / max(_seconds_per_run(sessions[0], feed, 1), 1e-6)
-    )
+    runs = math.ceil(_SHORTEST_SAMPLE_SECONDS / max(_seconds_per_run(sessions[0], feed, 1), 1e-6))
 
     rounds: list[dict[int, float]] = []
     deadline = time.thread_time() + budget * len(paths)
@@ -62,25 +58,17 @@ def _one_opening(
 def _summarize(openings: list[dict[str, float]]) -> dict[str, float]:
     ratios = [opening["ratio"] for opening in openings]
     return {
-        "startup_seconds": statistics.median(
-            opening["startup"] for opening in openings
-        ),
-        "latency_seconds": statistics.median(
-            opening["latency"] for opening in openings
-        ),
+        "startup_seconds": statistics.median(opening["startup"] for opening in openings),
+        "latency_seconds": statistics.median(opening["latency"] for opening in openings),
         "latency_ratio": statistics.mean(ratios),
-        "latency_noise": _STUDENT_95
-        * statistics.stdev(ratios)
-        / math.sqrt(len(ratios)),
+        "latency_noise": _STUDENT_95 * statistics.stdev(ratios) / math.sqrt(len(ratios)),
     }
 
 
 def main() -> None:
     budget, paths = float(sys.argv[1]), [Path(argument) for argument in sys.argv[2:]]
     feed, rng = feeds_for(paths[0])[-1], random.Random(0)
-    openings = [
-        _one_opening(paths, feed, budget / _OPENINGS, rng) for _ in range(_OPENINGS)
-    ]
+    openings = [_one_opening(paths, feed, budget / _OPENINGS, rng) for _ in range(_OPENINGS)]
     for i in range(len(paths)):
         print(json.dumps(_summarize([opening[i] for opening in openings])))
 

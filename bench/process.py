@@ -67,12 +67,6 @@ def run_measured(command: Sequence[str | Path], timeout: float) -> Usage:
         err.seek(0)
         failure = None
         if child.returncode:
-            failure = (
-                f"no result in {timeout:g} s"
-                if wall >= timeout
-                else _describe_exit(child.returncode, err.read())
-            )
+            failure = f"no result in {timeout:g} s" if wall >= timeout else _describe_exit(child.returncode, err.read())
         cpu = resources.ru_utime + resources.ru_stime
-        return Usage(
-            wall, cpu, resources.ru_maxrss * _BYTES_PER_RSS_UNIT, out.read(), failure
-        )
+        return Usage(wall, cpu, resources.ru_maxrss * _BYTES_PER_RSS_UNIT, out.read(), failure)

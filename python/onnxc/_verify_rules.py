@@ -64,7 +64,7 @@ def _verify_rule(rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict
             result, report = optimize_with_report(load(trial.model), rules=rule, only=rule.name, explain=True)
             if rule.name in report.fired:
                 defined = trials.with_definitions(result.to_proto())
-                rewritten.append((trial, optimize(defined, max_rewrites=0).SerializeToString()))
+                rewritten.append((trial, optimize(load(defined), max_rewrites=0).to_bytes()))
             else:
                 reasons = (miss.reason for miss in report.declined if miss.rule == rule.name)
                 doubt = f"it never applied: {next(reasons, 'the pattern was not found')}"

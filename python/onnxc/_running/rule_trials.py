@@ -80,7 +80,7 @@ class RuleTrials:
         return model
 
     def _pick(self, choices: Sequence[T]) -> T:
-        return choices[self._rng.integers(len(choices))]
+        return choices[int(self._rng.integers(len(choices)))]
 
     def _call(self, feed: Feed, attributes: list[AttributeProto]) -> onnx.ModelProto:
         pattern = onnx.FunctionProto()
