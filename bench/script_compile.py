@@ -1,7 +1,9 @@
 """Times a process that imports a script compiler and compiles 100 functions, for onnxc.script and for onnxscript."""
 
 import argparse
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -55,13 +57,17 @@ def main() -> None:
     peer = flags.peer_python or install_peers(DEFAULT_FOLDER, upgrade=False)
     print("| Work | onnxc, CPU s | onnxscript, CPU s | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
+        # Both sides import from bytecode, however they were installed.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = scratch
+        for python, modules in [(Path(sys.executable), "onnx, onnxc.script, onnxc._model"), (peer, "onnxscript")]:
+            subprocess.run([python, "-c", f"import {modules}"], check=True)
         for work, (our_use, their_use) in WORKLOADS.items():
             sides = [
                 (Path(sys.executable), write_program(Path(scratch, "ours.py"), "onnxc.script", our_use)),
                 (peer, write_program(Path(scratch, "theirs.py"), "onnxscript", their_use)),
             ]
-            # The first round only fills the caches.
-            rounds = [[cpu_seconds(*side) for side in sides] for _ in range(flags.runs + 1)][1:]
+            rounds = [[cpu_seconds(*side) for side in sides] for _ in range(flags.runs)]
             ours, theirs = map(statistics.median, zip(*rounds, strict=True))
             print(f"| {work} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
 
