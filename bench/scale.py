@@ -124,7 +124,6 @@ class Scale:
         weights = [WEIGHT_COLUMNS]
         earlier: dict[str, Usage] = {}
         for name in self.options.models:
-            print(name, file=sys.stderr)
             kind, _, size = name.partition(":")
             model = self.generate(kind, size)
             if kind in ("heavy", "embedded"):
@@ -134,6 +133,7 @@ class Scale:
                 with_peers = kind not in earlier or kind == "nested"
                 earlier[kind], row = self.graph_row(model, earlier.get(kind), with_peers)
                 graphs.append([f"{kind} {size}", *row])
+            print(*(weights if kind in ("heavy", "embedded") else graphs)[-1], sep="  ", file=sys.stderr)
         return "\n\n".join(markdown(table) for table in (graphs, weights) if len(table) > 1)
 
 
