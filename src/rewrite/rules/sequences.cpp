@@ -66,7 +66,7 @@ bool concat_known_sequences(Rewriter& rw, Node& node) {
 }
 
 std::optional<Ints> chunk_sizes(const Rewriter& rw, const Node& split) {
-  const std::optional<Ints> given = split.input(1) ? constant_ints(split.input(1)) : Ints{1};
+  std::optional<Ints> given = split.input(1) ? constant_ints(split.input(1)) : Ints{1};
   if (!given || (split.input(1) && rw.rank(split.input(1)) != 0)) return given;
   const int64_t size = constant_dim(rw, split.input(0), split.int_attribute("axis", 0)).value_or(0),
                 chunk = given->front();

@@ -135,6 +135,7 @@ bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
   const std::vector<Node*> readers = sizes ? sole_readers(split, Op::Transpose) : std::vector<Node*>();
   const int rank = rw.rank(split.input(0)).value_or(0);
   std::vector<Ints> orders;
+  orders.reserve(readers.size());
   for (const Node* reader : readers) orders.push_back(permutation_of(*reader, rank).value_or(Ints()));
   if (orders.size() < 3 || orders.size() > kMaxReadersScanned || rank < 2) return false;
   const auto count = [&](const Ints& order) { return std::count(orders.begin(), orders.end(), order); };
