@@ -28,7 +28,7 @@ class TensorType:
         if cls.shape is not None:
             raise TypeError(f"{cls.__name__} has a shape already")
         dims = shape if isinstance(shape, tuple) else (shape,)
-        return _shaped(cls, ... if dims == (...,) else tuple(_dimension(dim) for dim in dims))
+        return _shaped(_typing.cast(type, cls), ... if dims == (...,) else tuple(_dimension(dim) for dim in dims))
 
     @classmethod
     def to_type_proto(cls) -> onnx.TypeProto:
