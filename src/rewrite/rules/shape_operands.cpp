@@ -28,6 +28,11 @@ std::optional<Entries> least_dynamic_target(const Rewriter& rw, const Node& resh
     }
   }
   const auto may_be_negative = [](Expr entry) { return !proved_less_equal(0, entry); };
+  if (zero_is_literal && std::any_of(target->begin(), target->end(), may_be_negative)) {
+    for (size_t i = 0; i < to.size(); ++i) {
+      if ((*target)[i] == 0 && !is_positive(to[i])) return std::nullopt;
+    }
+  }
   if (std::none_of(target->begin(), target->end(), may_be_negative) && std::all_of(to.begin(), to.end(), is_positive)) {
     const auto last = std::find_if(target->rbegin(), target->rend(), [](Expr entry) { return !entry.is_constant(); });
     if (last != target->rend()) *last = -1;
