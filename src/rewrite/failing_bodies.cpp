@@ -40,6 +40,10 @@ std::vector<bool> nodes_behind_failures(const Model& model, const FactOptions& o
     const Values read = values_read_by(*source);
     pending.insert(pending.end(), read.begin(), read.end());
   }
+  // Unrolling, inlining or hoisting would copy them out of their bodies, unmarked.
+  for_each_node(model.graph(), [&](const Node& node) {
+    if (!behind.empty() && behind[node.id()] && node.graph().owner()) behind[node.graph().owner()->id()] = true;
+  });
   return behind;
 }
 

@@ -78,6 +78,11 @@ bool fold_pads_into_windows(Rewriter& rw, Node& window) {
   if (!window.is(Op::Conv) && !std::all_of(shape.begin() + 2, shape.end(), is_positive)) {
     return rw.decline("pools refuse an empty image, which padding makes acceptable");
   }
+  for (size_t i = 0; window.is(Op::AveragePool) && i < spatial; ++i) {
+    if (!proved_less_equal(kernel[i], shape[2 + i] + pads[i] + pads[spatial + i])) {
+      return rw.decline("a window may overhang the padded image, and runtimes then differ in what they count");
+    }
+  }
   Attributes changes{{"pads", std::move(pads)}};
   if (auto_pad == "VALID") changes.emplace_back("auto_pad", "NOTSET");
   if (window.is(Op::AveragePool)) changes.emplace_back("count_include_pad", 1);
