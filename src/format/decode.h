@@ -1,4 +1,5 @@
-// Decoder: builds the IR from protobuf messages. The text parser produces such messages too, so this is the only reader.
+// Decoder: builds the IR from protobuf messages. The text parser produces such messages too, so this is the only
+// reader.
 //
 // A field that the IR does not model goes to the extras, and so does a modelled one that is present but empty.
 #pragma once

@@ -11,7 +11,8 @@ namespace onnxc::core {
 
 Type parse_type(Lexer& in, int depth = 0);
 
-// What follows a tensor's type and name: `{values}` or `[external data entries]`. `type_offset` is where the type stood.
+// What follows a tensor's type and name: `{values}` or `[external data entries]`. `type_offset` is where the type
+// stood.
 void parse_tensor(Lexer& in, Message& out, const Type& type, size_t type_offset, std::string_view name);
 
 // `["key": "value", ...]`, each as a field `number` of `out`.

@@ -32,8 +32,8 @@ void Fields::read_flat(Field& field) {
   const char* payload = next_;
   if (type == WireType::varint) field.value = varint();
   if (length > rest().size()) {
-    throw WireError(cat("a field of ", counted(static_cast<int64_t>(length & INT64_MAX), "byte"), " does not fit"), start,
-                    end_, length - rest().size());
+    throw WireError(cat("a field of ", counted(static_cast<int64_t>(length & INT64_MAX), "byte"), " does not fit"),
+                    start, end_, length - rest().size());
   }
   if (type != WireType::bytes) std::memcpy(&field.value, next_, length);
   next_ += length;
