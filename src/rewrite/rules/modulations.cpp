@@ -58,7 +58,7 @@ bool fold_shifts_across_splits(Rewriter& rw, Node& root) {
   const std::optional<ChannelRun> run = layer ? follow_channels(rw, *layer, path) : std::nullopt;
   const std::optional<Affine> own = run ? as_affine(rw, root, run->axis) : std::nullopt;
   const int64_t count = own ? constant_dim(rw, path.back(), run->axis).value_or(0) : 0;
-  if (count < 1 || run->first + count > layer->channels) return false;
+  if (count < 1 || !own->scale.empty() || run->first + count > layer->channels) return false;
   Affine whole{path.front(), {}, PerChannel(layer->channels)};
   for (int64_t c = 0; c < count; ++c) whole.shift[run->first + c] = at_channel(own->shift, c, 0);
   if (const auto obstacle = obstacle_to_absorbing(rw, *layer, whole); !obstacle.empty()) return rw.decline(obstacle);
