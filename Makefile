@@ -26,14 +26,17 @@ test: build
 	fi
 	$(ENV) OMP_NUM_THREADS=1 pytest -q -n $(JOBS)
 
-# Also needs clang-format and clang-tidy, version 14. clang-tidy reads the build's unity files, one for each folder.
+# Also needs clang-format and clang-tidy, version 14. clang-tidy reads the build's unity files, one for each folder,
+# without the one flag that only GCC knows.
 lint: configure
 	$(ENV) ruff check .
 	$(ENV) ruff format --check --exclude '*.md' .
 	$(VENV)/bin/mypy
 	@clang-format --dry-run --Werror $(CPP_FILES)
+	@mkdir -p build/lint
+	sed 's/ -fvect-cost-model=[a-z]*//' $(RELEASE)/compile_commands.json >build/lint/compile_commands.json
 	sed -n 's/^ *"file": "\(.*unity_.*\)".*/\1/p' $(RELEASE)/compile_commands.json | tr '\n' '\0' | \
-		xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p $(RELEASE) --extra-arg=-w
+		xargs -0 -n 1 -P $(JOBS) clang-tidy --quiet -p build/lint --extra-arg=-w
 	clang-tidy --quiet $(filter examples/%.cpp bench/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude -Isrc
 
 # The C++ unit tests under the address and undefined-behaviour sanitizers.
