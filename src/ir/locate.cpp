@@ -29,7 +29,7 @@ std::string source_line(std::string_view text, int line) {
 
 std::string describe(const Node& node) {
   if (node.is(Op::Return)) return "outputs";
-  const std::string op = to_string(node.op_name());
+  std::string op = to_string(node.op_name());
   if (!node.name.empty()) return cat(op, ' ', quote(node.name));
   for (const Value* output : node.outputs()) {
     if (output && !output->name.empty()) return cat(op, ' ', quote(output->name));
