@@ -107,6 +107,9 @@ bool fuse_instance_norm(Rewriter& rw, Node& root) {
   const int64_t channels = constant_dim(rw, x, 1).value_or(0);
   if (channels < 1 || 8 * channels > rw.growth_limit() || (rms->axes.size() == 1 && constant_dim(rw, x, 2)))
     return false;
+  if (rw.type(x) == ElemType::float16 && !std::all_of(rw.shape(x)->begin(), rw.shape(x)->end(), is_positive)) {
+    return rw.decline("ONNX Runtime's float16 kernel crashes on an empty tensor");
+  }
   const Values inputs{x, filled(rw, rw.type(x), {channels}, 1), filled(rw, rw.type(x), {channels}, 0)};
   return replace_scaled(
       rw, root, rw.emit(Op::InstanceNormalization, inputs, {{"epsilon", static_cast<float>(rms->epsilon)}}), *rms);
