@@ -25,8 +25,13 @@ DeclarationPtr with_element_type(const DeclarationPtr& declared, ElemType elem) 
 void require_known_keeps(const Model& model, const std::vector<std::string>& keeps) {
   if (keeps.empty()) return;
   std::set<std::string> known;
-  for (const Graph* root : model.roots())
-    for_each_node(*root, [&](const Node& node) { known.insert({node.name, std::string(node.op_type())}); });
+  const auto note_names = [&](const Node& node) {
+    known.insert({node.name, std::string(node.op_type())});
+    for (const Value* output : node.outputs()) {
+      if (output) known.insert(output->name);
+    }
+  };
+  for (const Graph* root : model.roots()) for_each_node(*root, note_names);
   for (const std::string& name : keeps) {
     if (known.contains(name) || find_op("", name) != Op::Other) continue;
     const std::string hint = suggest(name, {known.begin(), known.end()});

@@ -12,11 +12,11 @@ namespace onnxc::core {
 struct PrecisionOptions {
   ElemType type = ElemType::float16;    // Or bfloat16.
   bool convert_io = false;              // Otherwise inputs and outputs stay float.
-  std::vector<std::string> keep_float;  // Operators, or names of nodes.
+  std::vector<std::string> keep_float;  // Operators, or nodes by their names or those of their results.
 };
 
-// Returns a warning for each constant that overflows the type; it stays float, with what depends on its size. A
-// function that is called with different precisions is copied. The caller legalizes.
+// Returns a warning for each weight that leaves the range of the type; it stays float, with what depends on its size.
+// A function that is called with different precisions is copied. The caller legalizes.
 std::vector<Diagnostic> convert_precision(Model& model, const PrecisionOptions& options);
 
 }  // namespace onnxc::core

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "ir/clone.h"
 #include "ir/locate.h"
 #include "support/limits.h"
 #include "support/text.h"
 #include "transform/call_graph.h"
+#include "transform/precision/thresholds.h"
 
 namespace onnxc::core {
 namespace {
@@ -39,7 +41,8 @@ PrecisionPlan::PrecisionPlan(Model& model, const PrecisionOptions& options)
     : model_(model),
       options_(options),
       knowledge_(model, {}),
-      pinned_(model.pinned_names.begin(), model.pinned_names.end()) {
+      pinned_(model.pinned_names.begin(), model.pinned_names.end()),
+      kept_(options.keep_float.begin(), options.keep_float.end()) {
   callees_first(model);  // Refuses recursion.
   const Graph& graph = model.graph();
   knowledge_.learn(graph);
@@ -85,39 +88,40 @@ PrecisionPlan::State& PrecisionPlan::state(const Value* value) {
   return entry->second;
 }
 
+void PrecisionPlan::warn_of_range(const Value& value, float largest, std::string_view fault, std::string_view nodes) {
+  const std::string message = cat(quote(value.name), " reaches ", largest, ", which ", fault, ' ',
+                                  to_string(options_.type), "; it stays float, and so do the nodes that ", nodes);
+  warnings_.push_back(diagnose(model_, message, Severity::warning));
+}
+
 PrecisionPlan::State PrecisionPlan::state_of_constant(const Value& value, const Tensor& tensor) {
   const HalfRange range = options_.type == ElemType::float16 ? kFloat16Range : kBfloat16Range;
   const float largest = largest_finite_magnitude(tensor);
   if (largest > range.largest) {
-    const std::string message =
-        cat(quote(value.name), " reaches ", largest, ", which overflows ", to_string(options_.type),
-            "; it stays float, and so do the nodes that it may overflow");
-    warnings_.push_back(diagnose(model_, message, Severity::warning));
+    warn_of_range(value, largest, "overflows", "it may overflow");
     return {.is_data = is_matrix(tensor), .is_unfit = true, .magnitude = Magnitude::huge};
   }
-  if (largest > 0 && largest < range.smallest)
+  if (largest > 0 && largest < range.smallest) {
+    // An epsilon is expected to.
+    if (is_matrix(tensor)) warn_of_range(value, largest, "underflows", "read it");
     return {.is_data = is_matrix(tensor), .is_unfit = true, .magnitude = Magnitude::delicate};
+  }
   constants_.push_back(&value);
   return {.is_data = is_matrix(tensor)};
 }
 
-// Rounding would tie close scores and so change what is selected. From the last heavy operator on, they stay float.
-void PrecisionPlan::find_ranking_nodes(const Graph& graph) {
-  for (const Node* node = graph.last_node(); node; node = node->previous()) {
-    for (const Graph* body : node->subgraphs()) find_ranking_nodes(*body);
-    if (node->is(Op::TopK) || node->is(Op::NonMaxSuppression)) ranking_.insert(node);
-    if (!ranking_.contains(node) || node->is(Op::Shape) || node->is(Op::Size)) continue;
-    for (const Value* input : node->inputs()) {
-      if (input && input->producer() && is_float32(input) && !is_heavy(input->producer()->op()))
-        ranking_.insert(input->producer());
-    }
-  }
+bool PrecisionPlan::is_kept(const Node& node) const {
+  const auto is_named = [&](const Value* output) { return output && kept_.contains(output->name); };
+  return !kept_.empty() && (kept_.contains(node.name) || kept_.contains(std::string(node.op_type())) ||
+                            std::any_of(node.outputs().begin(), node.outputs().end(), is_named));
 }
 
 void PrecisionPlan::plan_graph(const Graph& graph) {
-  if (!graph.owner()) find_ranking_nodes(graph);
+  if (!graph.owner()) before_thresholds_.merge(nodes_before_thresholds(graph, knowledge_));
+  const bool keeps_graph = keeps_float_;
   for (Node& node : graph.nodes()) {
     if (node.is(Op::Constant)) continue;
+    keeps_float_ = keeps_graph || is_kept(node);
     if (node.has_subgraphs()) plan_bodies(node);
     if (node.callee()) {
       plan_call(node);
@@ -125,14 +129,13 @@ void PrecisionPlan::plan_graph(const Graph& graph) {
       plan_operator(node);
     }
   }
+  keeps_float_ = keeps_graph;
 }
 
 bool PrecisionPlan::may_narrow(const Node& node) {
   const Schema* cast = find_schema(Op::Cast, node.graph().opset());
-  if (!cast || !cast->accepts_input(0, options_.type) || is_fragile(node) || ranking_.contains(&node)) return false;
-  for (const std::string& name : options_.keep_float) {
-    if (name == node.name || name == node.op_type()) return false;
-  }
+  if (!cast || !cast->accepts_input(0, options_.type)) return false;
+  if (keeps_float_ || is_fragile(node) || before_thresholds_.contains(&node)) return false;
   for (const Value* output : node.outputs()) {
     if (output && pinned_.contains(output->name)) return false;
   }
@@ -218,7 +221,7 @@ void PrecisionPlan::plan_call(Node& call) {
   for (const Value* input : call.inputs()) {
     State argument = state(input);
     const Tensor weight = input ? input->constant() : Tensor();
-    const bool is_worthwhile = argument.is_data || (weight && weight.size() > 1);
+    const bool is_worthwhile = !keeps_float_ && (argument.is_data || (weight && weight.size() > 1));
     argument.is_half = is_worthwhile && is_float32(input) && argument.magnitude == Magnitude::ordinary;
     if (argument.is_half) read_as_half(call, static_cast<int>(arguments.size()));
     arguments.push_back(argument);
@@ -232,7 +235,7 @@ void PrecisionPlan::plan_call(Node& call) {
 
 Function& PrecisionPlan::variant_for(Node& call, const std::vector<State>& arguments) {
   Function* original = originals_.try_emplace(call.callee(), call.callee()).first->second;
-  std::string key;
+  std::string key = keeps_float_ ? "kept " : "";
   for (int i = 0; i < call.input_count(); ++i) {
     const Fact& fact = knowledge_.of(call.input(i));
     const State& argument = arguments[i];

@@ -36,9 +36,10 @@ class PrecisionPlan {
   };
 
   State& state(const Value* value);
+  void warn_of_range(const Value& value, float largest, std::string_view fault, std::string_view nodes);
   State state_of_constant(const Value& value, const Tensor& tensor);
   bool is_float32(const Value* value) const;
-  void find_ranking_nodes(const Graph& graph);
+  bool is_kept(const Node& node) const;
   void plan_graph(const Graph& graph);
   void plan_operator(const Node& node);
   void plan_bodies(const Node& node);
@@ -52,16 +53,17 @@ class PrecisionPlan {
   Model& model_;
   const PrecisionOptions& options_;
   Knowledge knowledge_;
-  std::unordered_set<std::string> pinned_;
+  std::unordered_set<std::string> pinned_, kept_;
   std::unordered_map<const Value*, State> states_;
   std::unordered_map<const Node*, std::vector<bool>> half_operands_;
-  std::unordered_set<const Node*> ranking_;
+  std::unordered_set<const Node*> before_thresholds_;
   std::vector<const Value*> constants_;
   // By the user's function, then by what is known of the arguments.
   std::unordered_map<const Function*, std::map<std::string, Function*>> variants_;
   std::unordered_map<const Function*, Function*> originals_;
   std::vector<Diagnostic> warnings_;
   int call_depth_ = 0;
+  bool keeps_float_ = false;  // The user keeps the node being planned, or one that holds or calls it.
 };
 
 }  // namespace onnxc::core
