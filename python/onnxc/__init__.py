@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from ._verify import Difference as Difference
     from ._verify import Trial as Trial
     from ._verify import Verification as Verification
+    from ._verify import convert_verified as convert_verified
     from ._verify import optimize_verified as optimize_verified
     from ._verify import verify as verify
     from ._verify_rules import RuleVerdict as RuleVerdict
@@ -70,44 +71,30 @@ if TYPE_CHECKING:
 
     __version__: str
 
-# The same names by module, each imported on first use. A module without an underscore is itself public.
-_EXPORTS: dict[str, list[str]] = {
-    "_check": ["CheckReport", "check"],
-    "_cut": ["edit", "extract", "merge"],
-    "_editor": ["GraphEditor"],
-    "_convert": ["convert", "expandable_operators", "inline"],
-    "inliner": [],
-    "_errors": ["Diagnostic", "Error", "ModelWarning", "UsageError"],
-    "_graph": ["GraphView", "NodeView", "ValueView"],
-    "_infer": ["infer"],
-    "_model": ["Model", "load", "parse"],
-    "_optimize": [
-        "DeclinedRewrite",
-        "ModelSize",
-        "OptimizeReport",
-        "RuleInfo",
-        "optimize",
-        "optimize_with_report",
-        "rules",
-    ],
-    "_partition": ["Part", "Partition", "load_partition", "partition"],
-    "_peers": ["simplify", "slim"],
-    "_report": ["Change", "ModelInfo", "diff", "info"],
-    "_run": ["RunResult", "run"],
-    "_user_rules": ["Match", "MatchedValue", "UserRule", "load_rules", "parse_rules"],
-    "_verify_rules": ["RuleVerdict", "verify_rules"],
-    "script": [],
-    "_verify": ["Difference", "Trial", "Verification", "optimize_verified", "verify"],
-    "utils": [],
-    "builder": [],
-    "ebm": [],
-    "steps": [],
-    "_view": ["Page", "view"],
+# The same names by module, each imported on first use.
+_EXPORTS = {
+    "_check": "CheckReport check",
+    "_convert": "convert expandable_operators inline",
+    "_cut": "edit extract merge",
+    "_editor": "GraphEditor",
+    "_errors": "Diagnostic Error ModelWarning UsageError",
+    "_graph": "GraphView NodeView ValueView",
+    "_infer": "infer",
+    "_model": "Model load parse",
+    "_optimize": "DeclinedRewrite ModelSize OptimizeReport RuleInfo optimize optimize_with_report rules",
+    "_partition": "Part Partition load_partition partition",
+    "_peers": "simplify slim",
+    "_report": "Change ModelInfo diff info",
+    "_run": "RunResult run",
+    "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
+    "_verify": "Difference Trial Verification convert_verified optimize_verified verify",
+    "_verify_rules": "RuleVerdict verify_rules",
+    "_view": "Page view",
 }
+_SUBMODULES = ["builder", "ebm", "inliner", "script", "steps", "utils"]
 
 if not TYPE_CHECKING:
-    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-    _SUBMODULES = [module for module in _EXPORTS if not module.startswith("_")]
+    _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
     __all__ = sorted([*_HOMES, *_SUBMODULES])
 
     def __getattr__(name: str) -> object:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Literal
 
 from . import _native
-from ._errors import ModelWarning, UsageError
-from ._model import Model, ModelLike, is_proto, name_list, to_native, transform
+from ._errors import UsageError
+from ._model import Model, ModelLike, name_list, to_native, transform
 
 
 @transform
@@ -43,7 +42,7 @@ def convert(
 ) -> Model:
     """Change a model's opset or precision. Raises `Error` listing every node that has no faithful form.
 
-    Weights that overflow the precision are reported in the result's `warnings`, or as `ModelWarning` for a ModelProto.
+    Weights that leave the range of the precision are reported in the result's `warnings`.
 
     Args:
         opset: the version of the standard opset to move to.
@@ -51,7 +50,7 @@ def convert(
         assume_nonempty: promise that no dimension of an input is 0.
         precision: the type to compute in and to store weights in, in place of float.
         convert_io: give float inputs and outputs that type too.
-        keep_float: operators, or names of nodes, that stay in float.
+        keep_float: operators, or nodes by their names or those of their results, that stay in float.
         check: refuse a broken model first.
     """
     if precision not in (None, "float16", "bfloat16"):
@@ -64,11 +63,7 @@ def convert(
     options.precision = _native.Precision[precision or "unchanged"]
     options.convert_io = convert_io
     options.keep_float = name_list(keep_float)
-    result = Model(_native.convert(to_native(model), options))
-    if is_proto(model):
-        for warning in result.warnings:
-            warnings.warn(str(warning), ModelWarning, stacklevel=3)
-    return result
+    return Model(_native.convert(to_native(model), options))
 
 
 def expandable_operators() -> list[str]:

@@ -42,4 +42,4 @@ class MissingDependencyError(Error, ImportError):
 
 
 class ModelWarning(UserWarning):
-    """Something that a file format could not hold."""
+    """Something that a file could not hold, or that a transform has to say and no `Model.warnings` can carry."""

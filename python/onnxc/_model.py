@@ -117,7 +117,12 @@ def to_native(model: ModelLike) -> _native.Model:
 
 
 def in_form_of(given: ModelLike, result: Model) -> Model | ModelProto:
-    return result.to_proto() if is_proto(given) else result
+    """A ModelProto has no place for the result's warnings, so they are issued."""
+    if not is_proto(given):
+        return result
+    for warning in result.warnings:
+        warnings.warn(str(warning), ModelWarning, stacklevel=3)
+    return result.to_proto()
 
 
 class Transform(Protocol[P]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ._errors import Diagnostic, Error
+from ._files import all_or_nothing, file_error
 from ._optional import require
 
 _FORMATS = dict.fromkeys((".json", ".onnxjson"), "json")
@@ -14,11 +14,6 @@ _FORMATS |= dict.fromkeys((".txtpb", ".textproto", ".prototxt", ".pbtxt"), "text
 
 def needs_onnx(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _FORMATS
-
-
-def _failure(path: Path, message: str) -> Error:
-    printed = f"{path}: error: {message}"
-    return Error(printed, [Diagnostic("error", message, str(path), _printed=printed)])
 
 
 def read_through_onnx(source: str | os.PathLike[str]) -> bytes:
@@ -30,23 +25,17 @@ def read_through_onnx(source: str | os.PathLike[str]) -> bytes:
     try:
         content: bytes = onnx.load(path, format=_FORMATS[path.suffix.lower()]).SerializeToString()
     except OSError as error:
-        raise _failure(path, f"cannot read the file: {error.strerror or error}") from None
+        raise file_error(path, f"cannot read the file: {error.strerror or error}") from None
     except Exception as error:  # Each of protobuf's parsers has errors of its own.
-        raise _failure(path, f"this is not an ONNX model in that form: {str(error).partition(chr(10))[0]}") from None
+        cause = str(error).partition("\n")[0]
+        raise file_error(path, f"this is not an ONNX model in that form: {cause}") from None
     return content
 
 
 def write_through_onnx(content: bytes, target: str | os.PathLike[str]) -> None:
-    """All or nothing."""
     path = Path(target)
     require("onnx", f"writing {path.suffix}")
     import onnx
 
-    partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    try:
+    with all_or_nothing(path) as partial:
         onnx.save(onnx.load_model_from_string(content), partial, format=_FORMATS[path.suffix.lower()])
-        partial.replace(path)
-    except OSError as error:
-        raise _failure(path, f"cannot write the file: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)

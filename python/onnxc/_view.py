@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 
 from . import _native
-from ._errors import Error
+from ._files import all_or_nothing
 from ._model import FilePath, ModelLike, to_native
 from ._optional import require
 from ._viewer.boxes import nest
@@ -25,14 +25,8 @@ class Page:
 
     def save(self, path: FilePath) -> None:
         """Write the page, all or nothing."""
-        partial = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
-        try:
+        with all_or_nothing(path) as partial:
             partial.write_text(self.html, encoding="utf-8")
-            partial.replace(path)
-        except OSError as error:
-            raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-        finally:
-            partial.unlink(missing_ok=True)
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 600px; border: 1px solid #ccc"

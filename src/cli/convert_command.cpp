@@ -1,9 +1,27 @@
 // onnxc convert
+#include "cli/opt_verify.h"
 #include "cli/options.h"
+#include "cli/python.h"
 #include "onnxc/convert.h"
+#include "support/text.h"
 
 namespace onnxc::cli {
 namespace {
+
+// Python converts too, as it takes many attempts to find what must stay in float.
+int convert_verified(const Arguments& arguments, const Output& output) {
+  if (!arguments.has("--float16") && !arguments.has("--bfloat16"))
+    throw UsageError("--verify needs --float16 or --bfloat16; after another conversion, use 'onnxc verify'");
+  if (output.is_pipe()) throw UsageError("--verify cannot write to a pipe");
+  std::vector<std::string> words{"narrow"};
+  for (const Flag& flag : convert_command().flags) {
+    if (flag.name == kVerifyFlag.name) continue;
+    for (const std::string& value : arguments.values(flag.name))
+      words.push_back(flag.value.empty() ? std::string(flag.name) : core::cat(flag.name, "=", value));
+  }
+  words.insert(words.end(), {"--", arguments.operand(0)});
+  return run_python(words);
+}
 
 int run_convert(const Arguments& arguments) {
   const Output output(arguments);
@@ -16,6 +34,7 @@ int run_convert(const Arguments& arguments) {
   if (const std::optional<int64_t> opset = arguments.integer("--opset")) options.opset = static_cast<int>(*opset);
   if (arguments.has("--float16")) options.precision = Precision::float16;
   if (arguments.has("--bfloat16")) options.precision = Precision::bfloat16;
+  if (wants_verification(arguments)) return convert_verified(arguments, output);
   output.write(convert(read_model(arguments.operand(0)), options));
   return kSuccess;
 }
@@ -37,6 +56,11 @@ Command convert_command() {
               {"--bfloat16", "", "the same with bfloat16"},
               {"--convert-io", "", "give float inputs and outputs that type too"},
               {"--keep-float", "OP|NODE,...", "leave these operators or nodes in float"},
+              {"--verify", "", "compare with the input on ONNX Runtime, and keep in float what it takes to agree"},
+              kVerifyInputFlag,
+              kDataFlag,
+              kRtolFlag,
+              kAtolFlag,
               kNoCheckFlag,
               kExternalDataFlag,
               kEmbedFlag,
@@ -46,7 +70,7 @@ Command convert_command() {
               "onnxc convert model.onnx -o model.onnxtxt",
               "onnxc convert model.onnx -o split.onnx --external-data",
               "onnxc convert model.onnx -o old.onnx --opset 13",
-              "onnxc convert model.onnx -o half.onnx --float16",
+              "onnxc convert model.onnx -o half.onnx --float16 --verify",
           },
       .run = run_convert,
   };

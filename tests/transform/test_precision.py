@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
 
 import onnxc
@@ -95,10 +95,30 @@ def test_scores_that_are_ranked_stay_float():
     assert (types["MatMul"], types["Sigmoid"]) == (HALF, FLOAT)
 
 
-@pytest.mark.parametrize("kept", ["Tanh", "squash"])
+@pytest.mark.parametrize("kept", ["Tanh", "squash", "y"])
 def test_keeping_an_operator_or_a_node(kept):
     types = result_types(narrowed(model_with("t = MatMul (x, w)  [squash] y = Tanh (t)"), keep_float=kept))
     assert (types["MatMul"], types["Tanh"]) == (HALF, FLOAT)
+
+
+def test_keeping_a_call_keeps_its_body():
+    function = '<domain: "local", opset_import: ["" : 18]> twice (a) => (b) { b = Add (a, a) }'
+    types = result_types(narrowed(model_with("t = MatMul (x, w)  y = local.twice (t)", function), keep_float="twice"))
+    assert (types["MatMul"], types["Add"]) == (HALF, FLOAT)
+
+
+def test_what_stands_between_quantizations_stays_float():
+    body = """g = Gemm (x, w)  r = Relu (g)  q = QuantizeLinear (r, step)  d = DequantizeLinear (q, step)
+              t = MatMul (d, w)  p = QuantizeLinear (t, step)  y = DequantizeLinear (p, step)"""
+    types = result_types(onnxc.convert(model_with(body, weights=", float step = {0.02}"), precision="float16"))
+    assert [types[op] for op in ("Gemm", "Relu", "MatMul")] == [HALF, FLOAT, FLOAT]
+
+
+def test_an_underflowing_weight_is_reported_and_stays_float():
+    model = model_with("t = MatMul (x, w)  y = Gemm (t, faint)", weights=", float[2,2] faint = {1e-8, 0, 0, 2e-8}")
+    assert weight_types(narrowed(model)) == {"w": HALF, "faint": FLOAT}
+    with pytest.warns(onnxc.ModelWarning, match="'faint' reaches 2e-08, which underflows float16"):
+        onnxc.convert(model, precision="float16")
 
 
 def test_bodies_of_control_flow():
@@ -135,28 +155,65 @@ def test_wrong_calls(tmp_path):
     start = ["convert", EXAMPLES / "classifier.onnxtxt", "-o", tmp_path / "out.onnx"]
     run_onnxc(*start, "--float16", "--bfloat16", status=2)
     run_onnxc(*start, "--convert-io", status=2)
+    run_onnxc(*start, "--verify", status=2)
     assert "no operator or node 'Sofmax'" in run_onnxc(*start, "--float16", "--keep-float", "Sofmax", status=1).stderr
     assert "opset 11 cannot cast to bfloat16" in run_onnxc(*start, "--bfloat16", "--opset", "11", status=1).stderr
     assert not list(tmp_path.iterdir())
 
 
-def with_rounded_weights(model):
-    for weight in (weight for weight in model.graph.initializer if weight.data_type == FLOAT):
-        values = numpy_helper.to_array(weight)
-        if np.abs(values).max(initial=0) <= np.finfo(np.float16).max:
-            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16).astype(np.float32), weight.name))
-    return model
+def amplifying_model(layers):
+    """Each layer nearly doubles the error of the one before it, as it folds [-1, 1] onto itself twice."""
+    steps = [f"a{i} = Abs (t{i})  m{i} = Mul (a{i}, slope)  t{i + 1} = Sub (m{i}, one)" for i in range(layers)]
+    body = f"t0 = Tanh (x)  {'  '.join(steps)}  y = MatMul (t{layers}, w)"
+    return model_with(body, weights=", float slope = {1.875}, float one = {1}")
+
+
+def error_with_every_rounding(model, result):
+    feed = random_feed(model, {"N": 50}, seed=1)
+    with np.errstate(over="ignore"):
+        return relative_error(run_model(model, [feed])[0]["y"], ReferenceEvaluator(result).run(None, feed)[0])
+
+
+def test_verifying_keeps_in_float_what_would_be_amplified(tmp_path):
+    model, source, target = amplifying_model(layers=8), tmp_path / "in.onnx", tmp_path / "out.onnx"
+    onnx.save(model, source)
+    assert error_with_every_rounding(model, onnxc.convert(model, precision="float16")) > TOLERANCE
+    done = run_onnxc("convert", source, "-o", target, "--float16", "--verify", "--verify-input", "x:50,2")
+    assert "of 26 nodes stay float, from 't0' to" in done.stderr
+    assert weight_types(as_proto(target))["w"] == HALF
+    assert error_with_every_rounding(model, as_proto(target)) < TOLERANCE
+
+
+def test_verifying_finds_an_activation_that_overflows():
+    body = "t = MatMul (x, w)  a = Mul (t, k)  b = Mul (a, k)  c = Div (b, k)  d = Div (c, k)  y = Neg (d)"
+    model = model_with(body, weights=", float k = {1024}")
+    with pytest.warns(onnxc.ModelWarning, match="2 of 6 nodes stay float, from 'b' to 'c'"):
+        result = onnxc.convert_verified(model, precision="float16")
+    assert error_with_every_rounding(model, result) < TOLERANCE
+
+
+@pytest.mark.filterwarnings("error")
+def test_verifying_changes_nothing_where_the_results_agree():
+    model = amplifying_model(layers=1)
+    assert onnxc.convert_verified(model, precision="float16") == onnxc.convert(model, precision="float16")
+    with pytest.raises(onnxc.Error, match="only if every node stays float"):
+        onnxc.convert_verified(model, precision="float16", rtol=0)
+
+
+# Their random weights multiply an error by 100 or more between the first layer and the last.
+AMPLIFYING = {"mobilenetv2.tf", "shufflenet.dynamo", "shufflenet.ts"}
 
 
 def test_exported_models(long_run):
-    """Where rounding the weights alone moves an output by more than the tolerance, no conversion can meet it."""
     for path in corpus_models()[:: 1 if long_run else 5]:
-        original, result = as_proto(path), as_proto(onnxc.convert(path, precision="float16"))
-        assert official_objection(result) is None or official_objection(original), path.name
-        assert signature(result) == signature(original)
+        if path.stem in AMPLIFYING:
+            with pytest.warns(onnxc.ModelWarning, match="nodes stay float"):
+                result = as_proto(onnxc.convert_verified(path, precision="float16"))
+        else:
+            result = as_proto(onnxc.convert(path, precision="float16"))
+        assert official_objection(result) is None or official_objection(path), path.name
+        assert signature(result) == signature(as_proto(path))
         feeds = stored_feeds(path)
-        runs = [run_model(model, feeds) for model in (original, result, with_rounded_weights(as_proto(path)))]
-        for expected, actual, rounded in zip(*runs, strict=True):
+        for expected, actual in zip(run_model(path, feeds), run_model(result, feeds), strict=True):
             for name in (name for name, value in expected.items() if getattr(value, "dtype", None) == np.float32):
-                if relative_error(expected[name], rounded[name]) < TOLERANCE:
-                    assert relative_error(expected[name], actual[name]) < TOLERANCE, (path.name, name)
+                assert relative_error(expected[name], actual[name]) < TOLERANCE, (path.name, name)

@@ -1,4 +1,4 @@
-"""The flags and output that the commands which run models share."""
+"""The flags and output that the commands share."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import json
 import math
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .._model import Model, ModelLike, load, parse
@@ -37,7 +38,7 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
-class Parser(argparse.ArgumentParser):
+class _Parser(argparse.ArgumentParser):
     """Answers an unknown option with the nearest known one, as the native command does."""
 
     def error(self, message: str) -> NoReturn:
@@ -47,15 +48,17 @@ class Parser(argparse.ArgumentParser):
         super().error(message)
 
 
-def new_parser(command: str, summary: str | None, examples: list[str]) -> argparse.ArgumentParser:
-    """With the flags that choose the sizes of generated inputs."""
-    parser = Parser(
+def new_parser(command: str, summary: str | None, examples: Sequence[str] = ()) -> argparse.ArgumentParser:
+    return _Parser(
         prog=f"onnxc {command}",
         description=summary,
-        epilog="examples:\n  " + "\n  ".join(examples),
+        epilog="\n  ".join(["examples:", *examples]) if examples else None,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+
+
+def add_generation_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--input", type=named_shape, action="append", default=[], metavar="NAME:D0,D1,...", help="the shape of an input"
@@ -64,7 +67,6 @@ def new_parser(command: str, summary: str | None, examples: list[str]) -> argpar
     add("--seed", type=int, default=0, metavar="N", help="for generated inputs (default 0)")
     add("--timeout", type=_seconds, default=600, metavar="SECONDS", help="for the runtime (default 600)")
     add("--json", action="store_true", help="report as JSON")
-    return parser
 
 
 def add_comparison_flags(parser: argparse.ArgumentParser) -> None:

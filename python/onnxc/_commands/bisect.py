@@ -16,14 +16,15 @@ from .._running.opening import open_runnable
 from .._running.runnable import Settings
 from .._running.sizes import Sizes
 from .._running.text import summary
-from ._flags import add_comparison_flags, comma_list, named_shape, new_parser
+from ._flags import add_comparison_flags, add_generation_flags, comma_list, named_shape, new_parser
 
 _NOT_FOR_THE_OPTIMIZER = ("--data", "--rtol", "--atol", "--max-rewrites", "--verify-input")
 
 
 def main(words: list[str]) -> int:
     program, source, *given = words or ["", "", "--help"]
-    parser = new_parser("opt --verify", __doc__, ["onnxc opt model.onnx -o small.onnx --verify"])
+    parser = new_parser("opt --verify", __doc__)
+    add_generation_flags(parser)
     add_comparison_flags(parser)
     parser.add_argument("--layout", action="append", default=[])
     parser.add_argument("--max-rewrites", type=int)

@@ -1,6 +1,5 @@
 """Run a model on ONNX Runtime, and report its outputs and latency."""
 
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error
+from .._files import all_or_nothing
 from .._run import RunResult, run
 from .._running.compare import describe
 from .._running.text import table
-from ._flags import generation_keywords, model_operand, new_parser, print_json
+from ._flags import add_generation_flags, generation_keywords, model_operand, new_parser, print_json
 
 _VALUES_SHOWN = 4
 
@@ -58,23 +58,17 @@ def _save(outputs: dict[str, Any], path: Path) -> None:
     """As numpy.savez does, but all or nothing, and under any names."""
     if other := [name for name, value in outputs.items() if not isinstance(value, np.ndarray)]:
         raise Error(f"an .npz file holds only tensors, and the output {other[0]!r} is {describe(outputs[other[0]])}")
-    partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
-    try:
-        with zipfile.ZipFile(partial, "x") as archive:
-            for name, value in outputs.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, value.astype(str) if value.dtype.kind == "O" else value, allow_pickle=False)
-        partial.replace(path)
-    except OSError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with all_or_nothing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, value in outputs.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, value.astype(str) if value.dtype.kind == "O" else value, allow_pickle=False)
 
 
 def main(words: list[str]) -> int:
     parser = new_parser(
         "run", __doc__, ["onnxc run model.onnx --dim batch=8", "onnxc run model.onnx --data in.npz -o out.npz"]
     )
+    add_generation_flags(parser)
     add = parser.add_argument
     add("model", metavar="IN", help="a model, or the manifest of a partition")
     add("--data", metavar="FILE.npz", help="inputs by name, instead of generated ones")

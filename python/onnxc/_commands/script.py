@@ -1,6 +1,5 @@
 """Compile a function that is decorated with @script() to a model. The file is run first, as a module."""
 
-import argparse
 import contextlib
 import importlib.machinery
 import importlib.util
@@ -11,6 +10,7 @@ from types import ModuleType
 
 from .._errors import Error, UsageError
 from ..script import OnnxFunction
+from ._flags import new_parser
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -44,14 +44,8 @@ def _choose(module: ModuleType, path: Path, name: str) -> OnnxFunction:
 
 
 def main(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="onnxc script",
-        description=__doc__,
-        epilog="examples:\n  onnxc script model.py:main -o model.onnx\n"
-        "  onnxc script model.py -o - | onnxc opt - -o small.onnx",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    examples = ["onnxc script model.py:main -o model.onnx", "onnxc script model.py -o - | onnxc opt - -o small.onnx"]
+    parser = new_parser("script", __doc__, examples)
     add = parser.add_argument
     add("function", metavar="FILE.py[:NAME]", help="NAME defaults to the only script function, or else to main")
     add(

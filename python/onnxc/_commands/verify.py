@@ -4,7 +4,14 @@ from dataclasses import asdict
 
 from .._running.text import report
 from .._verify import verify
-from ._flags import add_comparison_flags, generation_keywords, model_operand, new_parser, print_json
+from ._flags import (
+    add_comparison_flags,
+    add_generation_flags,
+    generation_keywords,
+    model_operand,
+    new_parser,
+    print_json,
+)
 
 
 def main(words: list[str]) -> int:
@@ -14,6 +21,7 @@ def main(words: list[str]) -> int:
     parser.add_argument(
         "second", metavar="B", help="the model, or the manifest of a partition, that should give its results"
     )
+    add_generation_flags(parser)
     add_comparison_flags(parser)
     flags = parser.parse_args(words)
     result = verify(

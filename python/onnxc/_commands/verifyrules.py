@@ -1,15 +1,14 @@
 """The Python half of `onnxc rules --verify`."""
 
-import argparse
 from dataclasses import asdict
 
 from .._running.text import printable
 from .._verify_rules import verify_rules
-from ._flags import print_json
+from ._flags import new_parser, print_json
 
 
 def main(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="onnxc rules --verify", description=__doc__)
+    parser = new_parser("rules --verify", __doc__)
     parser.add_argument("files", nargs="+")
     parser.add_argument("--rtol", type=float)
     parser.add_argument("--atol", type=float)

@@ -1,21 +1,15 @@
 """Draw a model as one HTML page. Given two, draw the second and mark what was removed, added and changed."""
 
-import argparse
 import sys
 from pathlib import Path
 
 from .._view import view
-from ._flags import Parser, model_operand
+from ._flags import model_operand, new_parser
 
 
 def main(words: list[str]) -> int:
-    parser = Parser(
-        prog="onnxc view",
-        description=__doc__,
-        epilog="examples:\n  onnxc view model.onnx -o page.html\n  onnxc view model.onnx small.onnx -o changes.html",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    examples = ["onnxc view model.onnx -o page.html", "onnxc view model.onnx small.onnx -o changes.html"]
+    parser = new_parser("view", __doc__, examples)
     parser.add_argument("model", metavar="IN")
     parser.add_argument("other", metavar="OTHER", nargs="?", help="a later form of the model")
     parser.add_argument("-o", "--output", required=True, metavar="PAGE.html", help="the file to write; - for a pipe")

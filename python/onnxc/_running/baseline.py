@@ -125,7 +125,8 @@ class Baseline:
 
     def compare_with(self, other: Runnable, tolerance: Tolerance, *, locate: bool = True) -> Verification:
         self._require_interface(other)
-        tolerance = replace(tolerance, precisions=(self.model.coarsest_float, other.coarsest_float))
+        precisions = (*tolerance.precisions, self.model.coarsest_float, other.coarsest_float)
+        tolerance = replace(tolerance, precisions=precisions)
         runs = list(zip(self.feeds, self.outcomes, strict=True))
         results = iter(other.run([adapt(feed, other.inputs) for feed, want in runs if not want.error], self.settings))
         trials = []

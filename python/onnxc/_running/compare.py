@@ -31,6 +31,8 @@ class Tolerance:
     atol: float | None = None
     precisions: tuple[str | None, ...] = ()
     """Types that the models compute in: a result is no better than the coarsest, whatever its own type."""
+    share: float = 1
+    """How much of all that is allowed."""
 
     def __post_init__(self) -> None:
         if self.exact and (self.rtol is not None or self.atol is not None):
@@ -42,7 +44,8 @@ class Tolerance:
         by_type = max(_RELATIVE_TOLERANCE.get(name or "", 0) for name in (*types, *self.precisions))
         rtol = by_type if self.rtol is None else self.rtol
         size = np.where(np.isfinite(want), np.abs(want), 0)
-        return np.asarray(rtol * size + (rtol * _typical_peak(size) if self.atol is None else self.atol))
+        atol = rtol * _typical_peak(size) if self.atol is None else self.atol
+        return np.asarray(self.share * (rtol * size + atol))
 
 
 def _typical_peak(size: NDArray[Any]) -> float:
