@@ -31,35 +31,15 @@ class Bench:
     def measure(self, model: Path, folder: Path) -> Row:
         results = {tool: folder / f"{model.stem}.{tool}.onnx" for tool in self.options.tools}
         row = {tool: self._optimize(tool, model, result) for tool, result in results.items()}
-        self._judge(
-            model,
-            {tool: path for tool, path in results.items() if is_correct(row[tool])},
-            row,
-        )
+        self._judge(model, {tool: path for tool, path in results.items() if is_correct(row[tool])}, row)
         if self.options.latency:
-            self._time(
-                {INPUT: model} | {tool: path for tool, path in results.items() if is_correct(row[tool])},
-                row,
-            )
+            self._time({INPUT: model} | {tool: path for tool, path in results.items() if is_correct(row[tool])}, row)
         return row
 
     def _optimize(self, tool: str, model: Path, result: Path) -> Cell:
-        command: list[str | Path] = [
-            self.python,
-            HERE / "run_peer.py",
-            tool,
-            model,
-            result,
-        ]
+        command: list[str | Path] = [self.python, HERE / "run_peer.py", tool, model, result]
         if tool == OURS:
-            command = [
-                self.options.onnxc,
-                "opt",
-                model,
-                "-o",
-                result,
-                *shlex.split(self.options.flags),
-            ]
+            command = [self.options.onnxc, "opt", model, "-o", result, *shlex.split(self.options.flags)]
         usages = []
         for _ in range(self.options.repeat):
             result.unlink(missing_ok=True)
@@ -71,10 +51,7 @@ class Bench:
         }
 
     def _ask(self, script: str, *arguments: str | Path) -> tuple[list[Cell], str | None]:
-        usage = run_measured(
-            [self.python, HERE / script, *arguments],
-            self.options.timeout * len(arguments),
-        )
+        usage = run_measured([self.python, HERE / script, *arguments], self.options.timeout * len(arguments))
         return [json.loads(line) for line in usage.stdout.splitlines()], usage.failure
 
     def _judge(self, model: Path, results: dict[str, Path], row: Row) -> None:
@@ -102,57 +79,15 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     tools = [OURS, *PEERS]
     add("paths", nargs="+", type=Path, metavar="MODEL_OR_FOLDER")
-    add(
-        "--tools",
-        type=lambda text: text.split(","),
-        default=tools,
-        help=f"some of {','.join(tools)} (default: all)",
-    )
-    add(
-        "--onnxc",
-        default="onnxc",
-        metavar="PATH",
-        help="the command to measure (default: the one on the PATH)",
-    )
-    add(
-        "--flags",
-        default="",
-        help="more flags for `onnxc opt`, as in --flags='--opset 23'",
-    )
-    add(
-        "--latency",
-        type=float,
-        nargs="?",
-        const=1.0,
-        metavar="SECONDS",
-        help="run each result this long (default 1)",
-    )
-    add(
-        "--repeat",
-        type=int,
-        default=1,
-        metavar="N",
-        help="run each tool N times and keep its best time",
-    )
-    add(
-        "--timeout",
-        type=float,
-        default=300,
-        metavar="SECONDS",
-        help="for one tool on one model (default 300)",
-    )
+    add("--tools", type=lambda text: text.split(","), default=tools, help=f"some of {','.join(tools)} (default: all)")
+    add("--onnxc", default="onnxc", metavar="PATH", help="the command to measure (default: the one on the PATH)")
+    add("--flags", default="", help="more flags for `onnxc opt`, as in --flags='--opset 23'")
+    add("--latency", type=float, nargs="?", const=1.0, metavar="SECONDS", help="run each result this long (default 1)")
+    add("--repeat", type=int, default=1, metavar="N", help="run each tool N times and keep its best time")
+    add("--timeout", type=float, default=300, metavar="SECONDS", help="for one tool on one model (default 300)")
     add("--json", type=Path, metavar="FILE", help="write every measurement here")
-    add(
-        "--keep",
-        type=Path,
-        metavar="FOLDER",
-        help="keep the results here, as MODEL.TOOL.onnx",
-    )
-    add(
-        "--python",
-        type=Path,
-        help="a Python that has the peers already; nothing is installed",
-    )
+    add("--keep", type=Path, metavar="FOLDER", help="keep the results here, as MODEL.TOOL.onnx")
+    add("--python", type=Path, help="a Python that has the peers already; nothing is installed")
     add("--upgrade", action="store_true", help="look for newer releases of the peers")
     return parser
 
@@ -178,10 +113,7 @@ def _read_options() -> tuple[argparse.Namespace, list[Path]]:
 def main() -> int:
     options, models = _read_options()
     try:
-        bench = Bench(
-            options.python or install_peers(DEFAULT_FOLDER, upgrade=options.upgrade),
-            options,
-        )
+        bench = Bench(options.python or install_peers(DEFAULT_FOLDER, upgrade=options.upgrade), options)
         versions = peer_versions(bench.python)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"error: cannot set up the peers: {error}")
@@ -197,10 +129,7 @@ def main() -> int:
                     model, options.keep or Path(scratch)
                 )
             except CannotJudgeError as error:
-                print(
-                    f"warning: {model} is left out, as it does not run: {error}",
-                    file=sys.stderr,
-                )
+                print(f"warning: {model} is left out, as it does not run: {error}", file=sys.stderr)
         if options.json:
             options.json.write_text(json.dumps({"versions": versions, "models": rows}, indent=1) + "\n")
     if not rows:

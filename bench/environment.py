@@ -25,29 +25,12 @@ def install_peers(folder: Path, *, upgrade: bool) -> Path:
     if upgrade or not installed.exists() or installed.read_text() != wanted:
         print(f"installing the peers into {folder}", file=sys.stderr)
         venv.create(folder, with_pip=True, symlinks=True)
-        subprocess.run(
-            [
-                python,
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--upgrade",
-                "-r",
-                REQUIREMENTS,
-            ],
-            check=True,
-        )
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--upgrade", "-r", REQUIREMENTS], check=True)
         installed.write_text(wanted)
     return python
 
 
 def peer_versions(python: Path) -> dict[str, str]:
     names = [line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")]
-    done = subprocess.run(
-        [python, "-c", _PRINT_VERSIONS, *names],
-        check=True,
-        capture_output=True,
-        text=True,
-    )
+    done = subprocess.run([python, "-c", _PRINT_VERSIONS, *names], check=True, capture_output=True, text=True)
     return dict(sorted(json.loads(done.stdout).items()))

@@ -30,16 +30,8 @@ def _operators(nodes: Iterable[onnx.NodeProto]) -> Counter[str]:
 
 
 def _counts(model: onnx.ModelProto) -> dict[str, Any]:
-    found = _operators(
-        [
-            *model.graph.node,
-            *(node for function in model.functions for node in function.node),
-        ]
-    )
-    return {
-        "nodes": found.total() - found["Constant"],
-        "transposes": found["Transpose"],
-    }
+    found = _operators([*model.graph.node, *(node for function in model.functions for node in function.node)])
+    return {"nodes": found.total() - found["Constant"], "transposes": found["Transpose"]}
 
 
 def _interface(model: onnx.ModelProto) -> list[list[tuple[str, int]]]:

@@ -40,18 +40,9 @@ def _describe_exit(code: int, stderr: str) -> str:
 
 
 def run_measured(command: Sequence[str | Path], timeout: float) -> Usage:
-    with (
-        tempfile.TemporaryFile("w+", errors="replace") as out,
-        tempfile.TemporaryFile("w+", errors="replace") as err,
-    ):
+    with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+", errors="replace") as err:
         start = time.perf_counter()
-        child = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True)
         watchdog = threading.Timer(timeout, _stop_group, [child.pid])
         watchdog.start()
         try:

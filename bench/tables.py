@@ -24,15 +24,9 @@ _QUANTITIES: dict[str, tuple[str, Callable[[Cell], str]]] = {
     "transposes": ("Transposes", lambda cell: str(cell["transposes"])),
     "wall_seconds": ("Wall time (s)", lambda cell: f"{cell['wall_seconds']:.3f}"),
     "cpu_seconds": ("CPU time (s)", lambda cell: f"{cell['cpu_seconds']:.3f}"),
-    "peak_bytes": (
-        "Peak memory (MiB)",
-        lambda cell: f"{cell['peak_bytes'] / 2**20:.0f}",
-    ),
+    "peak_bytes": ("Peak memory (MiB)", lambda cell: f"{cell['peak_bytes'] / 2**20:.0f}"),
     "latency_ratio": ("Latency / the input's", _latency),
-    "startup_seconds": (
-        "Session start-up (ms)",
-        lambda cell: f"{cell['startup_seconds'] * 1000:.1f}",
-    ),
+    "startup_seconds": ("Session start-up (ms)", lambda cell: f"{cell['startup_seconds'] * 1000:.1f}"),
 }
 
 
@@ -54,22 +48,14 @@ def _quantity_table(rows: dict[str, Row], tools: list[str], key: str) -> str:
             return "failed"
         return show(cell) if key in cell else "-"
 
-    return markdown(
-        [
-            [title, *columns],
-            *([name, *(text(row[t]) for t in columns)] for name, row in rows.items()),
-        ]
-    )
+    return markdown([[title, *columns], *([name, *(text(row[t]) for t in columns)] for name, row in rows.items())])
 
 
 def _mean_ratio(rows: dict[str, Row], tool: str, key: str, baselines: list[str]) -> str:
     """The geometric mean of the tool's figure over the least among the correct baselines."""
     ratios = []
     for row in rows.values():
-        least = min(
-            (row[b][key] for b in baselines if is_correct(row[b]) and key in row[b]),
-            default=0,
-        )
+        least = min((row[b][key] for b in baselines if is_correct(row[b]) and key in row[b]), default=0)
         if least and is_correct(row[tool]) and row[tool].get(key):
             ratios.append(row[tool][key] / least)
     return f"{statistics.geometric_mean(ratios):.3f}" if ratios else "-"

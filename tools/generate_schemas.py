@@ -91,13 +91,7 @@ def default_row(name: str, default: AttributeProto) -> str:
     if kind not in ("real", "integer", "string", "integers", "strings") or any("," in item for item in items):
         raise ValueError(f"the tables cannot hold the default of attribute {name}")
     text = default.s.decode() + ",".join(items)
-    return row(
-        json.dumps(name),
-        f"AttrKind::{kind}",
-        default.i,
-        f"{default.f!r}F",
-        json.dumps(text),
-    )
+    return row(json.dumps(name), f"AttrKind::{kind}", default.i, f"{default.f!r}F", json.dumps(text))
 
 
 class SchemaTables:
@@ -112,27 +106,14 @@ class SchemaTables:
         constraints = {each.type_param_str: list(each.allowed_type_strs) for each in schema.type_constraints}
         for parameter in [*schema.inputs, *schema.outputs]:
             constraints.setdefault(parameter.type_str, [parameter.type_str])
-        counts = (
-            schema.min_input,
-            schema.max_input,
-            schema.min_output,
-            schema.max_output,
-        )
+        counts = (schema.min_input, schema.max_input, schema.min_output, schema.max_output)
         spans = (
             self.parameter_span(schema.inputs, list(constraints)),
             self.parameter_span(schema.outputs, list(constraints)),
             self.constraints.span([constraint_row(name, types) for name, types in constraints.items()]),
             self.attributes.span([self.attribute_row(schema.attributes[name]) for name in sorted(schema.attributes)]),
         )
-        self.schemas.append(
-            row(
-                f"Op::{schema.name}",
-                schema.since_version,
-                schema.deprecated,
-                *counts,
-                *spans,
-            )
-        )
+        self.schemas.append(row(f"Op::{schema.name}", schema.since_version, schema.deprecated, *counts, *spans))
 
     def parameter_span(self, parameters: Iterable[OpSchema.FormalParameter], constraints: list[str]) -> str:
         rows = [
@@ -201,10 +182,7 @@ def main() -> int:
         if path.exists() and path.read_text(encoding="utf-8") == text:
             continue
         if arguments.check:
-            print(
-                f"{name} differs from what onnx {onnx.__version__} gives",
-                file=sys.stderr,
-            )
+            print(f"{name} differs from what onnx {onnx.__version__} gives", file=sys.stderr)
             status = 1
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
