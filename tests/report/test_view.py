@@ -76,6 +76,17 @@ def test_scopes_fold_and_nothing_overlaps(show):
     expect(tab.locator("rect.scope")).to_have_count(5)
 
 
+def test_the_first_screen_shows_the_inputs_and_the_numbers_of_long_shapes(show):
+    branches = "  ".join(f'["/b{i}/r{j}"] t{i}_{j} = Relu (x)' for i in range(6) for j in range(8))
+    results = ", ".join(f"t{i}_{j}" for i in range(6) for j in range(8))
+    shape = "float[batch_size,12,sequence_length,sequence_length]"
+    model = as_proto(f"{HEADER} g ({shape} x) => ({shape} y) {{ {branches} [total] y = Sum ({results}) }}")
+    tab = show(onnxc.view(model).html)
+    expect(tab.locator("rect.input")).to_be_in_viewport()
+    expect(tab.locator("rect.node")).to_have_count(1)
+    assert set(tab.locator("text.shape").all_text_contents()) == {"[batch…,12,seque…,seque…]"}
+
+
 def test_three_thousand_nodes_with_search_pan_and_zoom(show):
     tab = show(onnxc.view(chain(3000, lambda i: f"step {i}.")).html)
     search(tab, "step 2718.")

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 const { title, notes, root } = JSON.parse(byId("data").textContent);
 const canvas = byId("canvas");
 const AXES = [0, 1];
-const MARGIN = 12, HEADING = 28, BEND = 22, SHOWN_AT_FIRST = 120;
+const MARGIN = 12, HEADING = 28, BEND = 22, SHOWN_AT_FIRST = 120, READABLE_SCALE = 0.75;
 const view = { offset: [0, 0], scale: 1 };
 let selected = null, dragged = false;
 
@@ -215,13 +215,22 @@ for (const mark of ["removed", "added", "changed"]) {
 }
 if (notes.length > 0) showDetails("Other changes", notes.map((note) => ["", note]));
 
-// Whole levels unfold while the page stays small.
+// Whole levels unfold while the page stays small, and narrow enough to be read without panning sideways.
+root.open = root.children.length > 0;
 for (let level = root.children, shown = level.length; level.length > 0; ) {
   const next = level.flatMap((box) => box.children);
   shown += next.length;
   if (shown > SHOWN_AT_FIRST) break;
   for (const box of level) box.open = box.children.length > 0;
+  measure(root);
+  if (fittingScale(0) < READABLE_SCALE) {
+    for (const box of level) box.open = false;
+    break;
+  }
   level = next;
 }
 draw();
-aim(topOf(root), [canvasCentre()[0], 0], Math.max(fittingScale(0), 0.5));
+// What is too wide even so is shown from its first box.
+const [first] = [...root.children].sort((a, b) => a.centre[1] - b.centre[1]);
+const middle = first && fittingScale(0) < READABLE_SCALE ? first.centre[0] : root.centre[0];
+aim([middle, 0], [canvasCentre()[0], 0], Math.max(fittingScale(0), READABLE_SCALE));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .boxes import Box
@@ -10,6 +11,8 @@ _POINTS_PER_INCH = 72
 # Of the page's monospace font.
 _LETTER_WIDTH = 7.3
 _LONGEST_LABEL = 32
+_LONGEST_SHAPE = 24
+_LONG_NAME = re.compile(r"\b([^\W\d]\w{4})\w{2,}")
 _SETTINGS = """graph [nodesep=0.25, ranksep=0.16, nslimit=4, nslimit1=4, mclimit=0.5];
 node [shape=box, fixedsize=true, label=""]; edge [dir=none];"""
 
@@ -19,8 +22,10 @@ def _shortened(text: str) -> str:
 
 
 def _edge_caption(type_text: str) -> str:
+    """The shape alone. If it is long, the names of its dimensions give way before its numbers do."""
     _, bracket, shape = type_text.partition("[")
-    return _shortened(bracket + shape if bracket and type_text.endswith("]") else type_text)
+    caption = bracket + shape if bracket and type_text.endswith("]") else type_text
+    return _shortened(_LONG_NAME.sub(r"\1…", caption) if len(caption) > _LONGEST_SHAPE else caption)
 
 
 def _size(box: Box) -> tuple[int, int]:
