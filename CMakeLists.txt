@@ -8,6 +8,10 @@ option(ONNXC_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "onnxc needs the checked arithmetic of GCC or Clang. For Visual Studio's Clang, set the "
+                      "environment variable CMAKE_GENERATOR_TOOLSET to ClangCL.")
+endif()
 if(NOT MSVC)
   # Walking graphs has little to gain from -O3, which takes longer to compile.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -32,12 +36,12 @@ function(onnxc_sources target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNXC_UNITY} UNITY_BUILD_MODE GROUP CXX_EXTENSIONS OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  # Folding must round as written, so no fused multiply-add.
   if(MSVC)
-    target_compile_options(${target} PRIVATE /utf-8 /bigobj)
+    target_compile_options(${target} PRIVATE /utf-8 /bigobj /clang:-ffp-contract=off)
   else()
-    # Folding must round as written, so no fused multiply-add.
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                                             $<$<BOOL:${ONNXC_WERROR}>:-Werror>
+                                             $<$<BOOL:${ONNXC_WERROR}>:-Werror> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>
                                              "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
     # GCC gives these falsely for std::optional and std::string.
     target_compile_options(${target} PRIVATE
@@ -73,6 +77,12 @@ foreach(flag -static-libstdc++ -static-libgcc -Wl,--gc-sections)
     target_link_options(onnxc_cli PRIVATE $<$<CONFIG:Release>:${flag}>)
   endif()
 endforeach()
+# As much stack as other systems give, and no DLL to install beside the command.
+if(MSVC)
+  target_link_options(onnxc_cli PRIVATE /STACK:8388608)
+elseif(MINGW)
+  target_link_options(onnxc_cli PRIVATE LINKER:--stack,8388608 -static)
+endif()
 
 if(ONNXC_PYTHON)
   include(cmake/Python.cmake)

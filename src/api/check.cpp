@@ -4,6 +4,7 @@
 #include "api/model_access.h"
 #include "check/check.h"
 #include "format/read.h"
+#include "support/files.h"
 
 namespace onnxc {
 namespace {
@@ -31,7 +32,8 @@ CheckReport check(const Model& model) {
 }
 
 CheckReport check_file(const std::filesystem::path& path) {
-  return report_of_check([&] { return core::check_strictly(core::read_file(path.string(), core::OnFault::report)); });
+  return report_of_check(
+      [&] { return core::check_strictly(core::read_file(core::from_path(path), core::OnFault::report)); });
 }
 
 CheckReport check_bytes(std::string bytes) {

@@ -1,3 +1,4 @@
+// The public inline_functions() and convert().
 #include "onnxc/convert.h"
 
 #include <algorithm>

@@ -5,8 +5,8 @@
 #include "api/model_access.h"
 #include "cut/lookup.h"
 #include "onnxc/partition.h"
+#include "support/files.h"
 #include "support/json.h"
-#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc {
@@ -14,15 +14,17 @@ namespace {
 
 namespace fs = std::filesystem;
 using core::cat;
+using core::from_path;
 using core::Json;
 using core::quote;
+using core::to_path;
 
 constexpr const char* kManifestName = "manifest.json";
 constexpr const char* kManifestFormat = "onnxc-partition";
 constexpr int kManifestVersion = 1;
 
 Json read_manifest(const fs::path& path) {
-  Json manifest = core::parse_json(core::read_whole_file(path.string()), path.string());
+  Json manifest = core::parse_json(core::read_whole_file(from_path(path)), from_path(path));
   const Json* format = manifest.kind() == Json::Kind::object ? manifest.find("format") : nullptr;
   if (!format || format->kind() != Json::Kind::string || format->as_string() != kManifestFormat) {
     manifest.fail("this is not the manifest of a partition");
@@ -54,8 +56,9 @@ std::vector<std::string> strings_in(const Json& list) {
 
 // The names are taken from the part itself, which may have been optimized or replaced since.
 Part load_part(const Json& entry, const fs::path& folder) {
-  Part part{
-      .model = load(folder / part_file(entry)), .target = entry.at("target").as_string(), .file = part_file(entry)};
+  Part part{.model = load(folder / to_path(part_file(entry))),
+            .target = entry.at("target").as_string(),
+            .file = part_file(entry)};
   const core::Graph& graph = core::ModelAccess::read(part.model).graph();
   part.inputs = core::names_of(graph.true_inputs());
   part.outputs = core::names_of(graph.outputs());
@@ -88,7 +91,7 @@ std::vector<fs::path> earlier_files(const fs::path& folder) {
   if (!fs::exists(folder / kManifestName)) return files;
   const Json manifest = read_manifest(folder / kManifestName);
   for (const Json& entry : manifest.at("parts").items()) {
-    files.insert(files.end(), {folder / part_file(entry), folder / (part_file(entry) + ".data")});
+    files.insert(files.end(), {folder / to_path(part_file(entry)), folder / to_path(part_file(entry) + ".data")});
   }
   return files;
 }
@@ -98,29 +101,16 @@ void require_source_survives(const Partition& partition, const fs::path& folder,
   for (const Part& part : partition.parts) {
     if (!is_plain_file_name(part.file) || part.file == kManifestName)
       throw UsageError(cat("a part cannot be called ", quote(part.file)));
-    doomed.push_back(folder / part.file);
+    doomed.push_back(folder / to_path(part.file));
     sources.insert(core::ModelAccess::read(part.model).source_path);
   }
   for (const fs::path& file : doomed) {
     const auto is_file = [&](const std::string& source) {
-      return !source.empty() && core::same_file(source, file.string());
+      return !source.empty() && core::same_file(source, from_path(file));
     };
     if (!fs::exists(file) || std::none_of(sources.begin(), sources.end(), is_file)) continue;
-    throw Error(Diagnostic{.message = "the parts come from this file, and would replace it; choose another folder",
-                           .file = file.string()});
+    core::fail_on_file(from_path(file), "the parts come from this file, and would replace it; choose another folder");
   }
-}
-
-// No manifest is in place while the files change, so old and new parts are never taken for one partition.
-void move_into(const fs::path& folder, const fs::path& staging, const std::vector<fs::path>& earlier) {
-  const std::vector<fs::path> staged(fs::directory_iterator(staging), {});
-  for (const fs::path& file : staged) core::require_replaceable((folder / file.filename()).string());
-  fs::remove(folder / kManifestName);
-  for (const fs::path& file : earlier) fs::remove(file);
-  for (const fs::path& file : staged) {
-    if (file.filename() != kManifestName) fs::rename(file, folder / file.filename());
-  }
-  fs::rename(staging / kManifestName, folder / kManifestName);
 }
 
 // Leaves nothing behind when saving fails.
@@ -128,43 +118,75 @@ struct FolderCleanup {
   fs::path staging, created;
   ~FolderCleanup() {
     std::error_code ignored;
-    fs::remove_all(staging, ignored);
-    fs::remove(created, ignored);  // Only if it is empty.
+    if (!staging.empty()) fs::remove_all(staging, ignored);
+    if (!created.empty()) fs::remove(created, ignored);  // Only if it is empty.
   }
 };
 
-}  // namespace
-
-std::string Partition::manifest() const {
+Json manifest_of(const Partition& partition) {
   Json entries = Json::array(), reasons = Json::array();
-  for (const Part& part : parts) {
+  for (const Part& part : partition.parts) {
     Json entry = Json::object();
     entry.set("file", part.file).set("target", part.target);
     entry.set("inputs", Json::array_of(part.inputs)).set("outputs", Json::array_of(part.outputs));
     entries.push(entry.set("nodes", part.nodes).set("weight_bytes", part.weight_bytes).set("flops", part.flops));
   }
-  for (const HostNode& kept : host_nodes)
+  for (const HostNode& kept : partition.host_nodes)
     reasons.push(Json::object().set("node", kept.node).set("reason", kept.reason));
   Json root = Json::object();
   root.set("format", kManifestFormat).set("version", kManifestVersion);
-  root.set("inputs", Json::array_of(inputs)).set("outputs", Json::array_of(outputs));
-  return root.set("parts", std::move(entries)).set("host_nodes", std::move(reasons)).to_text();
+  root.set("inputs", Json::array_of(partition.inputs)).set("outputs", Json::array_of(partition.outputs));
+  return root.set("parts", std::move(entries)).set("host_nodes", std::move(reasons));
 }
+
+// Models go before their data and come after it, so that none ever lies beside the data of another.
+void replace_parts(const fs::path& folder, const std::vector<fs::path>& earlier, std::vector<fs::path> staged) {
+  for (const fs::path& file : earlier) core::remove_file(from_path(file));
+  std::sort(staged.begin(), staged.end(), std::greater());
+  for (const fs::path& file : staged) core::duplicate_file(from_path(file), from_path(folder / file.filename()));
+}
+
+// No call replaces several files at once. So while the parts are replaced, the manifest names the hidden folder in
+// which the new ones were written.
+void save_parts(const Partition& partition, const fs::path& folder, const SaveOptions& options) {
+  const std::vector<fs::path> earlier = earlier_files(folder);
+  require_source_survives(partition, folder, earlier);
+  const std::string manifest = from_path(folder / kManifestName);
+  const fs::path staging = to_path(core::temporary_path_beside(manifest));
+  FolderCleanup cleanup{staging, fs::create_directories(folder) ? folder : fs::path()};
+  fs::create_directory(staging);
+  for (const Part& part : partition.parts) part.model.save(staging / to_path(part.file), options);
+  const std::vector<fs::path> staged(fs::directory_iterator(staging), {});
+  for (const fs::path& file : staged) core::require_replaceable(from_path(folder / file.filename()));
+
+  core::write_whole_file(manifest, manifest_of(partition).set("folder", from_path(staging.filename())).to_text());
+  cleanup.staging.clear();
+  try {
+    replace_parts(folder, earlier, staged);
+    core::write_whole_file(manifest, partition.manifest());
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.notes.push_back(cat("the new partition is complete, but has its parts in ", quote(from_path(staging))));
+    throw Error(std::move(diagnostic));
+  }
+  cleanup.staging = staging;
+}
+
+fs::path folder_of_parts(const Json& manifest, const fs::path& beside) {
+  const Json* hidden = manifest.find("folder");
+  if (hidden && !is_plain_file_name(hidden->as_string())) hidden->fail("the folder must lie beside the manifest");
+  return hidden ? beside / to_path(hidden->as_string()) : beside;
+}
+
+}  // namespace
+
+std::string Partition::manifest() const { return manifest_of(*this).to_text(); }
 
 void Partition::save(const fs::path& folder, const SaveOptions& options) const {
   try {
-    const std::vector<fs::path> earlier = earlier_files(folder);
-    require_source_survives(*this, folder, earlier);
-    const bool is_new = fs::create_directories(folder);
-    const FolderCleanup cleanup{core::temporary_path_beside((folder / kManifestName).string()),
-                                is_new ? folder : fs::path()};
-    fs::create_directory(cleanup.staging);
-    for (const Part& part : parts) part.model.save(cleanup.staging / part.file, options);
-    core::write_whole_file((cleanup.staging / kManifestName).string(), manifest());
-    move_into(folder, cleanup.staging, earlier);
+    save_parts(*this, folder, options);
   } catch (const fs::filesystem_error& error) {
-    throw Error(
-        Diagnostic{.message = cat("cannot write the parts: ", error.code().message()), .file = folder.string()});
+    core::fail_on_file(from_path(folder), cat("cannot write the parts: ", error.code().message()));
   }
 }
 
@@ -173,8 +195,8 @@ Partition load_partition(const fs::path& path) {
   const fs::path file = fs::is_directory(path, ignored) ? path / kManifestName : path;
   const Json manifest = read_manifest(file);
   Partition partition{strings_in(manifest.at("inputs")), strings_in(manifest.at("outputs"))};
-  for (const Json& entry : manifest.at("parts").items())
-    partition.parts.push_back(load_part(entry, file.parent_path()));
+  const fs::path folder = folder_of_parts(manifest, file.parent_path());
+  for (const Json& entry : manifest.at("parts").items()) partition.parts.push_back(load_part(entry, folder));
   for (const Json& entry : manifest.at("host_nodes").items()) {
     partition.host_nodes.push_back({entry.at("node").as_string(), entry.at("reason").as_string()});
   }

@@ -6,17 +6,13 @@
 #include "format/read.h"
 #include "format/write.h"
 #include "ir/clone.h"
+#include "support/files.h"
 
 namespace onnxc {
 namespace {
 
 Model wrap_loaded(core::Loaded loaded) {
   return core::ModelAccess::wrap(std::move(loaded.model), std::move(loaded.diagnostics));
-}
-
-core::Placement placement_for(DataPlacement data) {
-  if (data == DataPlacement::external) return core::Placement::external;
-  return data == DataPlacement::embedded ? core::Placement::embedded : core::Placement::automatic;
 }
 
 }  // namespace
@@ -39,7 +35,7 @@ Model core::ModelAccess::wrap(std::shared_ptr<Model> model, std::vector<Diagnost
 }
 
 std::vector<Diagnostic> Model::save(const std::filesystem::path& path, const SaveOptions& options) const {
-  return core::write_file(core::ModelAccess::read(*this), path.string(), placement_for(options.data));
+  return core::write_file(core::ModelAccess::read(*this), core::from_path(path), options.data);
 }
 
 std::string Model::to_bytes() const { return core::serialize(core::ModelAccess::read(*this)); }
@@ -54,7 +50,7 @@ int Model::opset(std::string_view domain) const {
   return core::imported_version(core::ModelAccess::read(*this).imports, domain);
 }
 
-Model load(const std::filesystem::path& path) { return wrap_loaded(core::read_file(path.string())); }
+Model load(const std::filesystem::path& path) { return wrap_loaded(core::read_file(core::from_path(path))); }
 
 Model from_bytes(std::string bytes) { return wrap_loaded(core::read_binary(std::move(bytes))); }
 

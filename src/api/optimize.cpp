@@ -1,3 +1,4 @@
+// The public optimize() and rules().
 #include "onnxc/optimize.h"
 
 #include <chrono>

@@ -5,12 +5,13 @@
 
 #include "api/document.h"
 #include "api/model_access.h"
-#include "cut/cost.h"
+#include "cut/estimates.h"
 #include "cut/lift.h"
 #include "cut/lookup.h"
 #include "cut/offload.h"
 #include "cut/stages.h"
 #include "ir/locate.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc {
@@ -45,15 +46,11 @@ Partition assemble_partition(core::Graph& graph, const std::vector<core::View>& 
 
 // A list may be meant for a newer opset or another library, so only a name that differs in case alone is a mistake.
 void require_right_case(const std::vector<std::string>& operators) {
-  const auto lowered = [](std::string_view name) {
-    std::string text(name);
-    for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    return text;
-  };
   for (const std::string& name : operators) {
     for (int i = static_cast<int>(core::Op::Return) + 1; i < core::kOpCount; ++i) {
       const std::string_view standard = name_of(static_cast<core::Op>(i));
-      if (standard.size() != name.size() || standard == name || lowered(standard) != lowered(name)) continue;
+      if (standard.size() != name.size() || standard == name || core::lower_case(standard) != core::lower_case(name))
+        continue;
       throw UsageError(
           core::cat("there is no operator ", core::quote(name), "; did you mean ", core::quote(standard), "?"));
     }

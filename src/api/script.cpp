@@ -6,6 +6,7 @@
 #include "author/script/decompile.h"
 #include "format/read.h"
 #include "format/write.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace onnxc {
@@ -49,7 +50,7 @@ struct core::script::Access {
 std::string to_script(const Model& model, const std::filesystem::path& weights_file,
                       const std::string& weights_reference) {
   core::script::Decompiled decompiled = core::script::decompile(core::ModelAccess::read(model), weights_reference);
-  if (decompiled.weights) core::write_file(*decompiled.weights, weights_file.string());
+  if (decompiled.weights) core::write_file(*decompiled.weights, core::from_path(weights_file));
   return std::move(decompiled.source);
 }
 

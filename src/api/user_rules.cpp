@@ -1,8 +1,9 @@
+// Reading users' rules, and adding conditions to them.
 #include "onnxc/user_rules.h"
 
 #include "onnxc/error.h"
 #include "rewrite/user/pattern.h"
-#include "support/platform.h"
+#include "support/files.h"
 
 namespace onnxc {
 
@@ -16,7 +17,7 @@ UserRule UserRule::when(Condition condition) const {
 }
 
 std::vector<UserRule> load_rules(const std::filesystem::path& path) {
-  return core::read_rules(core::read_whole_file(path.string()), path.string());
+  return core::read_rules(core::read_whole_file(core::from_path(path)), core::from_path(path));
 }
 
 std::vector<UserRule> parse_rules(std::string text) { return core::read_rules(std::move(text), {}); }

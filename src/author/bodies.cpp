@@ -33,8 +33,9 @@ struct WrittenBody {
   Operands results;
 };
 
-bool is_complete(const Type& type) {
-  if (type.kind == TypeKind::sequence || type.kind == TypeKind::optional) return type.inner && is_complete(*type.inner);
+bool is_known_type(const Type& type) {
+  if (type.kind == TypeKind::sequence || type.kind == TypeKind::optional)
+    return type.inner && is_known_type(*type.inner);
   return type.kind != TypeKind::unknown && type.elem != ElemType::undefined;
 }
 
@@ -106,7 +107,7 @@ BodyPlan plan_body(const Builder& builder, Op op, const Values& inputs, const At
 void add_body_input(Builder& builder, Graph& graph, const Body::Input& input, const Fact& derived, Value* source) {
   Value* value = graph.add_input(input.name);
   if (input.type) require_compatible(derived, unranked(*input.type), quote(input.name));
-  if (input.type && (input.type->dims || !is_complete(to_type(derived)))) {
+  if (input.type && (input.type->dims || !is_known_type(to_type(derived)))) {
     builder.facts().assume(value, *input.type);
     value->declared = declare(*input.type);
   } else {
@@ -185,7 +186,7 @@ int write_branches(Builder& builder, const std::vector<NamedOperand>& bodies, At
   for (int i = 0; i < first.graph->output_count(); ++i) {
     const Fact &a = builder.fact(first.graph->output(i)), &b = builder.fact(second.graph->output(i));
     const Type first_type = unranked(to_type(a)), second_type = unranked(to_type(b));
-    if (is_complete(first_type) && is_complete(second_type) && to_string(first_type) != to_string(second_type))
+    if (is_known_type(first_type) && is_known_type(second_type) && to_string(first_type) != to_string(second_type))
       throw Error(cat("result ", i, " of If is ", to_string(a), " in one branch and ", to_string(b), " in the other"));
   }
   attributes.emplace_back(bodies[0].name, first.graph);
@@ -266,7 +267,7 @@ bool widen(Facts& facts, Fact& carried, const Fact& next, Shape& open) {
   return changed;
 }
 
-DeclarationPtr declare_if_known(Type type) { return is_complete(type) ? declare(std::move(type)) : nullptr; }
+DeclarationPtr declare_if_known(Type type) { return is_known_type(type) ? declare(std::move(type)) : nullptr; }
 
 int write_bodies(Builder& builder, Op op, const Values& inputs, const std::vector<NamedOperand>& bodies,
                  Attributes& attributes) {

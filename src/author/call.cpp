@@ -113,12 +113,12 @@ Values materialize_inputs(Builder& builder, const Schema* schema, const Operands
 int implied_outputs(const Builder& builder, const Schema& schema, const Values& inputs, const Attributes& attributes) {
   if (schema.op != Op::Split) return std::max(1, schema.min_outputs);
   for (const Attribute& attribute : attributes) {
-    if (attribute.name == "num_outputs" && attribute.integer() > 0 && attribute.integer() <= 1 << 20)
+    if (attribute.name == "num_outputs" && attribute.integer() > 0 && attribute.integer() <= kMostOutputs)
       return static_cast<int>(attribute.integer());
     if (attribute.name == "split" && attribute.reference.empty()) return static_cast<int>(attribute.integers().size());
   }
   const auto sizes = inputs.size() > 1 && inputs[1] ? builder.fact(inputs[1]).constant_shape() : std::nullopt;
-  return sizes && sizes->size() == 1 ? static_cast<int>(sizes->front()) : 1;
+  return sizes && sizes->size() == 1 && sizes->front() <= kMostOutputs ? static_cast<int>(sizes->front()) : 1;
 }
 
 // From opset 18 a Split into equal parts must also be told their number.

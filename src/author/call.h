@@ -8,6 +8,8 @@
 
 namespace onnxc::core {
 
+constexpr int kMostOutputs = 1 << 20;
+
 struct Call {
   OpName name;
   Operands positional;

@@ -78,6 +78,13 @@ bool same_operand(const Operand& a, const Operand& b) {
          a.attribute == b.attribute && a.body == b.body;
 }
 
+Attribute type_attribute(std::string name, Type type) {
+  Attribute attribute(std::move(name), 0);
+  attribute.kind = AttrKind::type;
+  attribute.value = std::vector<Type>{std::move(type)};
+  return attribute;
+}
+
 Attribute to_attribute(const std::string& name, const Operand& operand, AttrKind wanted) {
   if (operand.attribute) return ready_attribute(name, *operand.attribute, wanted);
   if (operand.is_literal()) {

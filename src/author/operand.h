@@ -64,6 +64,7 @@ struct NamedOperand {
   Operand operand;
 };
 
+Attribute type_attribute(std::string name, Type type);
 // `operand` as an attribute of kind `wanted`, or of its own kind if that is undefined. Not for bodies.
 Attribute to_attribute(const std::string& name, const Operand& operand, AttrKind wanted);
 

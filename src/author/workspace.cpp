@@ -19,6 +19,17 @@ int position_of_output(const Graph& graph, const std::string& name) {
   return -1;
 }
 
+// "ReduceSum" gives "reduce_sum".
+std::string snake_case(std::string_view name) {
+  const auto is_upper = [&](size_t i) { return i < name.size() && name[i] >= 'A' && name[i] <= 'Z'; };
+  std::string result;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (i > 0 && is_upper(i) && !is_upper(i - 1) && name[i - 1] != '_' && name.substr(i) != "N") result += '_';
+    result += is_upper(i) ? static_cast<char>(name[i] - 'A' + 'a') : name[i];
+  }
+  return result;
+}
+
 }  // namespace
 
 Workspace::Workspace(std::shared_ptr<Model> model) : Builder(std::move(model)) {
@@ -206,16 +217,6 @@ std::unordered_set<const Node*> nodes_computing(Values values) {
     for (Value* read : values_read_by(*producer)) values.push_back(read);
   }
   return nodes;
-}
-
-std::string snake_case(std::string_view name) {
-  const auto is_upper = [&](size_t i) { return i < name.size() && name[i] >= 'A' && name[i] <= 'Z'; };
-  std::string result;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (i > 0 && is_upper(i) && !is_upper(i - 1) && name[i - 1] != '_' && name.substr(i) != "N") result += '_';
-    result += is_upper(i) ? static_cast<char>(name[i] - 'A' + 'a') : name[i];
-  }
-  return result;
 }
 
 }  // namespace onnxc::core

@@ -48,7 +48,4 @@ class Workspace : public Builder {
 // The nodes that `values` are computed from, leaving out those inside bodies.
 std::unordered_set<const Node*> nodes_computing(Values values);
 
-// "ReduceSum" gives "reduce_sum".
-std::string snake_case(std::string_view name);
-
 }  // namespace onnxc::core

@@ -68,6 +68,9 @@ nb::bytes make_bytes(const Make& make) {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+// From the `external_data` of a call that saves.
+SaveOptions save_options(std::optional<bool> external_data);
+
 // A list of onnxc.Diagnostic.
 nb::list to_python(const std::vector<Diagnostic>& diagnostics);
 

@@ -1,4 +1,4 @@
-// Binds onnxc/builder.h and onnxc/steps.h. Python's own objects become arguments in python/onnxc/build.
+// Binds onnxc/builder.h and onnxc/steps.h. Python's own objects become arguments in python/onnxc/builder.
 #include <nanobind/stl/tuple.h>
 
 #include "api/builder/access.h"
@@ -112,7 +112,6 @@ void bind_arguments(nb::module_& module) {
 }
 
 void bind_values(nb::module_& module) {
-  using builder::Builder;
   using builder::Value;
   nb::class_<Value>(module, "Value")
       .def("name", &Value::name)
@@ -129,6 +128,10 @@ void bind_values(nb::module_& module) {
       .def("unary", [](const Value& value, const std::string& symbol) {
         return builder::apply_unary(core::parse_unary(symbol).value(), value);
       });
+}
+
+void bind_builders(nb::module_& module) {
+  using builder::Builder;
   nb::class_<Builder>(module, "Builder")
       .def(nb::init<int, const std::string&>())
       .def(nb::init<const Model&>())
@@ -193,6 +196,7 @@ void bind_builder(nb::module_& module) {
   nb::module_ inner = module.def_submodule("builder");
   bind_arguments(inner);
   bind_values(inner);
+  bind_builders(inner);
   bind_flows(inner);
 }
 

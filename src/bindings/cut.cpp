@@ -39,9 +39,7 @@ Partition partition_stages(const Model& model, int count, bool by_flops) {
 
 void save_partition(const Partition& partition, const std::filesystem::path& folder,
                     std::optional<bool> external_data) {
-  partition.save(folder, {!external_data   ? DataPlacement::automatic
-                          : *external_data ? DataPlacement::external
-                                           : DataPlacement::embedded});
+  partition.save(folder, save_options(external_data));
 }
 
 void bind_partitions(nb::module_& module) {

@@ -27,7 +27,7 @@ NodeView insert_node(GraphEditor& editor, const std::string& op_type,
   return editor.insert({op_type, inputs, attributes, outputs, domain, name, before});
 }
 
-void bind_handles(nb::module_& module) {
+void bind_tensors_and_values(nb::module_& module) {
   nb::class_<TensorView>(module, "TensorView")
       .def_ro("element_type", &TensorView::element_type)
       .def_ro("shape", &TensorView::shape)
@@ -49,6 +49,9 @@ void bind_handles(nb::module_& module) {
       .def("is_erased", &ValueView::is_erased)
       .def("hash", &ValueView::hash)
       .def("equals", &ValueView::operator==);
+}
+
+void bind_nodes_and_graphs(nb::module_& module) {
   nb::class_<NodeView>(module, "NodeView")
       .def("name", &NodeView::name)
       .def("op_type", &NodeView::op_type)
@@ -85,7 +88,8 @@ void bind_handles(nb::module_& module) {
 }  // namespace
 
 void bind_graph(nb::module_& module) {
-  bind_handles(module);
+  bind_tensors_and_values(module);
+  bind_nodes_and_graphs(module);
   nb::class_<GraphEditor>(module, "GraphEditor")
       .def(nb::init<Model>())
       .def("graph", &GraphEditor::graph)

@@ -6,12 +6,10 @@ namespace onnxc::bindings {
 namespace {
 
 nb::list save_model(const Model& model, const std::filesystem::path& path, std::optional<bool> external_data) {
-  SaveOptions options;
-  if (external_data) options.data = *external_data ? DataPlacement::external : DataPlacement::embedded;
   std::vector<Diagnostic> warnings;
   {
     Unlocked unlocked;
-    warnings = model.save(path, options);
+    warnings = model.save(path, save_options(external_data));
   }
   return to_python(warnings);
 }
@@ -25,6 +23,11 @@ Model model_from_bytes(const nb::bytes& bytes) {
 std::string model_to_text(const Model& model, bool elide) { return model.to_text({.elide_large_tensors = elide}); }
 
 }  // namespace
+
+SaveOptions save_options(std::optional<bool> external_data) {
+  if (!external_data) return {};
+  return {*external_data ? DataPlacement::external : DataPlacement::embedded};
+}
 
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")

@@ -1,3 +1,4 @@
+// Converts Python's numbers, strings and lists to literals, and binds the holders of tensors and types.
 #include "bindings/script_values.h"
 
 #include "api/document.h"
@@ -85,12 +86,8 @@ core::Operand script_operand(nb::handle constant) {
   if (nb::isinstance<ScriptTensor>(constant)) return nb::cast<const ScriptTensor&>(constant).tensor;
   if (nb::isinstance<ScriptAttribute>(constant))
     return core::Operand::of(nb::cast<const ScriptAttribute&>(constant).attribute);
-  if (nb::isinstance<ScriptType>(constant)) {
-    core::Attribute attribute("type", 0);
-    attribute.kind = core::AttrKind::type;
-    attribute.value = std::vector{nb::cast<const ScriptType&>(constant).type};
-    return core::Operand::of(std::move(attribute));
-  }
+  if (nb::isinstance<ScriptType>(constant))
+    return core::Operand::of(core::type_attribute("type", nb::cast<const ScriptType&>(constant).type));
   core::Literal literal;
   const bool is_list = nb::isinstance<nb::list>(constant);
   if (is_list) {

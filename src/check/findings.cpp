@@ -1,3 +1,4 @@
+// Counts, limits and words what the checks find.
 #include "check/findings.h"
 
 #include "format/print.h"

@@ -4,6 +4,7 @@
 #include "cli/recode.h"
 #include "onnxc/check.h"
 #include "support/json.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -11,7 +12,7 @@ namespace {
 
 CheckReport check_operand(const std::string& path) {
   if (needs_onnx(path)) return check(read_through_onnx(path));
-  if (path != "-") return check_file(to_path(path));
+  if (path != "-") return check_file(core::to_path(path));
   std::string bytes = read_piped_bytes();
   return looks_like_text(bytes) ? check_text(std::move(bytes)) : check_bytes(std::move(bytes));
 }

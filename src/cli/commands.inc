@@ -1,4 +1,5 @@
-// The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is defined by x_command() in x_command.cpp.
+// The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is x_command(), which is in x_command.cpp,
+// or in python_commands.cpp if Python runs it.
 ONNXC_COMMAND(opt)
 ONNXC_COMMAND(verify)
 ONNXC_COMMAND(run)

@@ -5,24 +5,15 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
-#include "support/process.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
 namespace {
 
-bool errors_go_to_a_screen() {
-  const char* terminal = std::getenv("TERM");
-  return core::is_terminal(stderr) && terminal && std::string_view(terminal) != "dumb";
-}
-
-bool wants_colour() {
-  const char* no_colour = std::getenv("NO_COLOR");
-  return errors_go_to_a_screen() && !(no_colour && *no_colour);
-}
+bool wants_colour() { return core::takes_escape_codes(stderr) && core::environment_variable("NO_COLOR").empty(); }
 
 std::string with_coloured_label(std::string text, Severity severity) {
   const bool is_error = severity == Severity::error;
@@ -48,7 +39,7 @@ std::string read_standard_input() {
 
 void show_status(std::string_view text) {
   static bool is_shown = false;
-  if (text.empty() ? !is_shown : !errors_go_to_a_screen()) return;
+  if (text.empty() ? !is_shown : !core::takes_escape_codes(stderr)) return;
   is_shown = !text.empty();
   // The cursor goes back to the margin, so that what another program prints replaces the status.
   std::fputs(core::cat("\033[K", text, '\r').c_str(), stderr);

@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/options.h"
 #include "onnxc/ebm.h"
-#include "support/platform.h"
+#include "support/files.h"
 
 namespace onnxc::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "cli/help.h"
 #include "cli/progress_line.h"
 #include "cli/python.h"
-#include "support/process.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::cli {

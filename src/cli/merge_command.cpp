@@ -2,6 +2,7 @@
 #include "cli/options.h"
 #include "onnxc/merge.h"
 #include "onnxc/partition.h"
+#include "support/platform.h"
 
 namespace onnxc::cli {
 namespace {
@@ -14,7 +15,7 @@ int run_merge(const Arguments& arguments) {
   for (const std::string& text : arguments.list(kConnectFlag.name))
     options.connections.push_back(split_named(text, '=', kConnectFlag));
   if (arguments.operands().size() == 1) {
-    const std::filesystem::path path = to_path(arguments.operand(0));
+    const std::filesystem::path path = core::to_path(arguments.operand(0));
     std::error_code ignored;
     if (path.extension() != ".json" && !std::filesystem::is_directory(path, ignored)) {
       throw UsageError("merge needs two or more models, or the manifest of a partition");

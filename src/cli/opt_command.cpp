@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "onnxc/edit.h"
 #include "onnxc/optimize.h"
+#include "support/platform.h"
 
 namespace onnxc::cli {
 namespace {
@@ -26,7 +27,7 @@ OptimizeOptions optimize_options(const Arguments& arguments) {
   options.only = arguments.list("--only");
   options.keep = arguments.list("--keep");
   for (const std::string& path : arguments.values("--rules")) {
-    for (UserRule& rule : load_rules(to_path(path))) options.rules.push_back(std::move(rule));
+    for (UserRule& rule : load_rules(core::to_path(path))) options.rules.push_back(std::move(rule));
   }
   for (const std::string& text : arguments.values("--layout")) {
     if (!options.layouts.insert(split_named(text, ':', kLayoutFlag)).second) {

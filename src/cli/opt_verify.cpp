@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/python.h"
-#include "support/process.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -28,9 +28,8 @@ bool wants_verification(const Arguments& arguments) {
 }
 
 bool verify_optimization(const Arguments& arguments) {
-  const std::u8string program = core::executable_path().u8string();
-  std::vector<std::string> words{"bisect", program.empty() ? "onnxc" : std::string(program.begin(), program.end()),
-                                 arguments.operand(0)};
+  const std::string program = core::from_path(core::executable_path());
+  std::vector<std::string> words{"bisect", program.empty() ? "onnxc" : program, arguments.operand(0)};
   for (const Flag& flag : opt_command().flags) {
     if (!arguments.has(flag.name) || only_concerns_the_report(flag)) continue;
     if (flag.value.empty()) {

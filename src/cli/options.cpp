@@ -6,7 +6,8 @@
 
 #include "cli/console.h"
 #include "cli/recode.h"
-#include "support/process.h"
+#include "support/platform.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -59,7 +60,7 @@ std::string read_piped_bytes() {
 
 // Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
 bool looks_like_text(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return true;
+  if (bytes.starts_with(core::kByteOrderMark)) return true;
   const size_t first = bytes.find_first_not_of(" \t\r\n");
   return first != std::string_view::npos && (bytes[first] == '<' || bytes[first] == '#');
 }
@@ -67,7 +68,7 @@ bool looks_like_text(std::string_view bytes) {
 Model read_model(const std::string& path, int64_t* piped_bytes) {
   Model model = path == "-"        ? read_piped_model(piped_bytes)
                 : needs_onnx(path) ? read_through_onnx(path)
-                                   : load(to_path(path));
+                                   : load(core::to_path(path));
   print_new_warnings(model.warnings());
   return model;
 }
@@ -94,17 +95,15 @@ int64_t Output::write(const Model& model) const {
     print_out(bytes);
     return static_cast<int64_t>(bytes.size());
   }
-  needs_onnx(path_) ? write_through_onnx(model, path_) : print_new_warnings(model.save(to_path(path_), options_));
+  needs_onnx(path_) ? write_through_onnx(model, path_) : print_new_warnings(model.save(core::to_path(path_), options_));
   return file_bytes(path_);
 }
 
 void Output::report(std::string_view text) const { is_pipe() ? print_err(text) : print_out(text); }
 
-std::filesystem::path to_path(std::string_view word) { return std::u8string(word.begin(), word.end()); }
-
 int64_t file_bytes(const std::string& path) {
   std::error_code error;
-  const auto size = std::filesystem::file_size(to_path(path), error);
+  const auto size = std::filesystem::file_size(core::to_path(path), error);
   return error ? 0 : static_cast<int64_t>(size);
 }
 

@@ -53,8 +53,6 @@ class Output {
   SaveOptions options_;
 };
 
-// Command lines are UTF-8 on every system.
-std::filesystem::path to_path(std::string_view word);
 // 0 for what is not a regular file.
 int64_t file_bytes(const std::string& path);
 

@@ -7,7 +7,8 @@
 #include "cli/console.h"
 #include "cli/options.h"
 #include "onnxc/partition.h"
-#include "support/platform.h"
+#include "support/files.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -16,7 +17,11 @@ namespace {
 // Names apart by commas or white space; '#' starts a comment.
 std::vector<std::string> operators_in_file(const std::string& path) {
   std::vector<std::string> operators;
-  for (std::string line : core::split(core::read_whole_file(path), '\n')) {
+  std::string text = core::read_whole_file(path);
+  if (text.find('\0') != std::string::npos) core::fail_on_file(path, "this is not text in UTF-8");
+  if (text.starts_with(core::kByteOrderMark)) text.erase(0, core::kByteOrderMark.size());
+  std::replace(text.begin(), text.end(), '\r', '\n');
+  for (std::string line : core::split(text, '\n')) {
     line.resize(std::min(line.find('#'), line.size()));
     std::replace(line.begin(), line.end(), ',', ' ');
     std::istringstream words(line);
@@ -73,7 +78,7 @@ int run_partition(const Arguments& arguments) {
   const Partition partition =
       stages ? partition_into_stages(model, static_cast<int>(*stages), balance) : partition_by_support(model, support);
   for (const Part& part : partition.parts) print_diagnostics(part.model.warnings());
-  partition.save(to_path(output.path()), output.save_options());
+  partition.save(core::to_path(output.path()), output.save_options());
   print_out(arguments.has(kJsonFlag.name) ? partition.manifest() : partition_table(partition));
   return kSuccess;
 }

@@ -2,14 +2,14 @@
 #include "cli/console.h"
 #include "cli/options.h"
 #include "onnxc/script.h"
-#include "support/platform.h"
+#include "support/files.h"
 
 namespace onnxc::cli {
 namespace {
 
 // "a/model.onnx" gives "a/model.weights.onnx".
 std::string weights_path_for(const std::string& path) {
-  return to_path(path).replace_extension(".weights.onnx").string();
+  return core::from_path(core::to_path(path).replace_extension(".weights.onnx"));
 }
 
 // The script finds weights that lie beside it by their name alone, so that the two can be moved together.
@@ -20,7 +20,7 @@ std::string script_source(const Arguments& arguments, const std::string& output)
   if (core::same_file(weights, input) || weights == output)
     throw UsageError("the weights need a file of their own; name one with --weights");
   const bool is_beside = output != "-" && core::folder_of(weights) == core::folder_of(output);
-  return to_script(read_model(input), to_path(weights),
+  return to_script(read_model(input), core::to_path(weights),
                    is_beside ? core::file_name_of(weights) : core::absolute_path(weights));
 }
 

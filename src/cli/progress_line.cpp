@@ -1,3 +1,4 @@
+// Words the progress of long work.
 #include "cli/progress_line.h"
 
 #include <algorithm>

@@ -4,9 +4,8 @@
 #include <random>
 
 #include "cli/python.h"
-#include "format/read.h"
 #include "format/sniff.h"
-#include "support/platform.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -19,7 +18,7 @@ class ScratchModel {
     folder_ = std::filesystem::temp_directory_path(error) /
               core::cat("onnxc-", std::random_device()(), '-', std::random_device()());
     if (error || !std::filesystem::create_directory(folder_, error))
-      throw Error(core::cat("cannot make the scratch folder ", folder_.string()));
+      throw Error(core::cat("cannot make the scratch folder ", core::from_path(folder_)));
     std::filesystem::permissions(folder_, std::filesystem::perms::owner_all, error);
   }
   ScratchModel(const ScratchModel&) = delete;
@@ -29,7 +28,7 @@ class ScratchModel {
     std::filesystem::remove_all(folder_, ignored);
   }
 
-  std::string path() const { return (folder_ / "model.onnx").string(); }
+  std::string path() const { return core::from_path(folder_ / "model.onnx"); }
 
  private:
   std::filesystem::path folder_;
@@ -52,7 +51,7 @@ Model read_through_onnx(const std::string& path) {
 
 void write_through_onnx(const Model& model, const std::string& path) {
   const ScratchModel scratch;
-  model.save(scratch.path(), {DataPlacement::embedded});
+  model.save(core::to_path(scratch.path()), {DataPlacement::embedded});
   recode(scratch.path(), path, path);
 }
 

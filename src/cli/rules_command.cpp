@@ -5,6 +5,7 @@
 #include "cli/python.h"
 #include "onnxc/optimize.h"
 #include "support/json.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -27,7 +28,7 @@ std::string rules_as_table(const std::vector<RuleInfo>& listed) {
 std::vector<RuleInfo> rules_in(const std::vector<std::string>& paths) {
   std::vector<RuleInfo> listed;
   for (const std::string& path : paths) {
-    for (const UserRule& rule : load_rules(to_path(path))) listed.push_back({rule.name(), "From " + path, true});
+    for (const UserRule& rule : load_rules(core::to_path(path))) listed.push_back({rule.name(), "From " + path, true});
   }
   return listed;
 }

@@ -1,12 +1,10 @@
 // Reads literals, .npy files and TensorProto files.
 #include "cli/tensor_argument.h"
 
-#include <charconv>
-#include <cstdlib>
-
 #include "api/document.h"
 #include "format/read.h"
-#include "support/platform.h"
+#include "support/files.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -16,11 +14,6 @@ using core::cat;
 using core::ElemType;
 using core::Tensor;
 
-bool read_integer(std::string_view word, int64_t& number) {
-  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  return error == std::errc() && stop == word.data() + word.size();
-}
-
 Tensor literal_tensor(std::string text, std::string_view flag) {
   if (text.size() >= 2 && text.starts_with('"') && text.ends_with('"'))
     return Tensor::from_strings({}, {text.substr(1, text.size() - 2)});
@@ -28,13 +21,13 @@ Tensor literal_tensor(std::string text, std::string_view flag) {
   std::erase_if(text, [](char c) { return c == '[' || c == ']' || c == ' '; });
   core::Ints integers;
   std::vector<double> reals;
-  for (std::string word : is_list&& text.empty() ? std::vector<std::string>() : core::split(text, ',')) {
+  const bool is_empty_list = is_list && text.empty();
+  for (std::string word : is_empty_list ? std::vector<std::string>() : core::split(text, ',')) {
     if (word == "true" || word == "false") word = cat(word == "true" ? 1 : 0);
-    char* stop = nullptr;
-    reals.push_back(std::strtod(word.c_str(), &stop));
-    if (word.empty() || *stop != '\0')
+    if (word.starts_with('+')) word.erase(0, 1);
+    if (!core::parse_number(word, reals.emplace_back()))
       throw UsageError(cat(flag, " needs numbers, a \"text\" or @FILE, not ", core::quote(word)));
-    if (int64_t number = 0; read_integer(word, number)) integers.push_back(number);
+    if (int64_t number = 0; core::parse_number(word, number)) integers.push_back(number);
   }
   const core::Ints dims = is_list ? core::Ints{std::ssize(reals)} : core::Ints{};
   if (integers.size() == reals.size()) return Tensor::from_ints(ElemType::int64, dims, integers);
@@ -69,7 +62,8 @@ Tensor npy_tensor(std::string_view content) {
                   .bytes = std::as_bytes(std::span(data))};
   for (std::string word : core::split(npy_field(header, "'shape'", '(', ')'), ',')) {
     std::erase(word, ' ');
-    if (!word.empty() && !read_integer(word, view.shape.emplace_back())) throw Error("the array's header is damaged");
+    if (!word.empty() && !core::parse_number(word, view.shape.emplace_back()))
+      throw Error("the array's header is damaged");
   }
   return core::tensor_from_view(view);
 }

@@ -36,9 +36,10 @@ void correct(DeclarationPtr& declared, const Fact& fact, const std::set<std::str
     declared = declare(std::move(type), declared);
 }
 
-}  // namespace
-
+// Whether nothing but a declaration says what the node's results are.
 bool is_opaque(const Node& node) { return node.is(Op::Other) && !node.callee(); }
+
+}  // namespace
 
 void change_declared_types(Model& model, const std::function<void(Type&)>& change) {
   const auto apply = [&](DeclarationPtr& declared) {

@@ -14,7 +14,4 @@ void change_declared_types(Model& model, const std::function<void(Type&)>& chang
 // Throws Error if the type of an output stays unknown.
 void redeclare_after_edits(Model& model);
 
-// Whether nothing but a declaration says what the node's results are.
-bool is_opaque(const Node& node);
-
 }  // namespace onnxc::core

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "cut/cost.h"
+#include "cut/estimates.h"
 
 namespace onnxc::core {
 namespace {

@@ -1,6 +1,5 @@
 // Cast, CastLike and BitCast.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "eval/blocks.h"
@@ -8,6 +7,7 @@
 #include "eval/evaluate.h"
 #include "eval/numbers.h"
 #include "ir/elements.h"
+#include "support/scan.h"
 
 namespace onnxc::core::eval {
 namespace {
@@ -67,8 +67,7 @@ std::vector<T> parse_numbers(const Tensor& tensor) {
   std::vector<T> values;
   for (std::string_view text : tensor.strings()) {
     if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), values.emplace_back());
-    require(error == std::errc() && end == text.data() + text.size());
+    require(parse_number(text, values.emplace_back()));
   }
   return values;
 }

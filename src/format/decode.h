@@ -60,18 +60,19 @@ class Decoder {
 
   // False if the message has no graph.
   bool model(std::string_view message);
-  Function& function(std::string_view message);
   // Without an owner, a graph in it is a root of its own.
   Attribute attribute(std::string_view message, Node* owner = nullptr);
 
  private:
   using Messages = std::vector<std::string_view>;
+  void function(std::string_view message);
   void root_graph(Graph& graph, std::string_view message);
   void graph(Graph& graph, std::string_view message);
   Graph* body(std::string_view message, Node* owner);
   template <class Data>
   void initializer(Graph& graph, Named<Data> named);
   void node(Graph& graph, std::string_view message);
+  void connect_inputs(Node& node, size_t first);
   void output(Graph& graph, Named<DeclarationPtr> named);
   void value_infos(Graph& graph, const Messages& messages);
   void attribute_item(Attribute& attribute, const Field& field, Node* owner);

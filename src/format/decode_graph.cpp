@@ -97,7 +97,7 @@ bool Decoder::model(std::string_view message) {
   return true;
 }
 
-Function& Decoder::function(std::string_view message) {
+void Decoder::function(std::string_view message) {
   Function header;
   Messages inputs, outputs, nodes, declarations;
   SourcePosition position;
@@ -134,7 +134,6 @@ Function& Decoder::function(std::string_view message) {
   scopes.leave();
   scopes.finish();
   scopes_ = nullptr;
-  return function;
 }
 
 void Decoder::root_graph(Graph& root, std::string_view message) {
@@ -223,15 +222,7 @@ void Decoder::node(Graph& graph, std::string_view message) {
   if (node.is(Op::Other)) node.set_op(OpName{std::string(domain), std::string(op_type), std::string(overload)});
   if (!node.extras.wire.empty()) pin_names_in_node(node);
 
-  Values inputs(stack_.size() - base);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::string_view name = stack_[base + i];
-    if (name.empty()) continue;
-    inputs[i] = scopes_->find(name);
-    if (!inputs[i]) scopes_->resolve_later(node, static_cast<int>(i), name, node.position);
-  }
-  stack_.resize(base);
-  node.set_inputs(std::move(inputs));
+  connect_inputs(node, base);
 
   // The outputs come last: the node's own bodies may reuse their names.
   for (const Field& field : Fields(has_attributes ? message : std::string_view())) {
@@ -245,6 +236,19 @@ void Decoder::node(Graph& graph, std::string_view message) {
       scopes_->define(*node.add_output(std::string(field.payload)), node.position);
     }
   }
+}
+
+// Takes their names off the stack, from `first` on.
+void Decoder::connect_inputs(Node& node, size_t first) {
+  Values inputs(stack_.size() - first);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::string_view name = stack_[first + i];
+    if (name.empty()) continue;
+    inputs[i] = scopes_->find(name);
+    if (!inputs[i]) scopes_->resolve_later(node, static_cast<int>(i), name, node.position);
+  }
+  stack_.resize(first);
+  node.set_inputs(std::move(inputs));
 }
 
 void Decoder::output(Graph& graph, Named<DeclarationPtr> named) {

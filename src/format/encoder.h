@@ -11,7 +11,7 @@
 #include "format/wire.h"
 #include "ir/extras.h"
 #include "ir/tensor.h"
-#include "support/platform.h"
+#include "support/files.h"
 
 namespace onnxc::core {
 

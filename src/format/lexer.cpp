@@ -2,10 +2,10 @@
 #include "format/lexer.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <type_traits>
 
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -27,7 +27,7 @@ bool underflows(std::string_view literal) {
   std::string_view exponent_text = literal.substr(std::min(e + 1, literal.size()));
   if (exponent_text.starts_with('+')) exponent_text.remove_prefix(1);
   int exponent = 0;
-  const auto parsed = std::from_chars(exponent_text.data(), exponent_text.data() + exponent_text.size(), exponent);
+  const auto parsed = scan_number(exponent_text, exponent);
   if (parsed.ec == std::errc::result_out_of_range) return exponent_text.starts_with('-');
   const auto point = static_cast<int64_t>(std::min(literal.find('.'), e));
   return point - static_cast<int64_t>(literal.find_first_of("123456789")) + exponent < 0;
@@ -157,7 +157,7 @@ Number Lexer::number() {
   const std::string_view literal = peek_number();
   if (literal.empty()) fail_expecting(kIsWhole ? "an integer" : "a number");
   Number value = 0;
-  const auto [end, error] = std::from_chars(literal.data(), literal.data() + literal.size(), value);
+  const auto [end, error] = scan_number(literal, value);
   if (std::is_unsigned_v<Number> && literal[0] == '-') fail_expecting("an integer that is not negative");
   if (end != literal.data() + literal.size()) fail_expecting(kIsWhole ? "an integer" : "a number");
   if (error != std::errc()) {

@@ -82,11 +82,6 @@ class TextParser {
     while (!in_.at_end()) out.child(proto::model::functions, [&](Message& message) { function(message); });
   }
 
-  void lone_function(Message& out) {
-    function(out);
-    if (!in_.at_end()) in_.fail_expecting("the end of the text");
-  }
-
  private:
   static void put_position(Message& out, SourcePosition position) {
     out.integer(proto::source_position, int64_t{position.line} << 32 | position.column);
@@ -356,12 +351,6 @@ std::string model_text_to_wire(std::string_view text, const std::string& path) {
 std::string function_list_to_wire(std::string_view text, const std::string& path) {
   Encoder encoder;
   Message::root(encoder, {}, [&](Message& message) { TextParser(text, path).function_list(message); });
-  return std::move(encoder).to_string();
-}
-
-std::string function_text_to_wire(std::string_view text) {
-  Encoder encoder;
-  Message::root(encoder, {}, [&](Message& message) { TextParser(text, {}).lone_function(message); });
   return std::move(encoder).to_string();
 }
 

@@ -10,6 +10,5 @@ namespace onnxc::core {
 std::string model_text_to_wire(std::string_view text, const std::string& path);
 // A model with these functions and an empty graph.
 std::string function_list_to_wire(std::string_view text, const std::string& path);
-std::string function_text_to_wire(std::string_view text);
 
 }  // namespace onnxc::core

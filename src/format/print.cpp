@@ -320,28 +320,10 @@ std::string print_model(const Model& model, bool elide) {
   return printer.take_text();
 }
 
-std::string print_function(const Function& function, bool elide) {
-  Printer printer({.elides = elide});
-  printer.function(function);
-  return printer.take_text();
-}
-
 std::string print_node(const Node& node) {
   Printer printer({.elides = true, .one_line = true});
   printer.node(node);
   return printer.take_text();
-}
-
-std::string print_attribute_value(const Attribute& attribute) {
-  Printer printer({.elides = true, .one_line = true});
-  printer.attribute_value(attribute);
-  return printer.take_text();
-}
-
-std::vector<Diagnostic> text_losses(const Model& model) {
-  Printer printer({.elides = true});
-  printer.model(model);
-  return printer.warnings(model.source_path);
 }
 
 }  // namespace onnxc::core

@@ -26,15 +26,14 @@ class Printer {
   explicit Printer(PrintStyle style) : style_(style) {}
 
   void model(const Model& model);
-  void function(const Function& function);
   void node(const Node& node);
-  void attribute_value(const Attribute& attribute);
 
   std::string take_text() { return std::move(out_); }
   std::vector<Diagnostic> warnings(const std::string& path) const;
 
  private:
   // print.cpp
+  void function(const Function& function);
   void graph(const Graph& graph, bool is_body);
   void locals(const Graph& graph);
   void nodes(const Graph& graph);
@@ -43,6 +42,7 @@ class Printer {
   void operator_name(const Node& node);
   void attributes(const Attributes& attributes, const std::vector<std::string>& bare_names = {});
   void attribute(const Attribute& attribute);
+  void attribute_value(const Attribute& attribute);
   static bool can_print(const Attribute& attribute);
   void new_line();
 

@@ -9,6 +9,7 @@
 #include "format/sniff.h"
 #include "ir/locate.h"
 #include "support/progress.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -18,8 +19,8 @@ std::shared_ptr<Source> make_source(std::shared_ptr<const InputFile> file, const
   return std::make_shared<Source>(Source{.path = path, .file = std::move(file), .from_text = from_text});
 }
 
-std::shared_ptr<Source> source_in_memory(std::string bytes, bool from_text = false) {
-  return make_source(InputFile::in_memory(std::move(bytes)), {}, from_text);
+std::shared_ptr<Source> source_in_memory(std::string bytes) {
+  return make_source(InputFile::in_memory(std::move(bytes)), {}, false);
 }
 
 void raise_load_errors(const Loaded& loaded) {
@@ -83,7 +84,6 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
 }
 
 Loaded load_text(std::string text, const std::string& path, OnFault on_fault, decltype(model_text_to_wire)* to_wire) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   const Activity activity("reading");
   std::string message;
@@ -98,21 +98,7 @@ Loaded load_text(std::string text, const std::string& path, OnFault on_fault, de
                      std::make_shared<const std::string>(std::move(text)), on_fault);
 }
 
-Function& decode_lone_function(Model& model, const std::shared_ptr<Source>& source) {
-  Loaded faults;
-  Function& function = Decoder(source, model, faults).function(source->file->content());
-  raise_load_errors(faults);
-  return function;
-}
-
 }  // namespace
-
-std::string extension_of(std::string_view path) {
-  const std::string name = file_name_of(path);
-  std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return extension;
-}
 
 bool is_text_path(std::string_view path) {
   const std::string extension = extension_of(path);
@@ -134,14 +120,6 @@ Loaded read_text(std::string text, const std::string& path, OnFault on_fault) {
 
 Loaded read_functions(std::string text, const std::string& path) {
   return load_text(std::move(text), path, OnFault::raise, function_list_to_wire);
-}
-
-Function& parse_function(Model& model, std::string_view text) {
-  return decode_lone_function(model, source_in_memory(function_text_to_wire(text), true));
-}
-
-Function& read_function(Model& model, std::string bytes) {
-  return decode_lone_function(model, source_in_memory(std::move(bytes)));
 }
 
 Attribute read_attribute(Model& model, std::string bytes) {

@@ -29,8 +29,6 @@ struct Loaded {
   Values placeholders;                  // Typeless inputs appended to the root graph that needed them.
 };
 
-// With its dot and in lower case, or "".
-std::string extension_of(std::string_view path);
 // Whether the extension is .onnxtxt or .onnxtext, in any case.
 bool is_text_path(std::string_view path);
 
@@ -42,9 +40,6 @@ Loaded read_text(std::string text, const std::string& path = {}, OnFault on_faul
 // Text that holds only functions, as a model with an empty graph.
 Loaded read_functions(std::string text, const std::string& path);
 
-// These add to `model` one function: in the text syntax, or a FunctionProto.
-Function& parse_function(Model& model, std::string_view text);
-Function& read_function(Model& model, std::string bytes);
 // An AttributeProto. A graph in it is made in `model`, and may read no outer value.
 Attribute read_attribute(Model& model, std::string bytes);
 // A TensorProto; its name becomes the label.

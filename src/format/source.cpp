@@ -24,7 +24,7 @@ bool leaves_folder(std::string_view location) {
 bool may_follow_link(const std::string& target, const std::string& model_path) {
   const std::string folder = real_path(folder_of(model_path) + '.');
   const std::string real_model = real_path(model_path);
-  if (!folder.empty() && target.starts_with(folder == "/" ? folder : folder + '/')) return true;
+  if (!folder.empty() && target.starts_with(folder.ends_with('/') ? folder : folder + '/')) return true;
   if (!real_model.empty() && target.starts_with(folder_of(real_model))) return true;
   const std::vector<std::string> parts = split(target, '/');
   const size_t count = parts.size();

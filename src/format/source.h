@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "support/platform.h"
+#include "support/files.h"
 
 namespace onnxc::core {
 

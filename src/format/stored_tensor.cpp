@@ -2,7 +2,6 @@
 #include "format/stored_tensor.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "format/sniff.h"
 #include "format/tensor_data.h"
 #include "ir/elements.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -28,9 +28,19 @@ bool holds_entries(const Field& field, uint32_t number) {
   return field.tag == bytes_tag(number) || field.tag == wire_tag(number, entry_type(number));
 }
 
-bool parse_size(std::string_view text, int64_t& size) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  return error == std::errc() && end == text.data() + text.size() && size >= 0;
+bool parse_size(std::string_view text, int64_t& size) { return parse_number(text, size) && size >= 0; }
+
+// Nothing if Fields::varint() would refuse one of them.
+std::optional<int64_t> count_varints(std::string_view packed) {
+  constexpr int kLongestVarint = 10;
+  int64_t count = 0;
+  int continued = 0;
+  for (const char byte : packed) {
+    continued = (byte & 0x80) != 0 ? continued + 1 : 0;
+    if (continued == kLongestVarint) return std::nullopt;
+    count += continued == 0;
+  }
+  return continued == 0 ? std::optional(count) : std::nullopt;
 }
 
 std::string_view external_entry(std::string_view message, std::string_view key) {
@@ -152,8 +162,9 @@ std::string StoredTensor::typed_fault() const {
     if (strings_) {
       ++entries;
     } else if (entry_type(typed) == WireType::varint) {
-      if (!payload.empty() && (payload.back() & 0x80)) return "holds data that ends in the middle of a value";
-      entries += std::count_if(payload.begin(), payload.end(), [](char byte) { return (byte & 0x80) == 0; });
+      const std::optional<int64_t> count = count_varints(payload);
+      if (!count) return "holds a value that is cut short or too long";
+      entries += *count;
     } else {
       const size_t width = entry_bits(type_) / 8;
       if (payload.size() % width != 0) return "holds data that ends in the middle of a value";

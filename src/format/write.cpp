@@ -54,14 +54,14 @@ class Saver {
         in_place_(file_name_of(path) == file_name_of(model.source_path) &&
                   same_file(folder_ + '.', folder_of(model.source_path) + '.')) {}
 
-  std::vector<Diagnostic> save(Placement placement) {
-    const bool is_automatic = placement == Placement::automatic;
-    if (placement == Placement::external && is_stream(path_)) {
+  std::vector<Diagnostic> save(DataPlacement placement) {
+    const bool is_automatic = placement == DataPlacement::automatic;
+    if (placement == DataPlacement::external && is_stream(path_)) {
       throw UsageError(Diagnostic{.message = "a data file cannot lie beside a pipe or device", .file = path_});
     }
     OutputFile file(path_);
     const bool may_choose = is_automatic && !is_stream(path_);
-    const bool wants_data = placement == Placement::external || (may_choose && !model_.data_files.empty());
+    const bool wants_data = placement == DataPlacement::external || (may_choose && !model_.data_files.empty());
     if (wants_data || !write_embedded(file, may_choose)) write_with_data(file);
     return std::move(warnings_);
   }
@@ -165,13 +165,11 @@ class Saver {
 
 }  // namespace
 
-std::vector<Diagnostic> write_file(const Model& model, const std::string& path, Placement placement) {
+std::vector<Diagnostic> write_file(const Model& model, const std::string& path, DataPlacement placement) {
   require_supported_extension(path);
   const Activity activity("saving");
   return Saver(model, path).save(placement);
 }
-
-int64_t serialized_size(const Model& model) { return encoded(model).size(); }
 
 std::string serialize(const Model& model) { return as_string(encoded(model)); }
 std::string serialize(const Graph& graph) { return as_string(encoded(graph)); }

@@ -6,19 +6,14 @@
 #include <vector>
 
 #include "ir/model.h"
-#include "onnxc/error.h"
+#include "onnxc/model.h"
 
 namespace onnxc::core {
-
-enum class Placement : uint8_t { automatic, external, embedded };
 
 // Either format, by extension. All or nothing, data file included; `path` may be the model's own source.
 // Returns warnings about what the format could not hold.
 std::vector<Diagnostic> write_file(const Model& model, const std::string& path,
-                                   Placement placement = Placement::automatic);
-
-// The size of the model as one binary message with all its weights inside. Reads no weights.
-int64_t serialized_size(const Model& model);
+                                   DataPlacement placement = DataPlacement::automatic);
 
 // Each gives the matching protobuf message, with all weights inside; past 2 GiB they throw.
 std::string serialize(const Model& model);

@@ -1,3 +1,4 @@
+// The forms that common operators take in each opset.
 #include "ops/emitter.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The members of each family of operators.
 #include "ops/traits.h"
 
 #include <initializer_list>

@@ -1,3 +1,4 @@
+// Parameters from attributes or from constant inputs, checked.
 #include "ops/views.h"
 
 #include <algorithm>

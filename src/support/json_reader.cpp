@@ -6,6 +6,7 @@
 #include "onnxc/error.h"
 #include "support/json.h"
 #include "support/limits.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -16,7 +17,7 @@ class JsonReader {
       : text_(text), file_(std::make_shared<const std::string>(file)) {}
 
   Json read_document() {
-    if (take("\xEF\xBB\xBF")) line_start_ = at_;
+    if (take(kByteOrderMark)) line_start_ = at_;
     Json value = read_value(0);
     skip_space();
     if (at_ < text_.size()) fail("there is more text after the JSON value");
@@ -111,8 +112,7 @@ class JsonReader {
 
   template <class Number>
   bool take_number(size_t end, Number& number) {
-    const auto [stop, error] = std::from_chars(text_.data() + at_, text_.data() + end, number);
-    if (error != std::errc() || stop != text_.data() + end) return false;
+    if (!parse_number(text_.substr(at_, end - at_), number)) return false;
     at_ = end;
     return true;
   }

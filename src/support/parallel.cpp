@@ -1,3 +1,4 @@
+// Threads that take pieces of work from one counter.
 #include "support/parallel.h"
 
 #include <algorithm>

@@ -1,98 +1,89 @@
-// Files: the one place that calls the operating system. Failures throw Error naming the path and the cause.
+// Every call to the operating system that the standard library does not cover. platform_posix.cpp and
+// platform_windows.cpp each define all of it.
+//
+// Paths, arguments and variables are UTF-8 on Windows, and any bytes elsewhere. Failures throw Error.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <cstdio>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace onnxc::core {
 
-// A whole file, mapped read-only. It keeps its content when the path is renamed over, and holds no descriptor.
-class InputFile {
- public:
-  // A pipe, or a file of at most `read_up_to` bytes, is read into memory instead.
-  static std::shared_ptr<const InputFile> open(const std::string& path, int64_t read_up_to = 1 << 20);
-  static std::shared_ptr<const InputFile> in_memory(std::string content);
-  InputFile() = default;
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
+// The characters after which the name of a file starts.
+extern const std::string_view kFolderEnds;
 
-  std::string_view content() const { return content_; }
-  // Throws if another program has rewritten the mapped file, whose pages would then be wrong or gone.
-  void require_unchanged() const;
-  // Says that so many bytes were used. Every few MiB the pages go back to the system, to be mapped again if touched.
-  void release(int64_t bytes) const;
-
- private:
-  friend class OutputFile;
-  std::string_view content_;
-  std::string buffer_;
-  std::string mapped_path_;  // Empty if the content is in buffer_.
-  uint64_t device_ = 0, inode_ = 0;
-  int64_t modified_ = 0;
-  mutable std::atomic<int64_t> used_ = 0, last_check_ = 0;
-};
-
-// A file that appears under its path complete or not at all: without commit(), nothing changes.
-// A symbolic link is replaced, not followed, as its target may be shared. A device or pipe is written directly.
-class OutputFile {
- public:
-  explicit OutputFile(std::string path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
-  void write(std::string_view bytes);
-  // Appends `part` of source.content(), inside the kernel where it can, and leaves none of it resident.
-  void copy(const InputFile& source, std::string_view part);
-  int64_t size() const { return size_; }
-
-  // Waits until the content would survive a power cut: worth it when the file replaces the only copy of something.
-  void sync();
-  // Completes the content, so that commit() needs no more space, and gives the hidden path where it waits.
-  const std::string& stage();
-  void commit();
-
- private:
-  void open_temporary();
-  int64_t copy_in_kernel(const InputFile& source, std::string_view part);
-  void flush();
-  void write_through(std::string_view bytes);
-
-  std::string path_, staged_path_, pending_;
-  int descriptor_ = -1;
-  int64_t size_ = 0;
-  bool direct_ = false;
-};
-
-std::string read_whole_file(const std::string& path);
-// All or nothing.
-void write_whole_file(const std::string& path, std::string_view content);
-
-// Whether anything has this name, a dangling link included.
-bool path_exists(const std::string& path);
+// Use these, never path::string() or a path made from a string, which on Windows go through a legacy code page.
+std::filesystem::path to_path(std::string_view text);
+std::string from_path(const std::filesystem::path& path);
+// With every link followed, and '/' between the parts; "" if the path leads nowhere.
+std::string real_path(const std::string& path);
 // Whether the path is a device or a pipe, beside which no data file can lie.
 bool is_stream(const std::string& path);
 // Throws unless the path is free or holds a file that the user may replace.
 void require_replaceable(const std::string& path);
-// Whether both lead to one file, through links or not.
-bool same_file(const std::string& a, const std::string& b);
-// An unused name in the folder of `path`.
-std::string temporary_path_beside(const std::string& path);
-// Gives the file at `existing` a second name, by a hard link or else a copy.
-void duplicate_file(const std::string& existing, const std::string& path);
+// Replaces what is at `to`, even while that is mapped.
 void rename_file(const std::string& from, const std::string& to);
 void remove_file(const std::string& path) noexcept;
 
-// "a/b.onnx" gives "a/" and "b.onnx"; "b.onnx" gives "" and "b.onnx".
-std::string folder_of(std::string_view path);
-std::string file_name_of(std::string_view path);
-// With every link followed; "" if the path leads nowhere.
-std::string real_path(const std::string& path);
-// Unaffected by a later change of the working directory. Links are not followed.
-std::string absolute_path(const std::string& path);
+// A regular file, mapped read-only. It keeps its content when its path is renamed over.
+class Mapping {
+ public:
+  Mapping() = default;
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  virtual ~Mapping() = default;
+
+  virtual std::string_view content() const = 0;
+  // Whether another program has written into the file.
+  virtual bool has_changed() const = 0;
+  // Gives the pages back to the system, to be mapped again if touched.
+  virtual void drop_pages() const = 0;
+};
+
+// Gives null for a pipe, or a file of at most `read_up_to` bytes, which is read into `bytes` instead.
+std::unique_ptr<Mapping> map_or_read(const std::string& path, int64_t read_up_to, std::string& bytes);
+
+// An unbuffered file that is being written. Unless it is closed, nothing is left of it.
+class FileWriter {
+ public:
+  FileWriter() = default;
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  virtual ~FileWriter() = default;
+
+  // Each appends a start of what it is given, and says how much. copy() takes a part of source.content() and leaves it
+  // to the kernel; it gives 0 if that cannot be done, for whatever reason.
+  virtual size_t write(std::string_view bytes) = 0;
+  virtual size_t copy(const Mapping& source, std::string_view part) = 0;
+  // Waits until the content would survive a power cut.
+  virtual void sync() = 0;
+  // Gives the hidden path at which the file waits to be renamed; "" for a stream.
+  virtual std::string close() = 0;
+};
+
+// Opens the stream at `path`, or else a hidden file that will replace `path`.
+std::unique_ptr<FileWriter> open_writer(const std::string& path);
+
+// The arguments after the program's name. Also puts the standard streams in binary mode where there is one.
+std::vector<std::string> start_process(int argc, char** argv);
+int64_t process_id();
+// Of the running program, with symbolic links resolved. Empty if the system will not say.
+std::filesystem::path executable_path();
+// "" if it is not set.
+std::string environment_variable(const char* name);
+void set_environment_variable(const char* name, const char* value);
+bool is_terminal(std::FILE* stream);
+// Whether it is a terminal that obeys the codes for colour and for erasing a line.
+bool takes_escape_codes(std::FILE* stream);
+
+// Runs words[0], found on the PATH if it has no folder, with no shell. Returns its exit status, which is negative if it
+// was killed or crashed, or nothing if it could not be started.
+std::optional<int> run_process(const std::vector<std::string>& words, bool output_to_stderr);
 
 }  // namespace onnxc::core

@@ -1,3 +1,4 @@
+// Each thread's watcher, and how often it is polled.
 #include "support/progress.h"
 
 #include <utility>

@@ -1,3 +1,4 @@
+// Numbers as text, and the names nearest to a misspelt one.
 #include "support/text.h"
 
 #include <algorithm>

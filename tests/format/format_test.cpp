@@ -3,6 +3,7 @@
 
 #include "format/metadata.h"
 #include "format/print.h"
+#include "format/printer.h"
 #include "format/read.h"
 #include "format/tensor_data.h"
 #include "format/wire.h"
@@ -54,15 +55,19 @@ TEST(Format, FaultyDataLoadsAndIsReported) {
   EXPECT_THROW(short_raw.bytes(), Error);
 }
 
+TEST(Format, DataThatCannotBeDecodedIsAFault) {
+  const auto int64_of = [](const std::string& varint) {
+    std::string message = "\x10\x07";
+    put_bytes_field(message, 7, varint);
+    return read_tensor(message);
+  };
+  EXPECT_EQ(int64_of(std::string(9, '\xff') + '\x01').to_ints(), Ints{-1});
+  EXPECT_EQ(data_fault(int64_of(std::string(10, '\xff') + '\x01')), "holds a value that is cut short or too long");
+  EXPECT_EQ(data_fault(int64_of("\x01\xff")), "holds a value that is cut short or too long");
+}
+
 TEST(Format, LonePartsRoundTrip) {
   Model model;
-  const Function& parsed =
-      parse_function(model, "<domain: \"d\"> f <k = 2> (a) => (a, b) { b = Op <n: int = @k> (a) }");
-  Model other;
-  EXPECT_EQ(print_function(read_function(other, serialize(parsed))), print_function(parsed));
-  EXPECT_EQ(print_node(*parsed.body->first_node()), "b = Op <n: int = @k> (a)");
-  EXPECT_THROW(parse_function(model, "f (a) => (b) {}"), Error);
-
   EXPECT_EQ(read_attribute(model, serialize(Attribute("perm", Ints{1, -1}))).integers(), (Ints{1, -1}));
   EXPECT_EQ(read_tensor(serialize(Tensor::int64_scalar(-7))).to_ints(), Ints{-7});
   EXPECT_EQ(to_string(read_type(serialize(parse_type("seq(float[N,3])")))), "seq(float[N,3])");
@@ -75,7 +80,6 @@ TEST(Format, AnEditedFieldReplacesAnEmptyOne) {
   node.set_op(OpName{"custom", "Neg", ""});
   const Loaded again = read_binary(serialize(*clone_model(*loaded.model)));
   EXPECT_EQ(print_node(*again.model->graph().first_node()), "[named] y = custom.Neg (x)");
-  EXPECT_EQ(serialized_size(*again.model), std::ssize(serialize(*again.model)));
 }
 
 TEST(Format, MetadataIsSetAndStripped) {
@@ -93,7 +97,9 @@ TEST(Format, MetadataIsSetAndStripped) {
   EXPECT_EQ(metadata_props(read, Holder::node), (Properties{{"key", "new"}}));
   EXPECT_EQ(doc_string(read, Holder::node), "negates");
   EXPECT_EQ(model_field(*again.model, ModelField::doc_string), "about");
-  EXPECT_EQ(text_losses(model).size(), 2U);
+  Printer printer({});
+  printer.model(model);
+  EXPECT_EQ(printer.warnings("m.onnxtxt").size(), 2U);
 
   strip_doc_strings(model);
   strip_metadata_props(model);

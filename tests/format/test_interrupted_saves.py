@@ -7,10 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from sample_models import save_external, weighted, weights_of
 
+import onnxc
 from support.command import run_onnxc
 
 OLD, NEW = weighted(seed=1, sizes=(100_001, 700, 5)), weighted(seed=2)
@@ -24,6 +26,12 @@ def injector(tmp_path_factory):
     source = Path(__file__).with_name("inject_fault.c")
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
     return library
+
+
+def run_with_fault(injector, fault, step, *words):
+    settings = {"LD_PRELOAD": str(injector), "FAULT": fault, "FAULT_AT": str(step)}
+    settings["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    return subprocess.run(["onnxc", *words], env=os.environ | settings, capture_output=True, text=True, check=False)
 
 
 def weights_at(path):
@@ -52,10 +60,7 @@ def test_a_fault_at_each_step(tmp_path, injector, fault, flag, target):
         if target == "another model":
             save_external(OLD, output)
         earlier, files = weights_at(output), {path: path.read_bytes() for path in folder.iterdir()}
-        settings = {"LD_PRELOAD": str(injector), "FAULT": fault, "FAULT_AT": str(step)}
-        settings["ASAN_OPTIONS"] = "verify_asan_link_order=0"
-        line = ["onnxc", "convert", source, "-o", output, flag]
-        done = subprocess.run(line, env=os.environ | settings, capture_output=True, text=True, check=False)
+        done = run_with_fault(injector, fault, step, "convert", source, "-o", output, flag)
 
         assert weights_at(source) == weights_of(NEW)
         assert weights_at(output) in ([weights_of(NEW)] if done.returncode == 0 else [earlier, weights_of(NEW)])
@@ -69,6 +74,37 @@ def test_a_fault_at_each_step(tmp_path, injector, fault, flag, target):
     assert {"write", "rename"} <= struck
     assert done.returncode == 0 and not list(folder.glob(".*"))
     assert weights_of(onnx.load(output)) == weights_of(NEW)
+
+
+def save_chain(path, weight):
+    """Two nodes, with a weight each that is large enough for a data file."""
+    header = '<ir_version: 10, opset_import: ["" : 21]>'
+    model = onnx.parser.parse_model(f"{header} g (float[512] x) => (float[512] y) {{ t = Add (x, a) y = Mul (t, b) }}")
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.full(512, weight, np.float32), name) for name in "ab"
+    )
+    onnx.save(model, path)
+    return path
+
+
+def weights_of_parts(folder):
+    graphs = [onnxc.GraphView(part.model) for part in onnxc.load_partition(folder).parts]
+    return [[weight.array[0] for weight in graph.initializers] for graph in graphs]
+
+
+@pytest.mark.parametrize("fault", ["kill", "full", "once"])
+def test_a_fault_at_each_step_of_replacing_a_partition(tmp_path, injector, fault):
+    old, new, folder = save_chain(tmp_path / "old.onnx", 1), save_chain(tmp_path / "new.onnx", 2), tmp_path / "parts"
+    flags, outcomes = ["-o", folder, "--stages", "2", "--external-data"], []
+    for step in itertools.count(1):
+        shutil.rmtree(folder, ignore_errors=True)
+        run_onnxc("partition", old, *flags)
+        done = run_with_fault(injector, fault, step, "partition", new, *flags)
+        outcomes.append(weights_of_parts(folder))
+        if "injected at" not in done.stderr:
+            break
+    assert [weights for weights, _ in itertools.groupby(outcomes)] == [[[1], [1]], [[2], [2]]]
+    assert done.returncode == 0 and not list(folder.glob(".*"))
 
 
 @pytest.mark.parametrize(

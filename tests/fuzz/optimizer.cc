@@ -6,12 +6,17 @@
 namespace onnxc::fuzz {
 namespace {
 
-bool is_runnable(const core::Model& model) {
-  try {
-    core::require_runnable(model);
-    return true;
-  } catch (const Error&) {
-    return false;
+// By the input's length, so that a model stays a valid input and a finding needs nothing else to repeat it.
+OptimizeOptions options_for(const std::string& input) {
+  switch (input.size() % 8) {
+    case 0:
+      return {.exact = true, .keep_functions = true};
+    case 1:
+      return {.opset = 23, .assume_nonempty = true};
+    case 2:
+      return {.opset = 11, .explain = true};
+    default:
+      return {};
   }
 }
 
@@ -19,9 +24,10 @@ void check_and_optimize(const std::string& input) {
   const auto read = input.starts_with('<') || input.starts_with('#') ? core::read_text : core::read_binary;
   const core::Loaded loaded = read(input, kModelPath, core::OnFault::report);
   core::check_strictly(loaded);
-  if (!loaded.diagnostics.empty() || !is_runnable(*loaded.model)) return;
+  if (!loaded.diagnostics.empty()) return;
+  core::require_runnable(*loaded.model);
   OptimizeReport report;
-  core::run_optimizer(*loaded.model, {}, report);
+  core::run_optimizer(*loaded.model, options_for(input), report);
   const std::string written = core::serialize(*loaded.model);
   try {
     core::read_binary(written, kModelPath);

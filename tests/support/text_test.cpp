@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "onnxc/error.h"
+#include "support/scan.h"
 
 namespace onnxc::core {
 namespace {
@@ -12,6 +13,24 @@ TEST(Text, FloatsKeepEveryDigitAndNoMore) { EXPECT_EQ(cat(0.1F, " ", 1.0 / 3), "
 TEST(Text, SuggestsOnlyTheNearNames) {
   EXPECT_EQ(suggest("btach", {"sequence_length", "batch"}), "; did you mean 'batch'?");
   EXPECT_EQ(suggest("batch", {}), "");
+}
+
+template <class T>
+void expect_same_scan(std::string_view text) {
+  T wanted = 7, found = 7;
+  const std::from_chars_result standard = scan_number(text, wanted), fallback = scan_with_strtod(text, found);
+  EXPECT_EQ(fallback.ec, standard.ec) << text;
+  EXPECT_EQ(fallback.ptr - text.data(), standard.ptr - text.data()) << text;
+  EXPECT_EQ(cat(found), cat(wanted)) << text;
+}
+
+TEST(Scan, TheFallbackReadsWhatFromCharsDoes) {
+  for (const std::string& text : split("|0|-0.0|1.5,2|.5|5.|1e|1e+3x|+1| 1|0x10|-|inf|-Infinity|nan|1e-42|1e-60|1e60|"
+                                       "1e-320|1e999|1.00000005960464477539062500001|1.2.3",
+                                       '|')) {
+    expect_same_scan<float>(text);
+    expect_same_scan<double>(text);
+  }
 }
 
 TEST(Diagnostic, QuotesTheLineAndDefusesControlCharacters) {

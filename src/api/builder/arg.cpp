@@ -76,12 +76,8 @@ Arg::Arg(std::vector<double> numbers, bool is_list)
 Arg::Arg(const std::vector<bool>& numbers, bool is_list)
     : Arg(Access::wrap(Content{core::Literal{core::Category::boolean, is_list, {numbers.begin(), numbers.end()}}})) {}
 
-Arg::Arg(const Type& type) {
-  core::Attribute attribute;
-  attribute.kind = core::AttrKind::type;
-  attribute.value = std::vector{Access::read(type)};
-  *this = Access::wrap(Content{core::Operand::of(std::move(attribute))});
-}
+Arg::Arg(const Type& type)
+    : Arg(Access::wrap(Content{core::Operand::of(core::type_attribute({}, Access::read(type)))})) {}
 
 Arg::Arg(std::vector<Arg> items) {
   Content list;

@@ -68,9 +68,9 @@ Value Builder::constant(const Arg& value, DType dtype) const {
 }
 
 Values Builder::call(const OperatorName& op, const Args& arguments, int outputs) const {
-  constexpr int kMostOutputs = 1 << 20;
   if (op.name.empty()) throw UsageError("an operator needs a name");
-  if (outputs < 0 || outputs > kMostOutputs) throw UsageError(core::cat("a node cannot have ", outputs, " outputs"));
+  if (outputs < 0 || outputs > core::kMostOutputs)
+    throw UsageError(core::cat("a node cannot have ", outputs, " outputs"));
   const OperatorName plain{op.name, op.domain == "ai.onnx" ? "" : op.domain};
   core::Call call{
       .name = {std::string(plain.domain), std::string(op.name), {}}, .outputs = outputs, .version = op.version};

@@ -28,6 +28,64 @@ Value* stand_in(Builder& builder, const Carrier& carrier, const Value* real, con
   return placeholder(builder, carrier, fact);
 }
 
+// The results of one If. Variables that hold the same pair of values share one.
+class IfResults {
+ public:
+  struct Result {
+    Carrier carrier;
+    int position;
+  };
+
+  IfResults(Builder& builder, Graph& yes, Graph& no) : builder_(builder), yes_(yes), no_(no) {}
+
+  // For a variable that is `a` after the first arm and `b` after the second. One of them may be null.
+  Result add(const Binding* a, const Binding* b, const Binding* earlier) {
+    if ((a && a->nested) || (b && b->nested)) throw Error("is a graph that is defined on some paths only");
+    const Carrier carrier =
+        a && b ? common_carrier(builder_, a->operand, b->operand) : carrier_of(builder_, (b ? b : a)->operand);
+    Value* first = a ? inside(yes_, [&] { return builder_.materialize(a->operand, carrier.like); }) : nullptr;
+    Value* second = b ? inside(no_, [&] { return builder_.materialize(b->operand, carrier.like); }) : nullptr;
+    if (!a) first = inside(yes_, [&] { return stand_in(builder_, carrier, second, earlier); });
+    if (!b) second = inside(no_, [&] { return stand_in(builder_, carrier, first, earlier); });
+    const auto [entry, is_new] = positions_.emplace(std::pair(first, second), positions_.size());
+    if (is_new) {
+      ranks_.push_back(builder_.rank(first) == builder_.rank(second) ? builder_.rank(first) : std::nullopt);
+      add_output(yes_, first);
+      add_output(no_, second);
+    }
+    return {carrier, entry->second};
+  }
+
+  // Writes the node, if it has any result.
+  Values finish(Value* condition) {
+    if (ranks_.empty()) {
+      yes_.clear();
+      no_.clear();
+      return {};
+    }
+    const Node& node = builder_.node(Op::If, {condition}, static_cast<int>(ranks_.size()),
+                                     {{"then_branch", &yes_}, {"else_branch", &no_}});
+    for (int i = 0; i < node.output_count(); ++i) restore_rank(builder_, node.output(i), ranks_[i]);
+    return node.outputs();
+  }
+
+ private:
+  Value* inside(Graph& arm, const std::function<Value*()>& make) {
+    const Builder::Scope scope(builder_, arm);
+    return make();
+  }
+
+  void add_output(Graph& arm, Value* value) {
+    const DeclarationPtr declared = declare_unranked(builder_.fact(value));
+    arm.add_output(inside(arm, [&] { return returnable(builder_, value); }), {{}, declared});
+  }
+
+  Builder& builder_;
+  Graph &yes_, &no_;
+  std::map<std::pair<Value*, Value*>, int> positions_;
+  std::vector<std::optional<int>> ranks_;
+};
+
 }  // namespace
 
 struct Writer::Arm {
@@ -81,36 +139,12 @@ Binding Writer::clash(const std::string& name, const Error& error, SourcePositio
 void Writer::join(Value* condition, SourcePosition position, const Arm& yes, const Arm& no, const Variables& before) {
   struct Joined {
     std::string name;
-    Carrier carrier;
-    int output;
+    IfResults::Result result;
     SourcePosition position;
   };
   std::vector<Joined> joined;
-  std::map<std::pair<Value*, Value*>, int> outputs;
-  std::vector<std::optional<int>> ranks;
+  IfResults results(builder_, *yes.graph, *no.graph);
   Value* negated = nullptr;
-  const auto value_in = [&](const Arm& arm, const std::function<Value*()>& make) {
-    const Builder::Scope scope(builder_, *arm.graph);
-    return make();
-  };
-  const auto add_output = [&](const std::string& name, const Binding* a, const Binding* b) {
-    const Binding& any = b ? *b : *a;
-    if (any.nested || (a && a->nested)) throw Error("is a graph that is defined on some paths only");
-    const Carrier carrier =
-        a && b ? common_carrier(builder_, a->operand, b->operand) : carrier_of(builder_, any.operand);
-    Value* first = a ? value_in(yes, [&] { return builder_.materialize(a->operand, carrier.like); }) : nullptr;
-    Value* second = b ? value_in(no, [&] { return builder_.materialize(b->operand, carrier.like); }) : nullptr;
-    if (!a) first = value_in(yes, [&] { return stand_in(builder_, carrier, second, find_binding(before, name)); });
-    if (!b) second = value_in(no, [&] { return stand_in(builder_, carrier, first, find_binding(before, name)); });
-    const auto [entry, is_new] = outputs.emplace(std::pair(first, second), outputs.size());
-    joined.push_back({name, carrier, entry->second, any.position});
-    if (!is_new) return;
-    ranks.push_back(builder_.rank(first) == builder_.rank(second) ? builder_.rank(first) : std::nullopt);
-    yes.graph->add_output(value_in(yes, [&] { return returnable(builder_, first); }),
-                          {{}, declare_unranked(builder_.fact(first))});
-    no.graph->add_output(value_in(no, [&] { return returnable(builder_, second); }),
-                         {{}, declare_unranked(builder_.fact(second))});
-  };
 
   variables_ = yes.variables;
   variables_.insert(no.variables.begin(), no.variables.end());
@@ -127,21 +161,15 @@ void Writer::join(Value* condition, SourcePosition position, const Arm& yes, con
       binding.operand = Operand::weak(negated, Category::boolean);
     } else {
       try {
-        add_output(name, a, b);
+        joined.push_back({name, results.add(a, b, find_binding(before, name)), (b ? b : a)->position});
       } catch (const Error& error) {
         binding = clash(name, error, position, a ? *a : *b, b ? *b : *a);
       }
     }
   }
-  if (joined.empty()) {
-    yes.graph->clear();
-    return no.graph->clear();
-  }
-  const Node& node = builder_.node(Op::If, {condition}, static_cast<int>(outputs.size()),
-                                   {{"then_branch", yes.graph}, {"else_branch", no.graph}});
-  for (int i = 0; i < node.output_count(); ++i) restore_rank(builder_, node.output(i), ranks[i]);
+  const Values outputs = results.finish(condition);
   for (const Joined& each : joined)
-    bind(each.name, each.carrier.carrying(builder_, node.output(each.output)), each.position);
+    bind(each.name, each.result.carrier.carrying(builder_, outputs[each.result.position]), each.position);
 }
 
 }  // namespace onnxc::core::script

@@ -1,3 +1,4 @@
+// The common type of two operands, and the values that stand in for a variable that a path lacks.
 #include "author/script/carrier.h"
 
 #include <algorithm>

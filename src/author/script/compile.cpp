@@ -1,3 +1,4 @@
+// A model's inputs, outputs and header around a compiled function.
 #include "author/script/compile.h"
 
 #include <algorithm>

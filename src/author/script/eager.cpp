@@ -1,3 +1,4 @@
+// Runs one step on the folding kernels, or makes a model of it for a runtime.
 #include "author/script/eager.h"
 
 #include "eval/evaluate.h"

@@ -1,3 +1,4 @@
+// Marks where each statement may jump, and moves the rest of a block out of the way of a jump.
 #include "author/script/jumps.h"
 
 #include <algorithm>

@@ -1,11 +1,12 @@
+// Python's identifiers, strings, numbers and annotations.
 #include "author/script/spelling.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "author/literal.h"
 #include "format/write.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core::script {
@@ -41,7 +42,8 @@ std::string spell_message(std::string_view type, const std::string& bytes, std::
 // Python reads a double, and the few shortest digits that then round to another float are written in full.
 std::string spell_float(float number) {
   if (!std::isfinite(number)) return cat("float(\"", std::isnan(number) ? "nan" : number < 0 ? "-inf" : "inf", "\")");
-  const double shortest = std::strtod(cat(number).c_str(), nullptr);
+  double shortest = 0;
+  scan_number(cat(number), shortest);
   return to_string(Literal::real(static_cast<float>(shortest) == number ? shortest : number));
 }
 

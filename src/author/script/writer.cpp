@@ -80,10 +80,7 @@ Operand Writer::annotated(const Operand& operand, const Type& type, const std::s
   const bool is_optional = type.kind == TypeKind::optional && type.inner;
   if (is_optional && (!operand.value || builder_.fact(operand.value).kind != TypeKind::optional)) {
     if (!operand.is_none()) return builder_.emit(Op::Optional, {annotated(operand, *type.inner, what).value});
-    Attribute content("type", 0);
-    content.kind = AttrKind::type;
-    content.value = std::vector<Type>{*type.inner};
-    return builder_.emit(Op::Optional, {}, {content});
+    return builder_.emit(Op::Optional, {}, {type_attribute("type", *type.inner)});
   }
   if (operand.is_none()) throw Error(cat(what, " is None, but is declared as ", to_string(type)));
   Value* value = builder_.materialize(is_optional ? operand : unwrapped(operand), {type.elem});

@@ -1,5 +1,5 @@
 // The sizes of weights and values, and the arithmetic in a node.
-#include "cut/cost.h"
+#include "cut/estimates.h"
 
 #include <algorithm>
 
