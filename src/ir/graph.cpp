@@ -158,6 +158,7 @@ void Graph::link(Node& node, Node& position) {
   (node.previous_ ? node.previous_->next_ : first_) = &node;
   (node.next_ ? node.next_->previous_ : last_) = &node;
   ++node_count_;
+  nodes_with_subgraphs_ += node.has_subgraphs_ ? 1 : 0;
   assign_order(node);
 }
 
@@ -166,6 +167,7 @@ void Graph::unlink(Node& node) {
   (node.previous_ ? node.previous_->next_ : first_) = node.next_;
   (node.next_ ? node.next_->previous_ : last_) = node.previous_;
   --node_count_;
+  nodes_with_subgraphs_ -= node.has_subgraphs_ ? 1 : 0;
 }
 
 // Takes a key between the neighbours'. If there is none, spreads out the shortest run of n following nodes that spans

@@ -80,6 +80,7 @@ class Value {
   // The tensor that this value always holds, from an initializer that no caller can override or from a Constant node in
   // any dense spelling; otherwise no tensor.
   Tensor constant() const;
+  bool is_constant() const;  // The same as a test, without a copy.
 
   int use_count() const { return use_count_; }
   bool is_unused() const { return use_count_ == 0; }
@@ -193,6 +194,7 @@ class Node {
   friend class Use;
   void link_use(int i);
   void unlink_use(int i);
+  void set_has_subgraphs(bool has);
   void adopt_subgraphs(const Attribute& attribute);
   void release_subgraphs(const Attribute& attribute);
 
@@ -200,14 +202,14 @@ class Node {
   Op op_ = Op::Other;
   bool erased_ = false;
   bool has_subgraphs_ = false;
-  std::unique_ptr<OpName> other_name_;
+  Node* next_ = nullptr;
+  Graph* graph_ = nullptr;
   Values inputs_;
-  std::vector<Use> uses_;
   Values outputs_;
   Attributes attributes_;
-  Graph* graph_ = nullptr;
+  std::unique_ptr<OpName> other_name_;
+  std::vector<Use> uses_;
   Node* previous_ = nullptr;
-  Node* next_ = nullptr;
   uint64_t order_ = 0;
 };
 
@@ -271,6 +273,7 @@ class Graph {
   Node* first_node() const { return first_; }
   Node* last_node() const { return last_; }
   int64_t node_count() const { return node_count_; }
+  bool has_subgraphs() const { return nodes_with_subgraphs_ > 0; }
   // A new node with `outputs` unnamed results. `position` may be the return node.
   Node& insert_before(Node& position, Op op, Values inputs, int outputs = 1, Attributes attributes = {});
   Node& append(Op op, Values inputs, int outputs = 1, Attributes attributes = {});
@@ -298,11 +301,15 @@ class Graph {
   Node* return_node_ = nullptr;
   Node* first_ = nullptr;
   Node* last_ = nullptr;
-  int64_t node_count_ = 0;
+  int64_t node_count_ = 0, nodes_with_subgraphs_ = 0;
 };
 
 inline Node* Value::producer_if(Op op) const { return producer_ && producer_->is(op) ? producer_ : nullptr; }
 inline Graph& Value::graph() const { return producer_ ? producer_->graph() : *graph_; }
+inline bool Value::is_constant() const {
+  if (producer_ || is_input_) return (is_input_ || producer_->is(Op::Constant)) && constant();
+  return static_cast<bool>(initializer_);
+}
 inline int Use::index() const { return static_cast<int>(this - user_->uses_.data()); }
 inline Model& Node::model() const { return graph_->model(); }
 

@@ -13,16 +13,17 @@ namespace {
 // Names are claimed first and the losers renamed afterwards, so that a made-up name never displaces a user's.
 class NameTable {
  public:
-  explicit NameTable(size_t capacity) : slots_(std::bit_ceil(2 * capacity + 1)) {}
+  explicit NameTable(size_t capacity) : slots_(std::bit_ceil(capacity + capacity / 4 + 1)) {}
 
   // False if another object has that name. The string must stay in place.
   bool claim(const std::string& name) {
     const size_t mask = slots_.size() - 1;
-    size_t slot = std::hash<std::string>()(name) & mask;
-    for (; slots_[slot]; slot = (slot + 1) & mask) {
-      if (*slots_[slot] == name) return slots_[slot] == &name;
+    const size_t hash = std::hash<std::string>()(name);
+    size_t place = hash & mask;
+    for (; slots_[place].name; place = (place + 1) & mask) {
+      if (slots_[place].hash == hash && *slots_[place].name == name) return slots_[place].name == &name;
     }
-    slots_[slot] = &name;
+    slots_[place] = {hash, &name};
     return true;
   }
 
@@ -35,7 +36,11 @@ class NameTable {
   }
 
  private:
-  std::vector<const std::string*> slots_;
+  struct Slot {
+    size_t hash = 0;
+    const std::string* name = nullptr;
+  };
+  std::vector<Slot> slots_;
   std::unordered_map<std::string, int64_t> counters_;
 };
 
@@ -52,12 +57,8 @@ Values values_by_priority(Graph& root) {
   for (int i = 0; i < root.output_count(); ++i) {
     if (root.output(i) && root.output(i)->name == root.port(i).name) values.push_back(root.output(i));
   }
-  for_each_graph(root, [&](const Graph& graph) {
-    values.insert(values.end(), graph.inputs().begin(), graph.inputs().end());
-    values.insert(values.end(), graph.initializers().begin(), graph.initializers().end());
-    for (const Node& node : graph.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  });
-  std::erase(values, nullptr);
+  const Values all = values_defined_under(root);
+  values.insert(values.end(), all.begin(), all.end());
   return values;
 }
 

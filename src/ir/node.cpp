@@ -129,10 +129,15 @@ bool Node::has_attribute_references() const {
   return std::any_of(attributes_.begin(), attributes_.end(), [](const Attribute& a) { return !a.reference.empty(); });
 }
 
+void Node::set_has_subgraphs(bool has) {
+  if (has != has_subgraphs_) graph_->nodes_with_subgraphs_ += has ? 1 : -1;
+  has_subgraphs_ = has;
+}
+
 void Node::adopt_subgraphs(const Attribute& attribute) {
   for (Graph* body : attribute.graphs()) {
     body->owner_ = this;
-    has_subgraphs_ = true;
+    set_has_subgraphs(true);
   }
 }
 
@@ -142,7 +147,7 @@ void Node::release_subgraphs(const Attribute& attribute) {
   for (Graph* body : attribute.graphs()) {
     if (body->owner_ == this && std::find(kept.begin(), kept.end(), body) == kept.end()) body->clear();
   }
-  has_subgraphs_ = !kept.empty();
+  set_has_subgraphs(!kept.empty());
 }
 
 void Node::append_attribute(Attribute attribute) {
@@ -200,7 +205,7 @@ void Node::erase() {
   uses_ = std::vector<Use>();
   attributes_ = Attributes();
   extras = {};
-  has_subgraphs_ = false;
+  set_has_subgraphs(false);
   graph_->unlink(*this);
   erased_ = true;
 }

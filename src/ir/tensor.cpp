@@ -98,7 +98,7 @@ std::optional<int64_t> element_count(std::span<const int64_t> dims) {
     if (dim < 0) return std::nullopt;
     if (dim == 0) {
       empty = true;
-    } else if (count > INT64_MAX / dim) {
+    } else if ((count | dim) > INT32_MAX && count > INT64_MAX / dim) {
       overflows = true;
     } else {
       count *= dim;
@@ -108,12 +108,19 @@ std::optional<int64_t> element_count(std::span<const int64_t> dims) {
   return overflows ? std::nullopt : std::optional(count);
 }
 
-Tensor::Tensor(ElemType type, Ints dims, std::shared_ptr<const TensorStorage> storage, Extras extras,
-               std::string label) {
-  const int64_t size = element_count(dims).value_or(0);
-  body_ = std::make_shared<const Body>(
-      Body{type, std::move(dims), size, std::move(storage), std::move(extras), std::move(label)});
-}
+Tensor::Body::Body(ElemType type, Ints dims, std::shared_ptr<const TensorStorage> storage, Extras extras,
+                   std::string label)
+    : type(type),
+      is_deferred(storage && storage->recipe_depth() > 0),
+      size(element_count(dims).value_or(0)),
+      dims(std::move(dims)),
+      storage(std::move(storage)),
+      extras(std::move(extras)),
+      label(std::move(label)) {}
+
+Tensor::Tensor(ElemType type, Ints dims, std::shared_ptr<const TensorStorage> storage, Extras extras, std::string label)
+    : body_(std::make_shared<const Body>(type, std::move(dims), std::move(storage), std::move(extras),
+                                         std::move(label))) {}
 
 Tensor Tensor::from_bytes(ElemType type, Ints dims, Bytes bytes) {
   return {type, std::move(dims), std::make_shared<ByteStorage>(std::move(bytes))};
@@ -189,6 +196,8 @@ bool identical(const Tensor& a, const Tensor& b) {
 
 uint64_t sample_hash(const Tensor& tensor) {
   if (!tensor) return 0;
+  std::atomic<uint64_t>& known = tensor.body_->sample_hash;
+  if (const uint64_t hash = known.load(std::memory_order_relaxed)) return hash;
   uint64_t hash = hash_bytes(static_cast<uint64_t>(tensor.type()), std::as_bytes(std::span(tensor.dims())));
   if (tensor.type() == ElemType::string) {
     const std::vector<std::string>& strings = tensor.strings();
@@ -198,6 +207,7 @@ uint64_t sample_hash(const Tensor& tensor) {
     const Bytes bytes = tensor.bytes();
     for (size_t i = 0; i < kSampleWindows; ++i) hash = hash_bytes(hash, sample_window(bytes.view, i));
   }
+  known.store(hash, std::memory_order_relaxed);
   return hash;
 }
 

@@ -4,6 +4,7 @@
 // reads the data. Any number of threads may read one Tensor.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -73,14 +74,20 @@ class Tensor {
   Ints to_ints() const;                    // Of an integer or boolean tensor; uint64 wraps.
   std::vector<double> to_doubles() const;  // Of a real, integer or boolean tensor.
 
+  bool is_deferred() const { return body_->is_deferred; }  // Whether reading it computes it.
+  bool is_copy_of(const Tensor& other) const { return body_ == other.body_; }
   // The same storage under other dims with the same element count.
   Tensor reshaped(Ints dims) const;
 
  private:
+  friend uint64_t sample_hash(const Tensor& tensor);
   struct Body {
+    Body(ElemType type, Ints dims, std::shared_ptr<const TensorStorage> storage, Extras extras, std::string label);
     ElemType type;
-    Ints dims;
+    bool is_deferred;
+    mutable std::atomic<uint64_t> sample_hash = 0;  // 0 until it is asked for.
     int64_t size;
+    Ints dims;
     std::shared_ptr<const TensorStorage> storage;
     Extras extras;
     std::string label;

@@ -20,6 +20,17 @@ void collect_captures(const Graph& outermost, const Graph& graph, std::unordered
 
 }  // namespace
 
+Values values_defined_under(Graph& graph) {
+  Values values;
+  for_each_graph(graph, [&](const Graph& nested) {
+    values.insert(values.end(), nested.inputs().begin(), nested.inputs().end());
+    values.insert(values.end(), nested.initializers().begin(), nested.initializers().end());
+    for (const Node& node : nested.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
+  });
+  std::erase(values, nullptr);
+  return values;
+}
+
 Values captured_values(const Graph& graph) {
   std::unordered_set<const Value*> seen;
   Values captured;

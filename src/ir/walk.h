@@ -23,12 +23,15 @@ void for_each_node(const Graph& graph, const Visit& visit) {
 template <class Visit>
 void for_each_graph(Graph& graph, const Visit& visit) {
   visit(graph);
+  if (!graph.has_subgraphs()) return;
   for (const Node& node : graph.nodes()) {
     if (!node.has_subgraphs()) continue;
     for (Graph* body : node.subgraphs()) for_each_graph(*body, visit);
   }
 }
 
+// The inputs, initializers and results in `graph` and in every graph nested in it, outer ones first.
+Values values_defined_under(Graph& graph);
 // The values defined outside `graph` that it reads or returns at any depth, each once, in order of first use.
 Values captured_values(const Graph& graph);
 // The node's present inputs, then what its bodies capture. A value may be listed more than once.

@@ -8,17 +8,17 @@
 
 namespace onnxc::core {
 
-bool choose_layouts(Model& model, FactOptions options, Journal& journal) {
+bool choose_layouts(FactCache& cache, Journal& journal) {
   if (!journal.is_enabled(kChooseLayouts) || journal.is_exhausted()) return false;
   const int64_t rewrites = journal.rewrites();
-  for (const Graph* root : model.roots()) {
+  for (const Graph* root : cache.model().roots()) {
     std::vector<Node*> transposes;
     for_each_node(*root, [&](Node& node) {
       if (node.is(Op::Transpose)) transposes.push_back(&node);
     });
     if (transposes.empty()) continue;
-    Facts facts(model, options);
-    for (const Node& node : root->nodes()) facts.infer(node);
+    // An edit to one root changes no fact of another.
+    const Facts& facts = cache.current();
     // Runtimes keep extra precision between neighbouring float16 nodes, and a Transpose parts them.
     const auto moves_halves = [&](const Node* node) { return facts.of(node->input(0)).elem == ElemType::float16; };
     if (journal.options().exact && std::any_of(transposes.begin(), transposes.end(), moves_halves)) continue;
@@ -27,7 +27,9 @@ bool choose_layouts(Model& model, FactOptions options, Journal& journal) {
     layout::apply_plan(plan, journal);
     if (journal.options().explain && journal.rewrites() == rewrites) layout::explain_transposes(plan, journal);
   }
-  return journal.rewrites() != rewrites;
+  if (journal.rewrites() == rewrites) return false;
+  cache.note_edit();
+  return true;
 }
 
 }  // namespace onnxc::core

@@ -7,14 +7,14 @@
 
 #include "ir/model.h"
 #include "rewrite/journal.h"
-#include "shape/facts.h"
+#include "shape/fact_cache.h"
 
 namespace onnxc::core {
 
 constexpr std::string_view kChooseLayouts = "choose-layouts";  // Its name among the rules.
 
 // True if it changed anything, which it does only for a strict gain. It may leave dead nodes for the rewriter.
-bool choose_layouts(Model& model, FactOptions options, Journal& journal);
+bool choose_layouts(FactCache& cache, Journal& journal);
 
 // Gives inputs and outputs the layouts that OptimizeOptions::layouts asks for: changes their declarations and adds the
 // Transposes that keep the rest of the graph as it was. Throws before any edit if a request cannot be met.

@@ -62,6 +62,8 @@ std::span<const Schema> schema_versions(Op op);
 const Schema* find_schema(Op op, int opset);
 inline const Schema* schema_of(const Node& node) { return find_schema(node.op(), node.opset()); }
 
+// Before it, broadcasting followed attributes that no rule or conversion knows.
+constexpr int kOldestOpset = 7;
 // The newest opset of "" or "ai.onnx.ml" that the tables hold; 0 for other domains.
 int newest_opset(std::string_view domain = "");
 int newest_ir_version();

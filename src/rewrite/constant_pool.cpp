@@ -12,38 +12,43 @@ constexpr int64_t kLargestSmallConstant = 2 * kLeastGrowthLimit;
 
 }  // namespace
 
-ConstantPool::ConstantPool(Graph& root) : root_(root) {
+ConstantPool::ConstantPool(Graph& root) : root_(root), by_hash_(root.initializers().size()) {
   for_each_graph(root, [&](Graph& graph) {
-    graph.remove_unused_initializers();
     // Taking one in may add to the root's list.
     for (Value* value : Values(graph.initializers())) take_in(*value);
-    for (Node& node : graph.nodes()) {
-      if (!node.is(Op::Constant) || !node.output()) continue;
-      take_in(*node.output());
-      if (node.output()->is_unused()) node.erase();
-    }
   });
 }
 
-// The entry is null if the pool has no such tensor yet.
-Value*& ConstantPool::entry_for(const Tensor& tensor) {
+void ConstantPool::take_in_constant_nodes() {
+  for_each_node(root_, [&](Node& node) {
+    if (!node.is(Op::Constant) || !node.output()) return;
+    take_in(*node.output());
+    if (node.output()->is_unused()) node.erase();
+  });
+}
+
+ConstantPool::Lookup ConstantPool::look_up(const Tensor& tensor) const {
   // Hashing a deferred tensor would compute it.
-  if (tensor.storage()->recipe_depth() > 0) return unlisted_ = nullptr;
+  if (tensor.is_deferred()) return {};
+  // Weights that agree on the sample take consecutive keys. They must be compared whole, so past a few
+  // the newest takes the last key.
+  constexpr uint64_t kMaxComparisons = 8;
   const uint64_t hash = sample_hash(tensor);
-  // Weights that agree on the sample must be compared whole, so only a few are.
-  constexpr int kMaxComparisons = 8;
-  auto [candidate, end] = by_hash_.equal_range(hash);
-  for (int i = 0; candidate != end && i < kMaxComparisons; ++candidate, ++i) {
-    if (identical(candidate->second->initializer(), tensor)) return candidate->second;
+  for (uint64_t i = 0; i < kMaxComparisons; ++i) {
+    Value* candidate = by_hash_.find(hash + i);
+    if (!candidate) return {nullptr, hash + i};
+    if (identical(candidate->initializer(), tensor)) return {candidate};
   }
-  return by_hash_.emplace(hash, nullptr)->second;
+  return {nullptr, hash + kMaxComparisons - 1};
 }
 
 Value* ConstantPool::get(Tensor tensor) {
-  Value*& entry = entry_for(tensor);
-  if (entry) return entry;
+  const Lookup found = look_up(tensor);
+  if (found.twin) return found.twin;
   if (tensor.byte_size() <= kLargestSmallConstant) small_bytes_ += tensor.byte_size();
-  return entry = root_.add_initializer({}, std::move(tensor));
+  Value* added = root_.add_initializer({}, std::move(tensor));
+  if (found.free_key) by_hash_.note(*found.free_key, added);
+  return added;
 }
 
 // Thousands of modest folds add up. The ceiling is on what the model holds, not on what this run added, so that a
@@ -57,13 +62,14 @@ int64_t ConstantPool::growth_limit() const {
 void ConstantPool::take_in(Value& value) {
   const Tensor tensor = value.is_unused() ? Tensor() : value.constant();
   if (!tensor) return;
-  Value*& entry = entry_for(tensor);
-  if (!entry) {
-    const bool in_place = value.is_initializer() && &value.graph() == &root_;
-    entry = in_place ? &value : root_.add_initializer(value.name, tensor);
-    (tensor.byte_size() > kLargestSmallConstant ? large_bytes_ : small_bytes_) += tensor.byte_size();
-  }
-  value.replace_uses_with(entry);
+  const Lookup found = look_up(tensor);
+  if (found.twin) return value.replace_uses_with(found.twin);
+  const bool in_place = value.is_initializer() && &value.graph() == &root_;
+  Value* pooled = in_place ? &value : root_.add_initializer(value.name, tensor);
+  if (found.free_key) by_hash_.note(*found.free_key, pooled);
+  const int64_t bytes = tensor.byte_size();
+  (bytes > kLargestSmallConstant ? large_bytes_ : small_bytes_) += bytes;
+  value.replace_uses_with(pooled);
 }
 
 }  // namespace onnxc::core

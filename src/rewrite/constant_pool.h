@@ -1,28 +1,32 @@
 // ConstantPool: one initializer per distinct tensor, in the outermost graph, where every body can read it.
 #pragma once
 
-#include <unordered_map>
-
 #include "ir/graph.h"
+#include "rewrite/memo.h"
 
 namespace onnxc::core {
 
 class ConstantPool {
  public:
-  // Takes in every constant initializer and Constant node under `root`, merging equal ones.
+  // Takes in every constant initializer under `root`, merging equal ones.
   explicit ConstantPool(Graph& root);
+  void take_in_constant_nodes();
 
   Value* get(Tensor tensor);
   // How many bytes one rewrite may add to the constants.
   int64_t growth_limit() const;
 
  private:
-  Value*& entry_for(const Tensor& tensor);
+  // The pool's equal of a tensor; or else the key under which to list it, if it can be listed.
+  struct Lookup {
+    Value* twin = nullptr;
+    std::optional<uint64_t> free_key;
+  };
+  Lookup look_up(const Tensor& tensor) const;
   void take_in(Value& value);
 
   Graph& root_;
-  std::unordered_multimap<uint64_t, Value*> by_hash_;
-  Value* unlisted_ = nullptr;
+  Memo by_hash_;
   int64_t large_bytes_ = 0;  // Of the large constants that were taken in.
   int64_t small_bytes_ = 0;  // Of all the others, new ones included.
 };

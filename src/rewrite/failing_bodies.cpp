@@ -19,18 +19,19 @@ bool may_run(const Node& node, const Facts& facts) {
 
 }  // namespace
 
-std::vector<bool> nodes_behind_failures(const Model& model, const FactOptions& options) {
-  bool has_bodies = false;
-  for (const Node& node : model.graph().nodes()) has_bodies |= node.has_subgraphs();
-  if (!has_bodies) return {};
-  Facts facts(model, options);
+std::vector<bool> nodes_behind_failures(FactCache& cache) {
+  const Model& model = cache.model();
+  if (!model.graph().has_subgraphs() || cache.current().contradictions().empty()) return {};
+  // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
+  Facts facts(model, cache.options());
   facts.infer_model();
   Values pending;
   for (const Contradiction& found : facts.contradictions()) {
     if (!found.conditional || !may_run(*found.node, facts)) continue;
     pending.insert(pending.end(), found.node->inputs().begin(), found.node->inputs().end());
   }
-  std::vector<bool> behind(pending.empty() ? 0 : model.node_id_limit());
+  if (pending.empty()) return {};
+  std::vector<bool> behind(model.node_id_limit());
   while (!pending.empty()) {
     const Value* value = pending.back();
     pending.pop_back();
@@ -42,7 +43,7 @@ std::vector<bool> nodes_behind_failures(const Model& model, const FactOptions& o
   }
   // Unrolling, inlining or hoisting would copy them out of their bodies, unmarked.
   for_each_node(model.graph(), [&](const Node& node) {
-    if (!behind.empty() && behind[node.id()] && node.graph().owner()) behind[node.graph().owner()->id()] = true;
+    if (behind[node.id()] && node.graph().owner()) behind[node.graph().owner()->id()] = true;
   });
   return behind;
 }

@@ -4,13 +4,12 @@
 
 #include <vector>
 
-#include "ir/model.h"
-#include "shape/facts.h"
+#include "shape/fact_cache.h"
 
 namespace onnxc::core {
 
 // By node id, those that a contradiction in a body depends on; empty if there is none. A branch that is proved never to
 // run does not count, as it is about to go.
-std::vector<bool> nodes_behind_failures(const Model& model, const FactOptions& options);
+std::vector<bool> nodes_behind_failures(FactCache& cache);
 
 }  // namespace onnxc::core

@@ -22,28 +22,28 @@ RuleIndex index_rules(const Rules& rules, Stage stage, const Journal& journal) {
 
 }  // namespace
 
-bool rewrite(Model& model, Stage stage, const FactOptions& options, Journal& journal) {
-  return rewrite_with(all_rules(), model, stage, options, journal);
-}
-
-bool rewrite_with(const Rules& chosen, Model& model, Stage stage, const FactOptions& options, Journal& journal) {
-  const RuleIndex rules = index_rules(chosen, stage, journal);
-  const int64_t rewrite_limit = journal.rewrites() + 100'000 + 200 * int64_t{model.node_id_limit()};
-  bool changed = false;
-  std::vector<bool> frozen = nodes_behind_failures(model, options);
-  for (bool again = true; again; changed |= again) {
-    if (changed && !frozen.empty()) frozen = nodes_behind_failures(model, options);
+bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules) {
+  Model& model = facts.model();
+  Sweep sweep{.rules = index_rules(rules, stage, journal),
+              .rewrite_limit = journal.rewrites() + 100'000 + 200 * int64_t{model.node_id_limit()},
+              .frozen = nodes_behind_failures(facts)};
+  for (bool changed = false;; changed = true) {
     journal.forget_declined();
-    Facts facts(model, options);
     const int64_t earlier = journal.rewrites();
-    again = false;
-    for (Graph* root : model.roots()) again |= Rewriter(*root, rules, facts, journal, rewrite_limit).sweep(frozen);
+    Facts& fresh = facts.restart();
+    bool again = false;
+    for (Graph* root : model.roots()) again |= Rewriter(*root, sweep, fresh, journal).sweep();
+    if (!again) {
+      facts.confirm();
+      return changed;
+    }
     // The last stage has these rules too, so before it a sweep that found little is not worth confirming.
     constexpr int64_t kNodesPerStraggler = 50;
     const bool found_little = (journal.rewrites() - earlier) * kNodesPerStraggler < model.graph().node_count();
-    if (stage == Stage::simplify && found_little) return changed || again;
+    if (stage == Stage::simplify && found_little) return true;
+    if (!sweep.frozen.empty()) sweep.frozen = nodes_behind_failures(facts);
+    sweep.follows_edits = false;
   }
-  return changed;
 }
 
 }  // namespace onnxc::core

@@ -1,13 +1,13 @@
-// Rewriting with only some of the rules.
+// Rewriting until nothing changes.
 #pragma once
 
 #include "rewrite/journal.h"
 #include "rewrite/rule.h"
-#include "shape/facts.h"
+#include "shape/fact_cache.h"
 
 namespace onnxc::core {
 
-// As rewrite() in rewrite/rewriter.h, which uses all rules.
-bool rewrite_with(const Rules& rules, Model& model, Stage stage, const FactOptions& options, Journal& journal);
+// Sweeps the main graph and each function of the model that `facts` describes. Returns whether anything changed.
+bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules = all_rules());
 
 }  // namespace onnxc::core

@@ -210,13 +210,13 @@ bool may_become_gemm(const Node& node) {
 
 }  // namespace
 
-bool flatten_rows(Model& model, const FactOptions& options, Journal& journal) {
+bool flatten_rows(FactCache& cache, Journal& journal) {
   if (!journal.is_enabled(kFlattenRows) || !journal.is_enabled("fuse-gemm") || journal.options().exact) return false;
+  const Model& model = cache.model();
   bool has_products = false;
   for_each_node(model.graph(), [&](const Node& node) { has_products |= may_become_gemm(node); });
   if (!has_products) return false;
-  Facts facts(model, options);
-  facts.infer_model();
+  const Facts& facts = cache.current();
   if (!facts.contradictions().empty()) return false;
   // Readers are switched over last, as the facts are those of the old values.
   Replacements replacements;
@@ -226,6 +226,7 @@ bool flatten_rows(Model& model, const FactOptions& options, Journal& journal) {
       Flattening flattening(region, facts, has_allowzero);
       if (journal.is_exhausted() || !flattening.pays()) continue;
       flattening.apply(replacements);
+      cache.note_edit();
       journal.fired(kFlattenRows, *region.front().node);
     }
   });

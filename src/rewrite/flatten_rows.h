@@ -6,15 +6,14 @@
 
 #include <string_view>
 
-#include "ir/model.h"
 #include "rewrite/journal.h"
-#include "shape/facts.h"
+#include "shape/fact_cache.h"
 
 namespace onnxc::core {
 
 constexpr std::string_view kFlattenRows = "flatten-rows";  // Its name among the rules.
 
 // Returns whether it changed anything. The rewriter then fuses the products and removes what is dead.
-bool flatten_rows(Model& model, const FactOptions& options, Journal& journal);
+bool flatten_rows(FactCache& cache, Journal& journal);
 
 }  // namespace onnxc::core

@@ -97,7 +97,7 @@ class Materializer {
   bool is_usable(const Value* value) const {
     const Fact& fact = rw_.fact(value);
     return value != old_ && fact.elements && fact.elem == ElemType::int64 && fact.rank().value_or(2) <= 1 &&
-           !value->constant();
+           !value->is_constant();
   }
 
   Value* remembered(const Shape& shape, std::span<const Expr> wanted) const {

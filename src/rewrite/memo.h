@@ -1,6 +1,7 @@
 // Memo: a table from well-mixed hashes to values, in one flat array. Every node is looked up in it on every sweep.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -10,6 +11,8 @@ namespace onnxc::core {
 
 class Memo {
  public:
+  explicit Memo(size_t expected) : entries_(std::bit_ceil(2 * expected + 64)) {}
+
   Value* find(uint64_t key) const { return entries_[place_of(key)].value; }
   void note(uint64_t key, Value* value) {
     Entry& entry = entries_[place_of(key)];
@@ -34,7 +37,7 @@ class Memo {
     return place;
   }
 
-  std::vector<Entry> entries_ = std::vector<Entry>(256);
+  std::vector<Entry> entries_;
   size_t used_ = 0;
 };
 

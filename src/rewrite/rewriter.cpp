@@ -12,8 +12,6 @@
 namespace onnxc::core {
 namespace {
 
-// Before opset 7 broadcasting followed attributes that no rule knows.
-constexpr int kOldestOpset = 7;
 // Requeueing stops at values with more readers; the next sweep reaches them.
 constexpr int kMaxRequeuedReaders = 4;
 
@@ -39,14 +37,14 @@ bool is_unread(const Node& node) {
 
 }  // namespace
 
-Rewriter::Rewriter(Graph& root, const RuleIndex& rules, Facts& facts, Journal& journal, int64_t rewrite_limit)
+Rewriter::Rewriter(Graph& root, const Sweep& sweep, Facts& facts, Journal& journal)
     : Emitter(root.return_node()),
       root_(root),
-      rules_(rules),
+      sweep_(sweep),
       facts_(facts),
       journal_(journal),
-      rewrite_limit_(rewrite_limit),
-      pool_(root) {}
+      pool_(root),
+      memo_(root.node_count()) {}
 
 Rewriter::NodeState& Rewriter::state(const Node& node) {
   if (node.id() >= states_.size()) states_.resize(root_.model().node_id_limit());
@@ -90,22 +88,27 @@ bool Rewriter::can_use(Op op, ElemType type) const {
 
 int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }
 
-bool Rewriter::sweep(const std::vector<bool>& frozen) {
+bool Rewriter::sweep() {
+  if (sweep_.follows_edits) pool_.take_in_constant_nodes();
   states_.resize(root_.model().node_id_limit());
-  for (size_t id = 0; id < frozen.size(); ++id) states_[id].frozen = frozen[id];
+  for (size_t id = 0; id < sweep_.frozen.size(); ++id) states_[id].frozen = sweep_.frozen[id];
   sweep_graph(root_);
   for_each_graph(root_, [](Graph& graph) { graph.remove_unused_initializers(); });
   return changed_;
 }
 
-void Rewriter::sweep_graph(Graph& graph) {
-  // Dead readers would hide from the rules that a value has a single use.
+// Dead readers would hide from the rules that a value has a single use.
+void Rewriter::erase_dead_nodes(Graph& graph) {
   for (Node* node = graph.last_node(); node;) {
     Node& current = *std::exchange(node, node->previous());
     if (!is_unread(current) || may_have_effects(current)) continue;
     current.erase();
     changed_ = true;
   }
+}
+
+void Rewriter::sweep_graph(Graph& graph) {
+  if (sweep_.follows_edits || graph.owner()) erase_dead_nodes(graph);
   // An erased node keeps its link to the next.
   for (Node* node = graph.first_node(); node; node = node->next()) {
     if (node->is_erased()) continue;
@@ -157,13 +160,13 @@ bool Rewriter::apply_rules(Node& node) {
   if (!may_round() && computes_in_half(node)) return false;
   rule_root_ = &node;
   first_new_node_ = root_.model().node_id_limit();
-  for (const Rule* rule : rules_[static_cast<size_t>(node.op())]) {
+  for (const Rule* rule : sweep_.rules[static_cast<size_t>(node.op())]) {
     if (journal_.is_exhausted()) return false;
     rule_ = rule;
     set_position(node);
     if (!rule->apply(*this, node)) continue;
     journal_.fired(rule->name, node);
-    if (journal_.rewrites() > rewrite_limit_) {
+    if (journal_.rewrites() > sweep_.rewrite_limit) {
       throw Error(
           diagnose(node, cat("the rules do not settle, which is a bug in onnxc; avoid it with --skip ", rule->name)));
     }

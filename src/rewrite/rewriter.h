@@ -20,12 +20,20 @@ namespace onnxc::core {
 // The enabled rules for each operator.
 using RuleIndex = std::vector<std::vector<const Rule*>>;
 
+struct Sweep {
+  RuleIndex rules;
+  int64_t rewrite_limit = 0;  // Of the journal's count. Passing it means that some rules undo each other.
+  std::vector<bool> frozen;   // By node id: those that no rule sees.
+  // Whether anything but a sweep has edited the model last, and may have left dead nodes or Constant nodes.
+  bool follows_edits = true;
+};
+
 // One sweep over one outermost graph.
 class Rewriter : public Emitter {
  public:
-  Rewriter(Graph& root, const RuleIndex& rules, Facts& facts, Journal& journal, int64_t rewrite_limit);
-  // Returns whether anything changed. No rule sees the nodes whose ids are set in `frozen`.
-  bool sweep(const std::vector<bool>& frozen);
+  Rewriter(Graph& root, const Sweep& sweep, Facts& facts, Journal& journal);
+  // Returns whether anything changed.
+  bool sweep();
 
   // Reading. The facts of nodes after the root may not be known yet.
   const Fact& fact(const Value* value) const { return facts_.of(value); }
@@ -72,6 +80,7 @@ class Rewriter : public Emitter {
     bool visited : 1, trusted : 1, queued : 1, frozen : 1;
   };
   NodeState& state(const Node& node);
+  void erase_dead_nodes(Graph& graph);
   void sweep_graph(Graph& graph);
   void visit(Node& node);
   void infer(Node& node);
@@ -85,22 +94,18 @@ class Rewriter : public Emitter {
   void inherit_labels(Value& replacement, const Value& value);
 
   Graph& root_;
-  const RuleIndex& rules_;
+  const Sweep& sweep_;
   Facts& facts_;
   Journal& journal_;
-  int64_t rewrite_limit_;
   ConstantPool pool_;
+  Memo memo_;
   std::vector<NodeState> states_;
   std::deque<Node*> queue_;
   std::vector<Node*> replaced_;
-  Memo memo_;
   const Rule* rule_ = nullptr;
   Node* rule_root_ = nullptr;
   uint32_t first_new_node_ = 0;
   bool changed_ = false;
 };
-
-// Sweeps the main graph and each function until nothing changes. Returns whether anything did.
-bool rewrite(Model& model, Stage stage, const FactOptions& options, Journal& journal);
 
 }  // namespace onnxc::core

@@ -35,6 +35,9 @@ class Facts {
   explicit Facts(const Model& model, FactOptions options = {});
   ~Facts();
 
+  // Becomes as if newly made, but cheaper to fill. No Expr or reference from before may be used again.
+  void forget();
+
   // Infers the main graph and all graphs in it. Calls are followed into their functions, each call by itself.
   void infer_model();
 

@@ -2,7 +2,6 @@
 #include "shape/inference.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "ir/locate.h"
@@ -45,8 +44,12 @@ Fact declared_fact_with(Algebra& algebra, const Type& type, const std::function<
 
 }  // namespace
 
-Inference::Inference(const Model& model, FactOptions options)
+Inference::Inference(const Model& model, FactOptions options, Inference* earlier)
     : model_(model), options_(options), call_budget_(kCallBudget + int64_t{16} * model.node_id_limit()) {
+  if (earlier) pages_ = std::move(earlier->pages_);
+  for (const std::unique_ptr<Page>& page : pages_) {
+    if (page) page->epochs.fill(0);
+  }
   // The oldest symbol is the one that stays when two are found equal, so the named ones come first.
   const Values inputs = model.graph().true_inputs();
   for (const Value* input : inputs) {
@@ -59,23 +62,36 @@ Inference::Inference(const Model& model, FactOptions options)
   for (const Value* input : inputs) of(input);
 }
 
-Inference::Slot& Inference::slot(const Value& value) {
+Inference::Page& Inference::add_page(size_t index) {
   std::vector<std::unique_ptr<Page>>& pages = call_ ? call_pages_ : pages_;
-  const size_t page = value.id() / std::tuple_size_v<Page>;
-  if (page >= pages.size()) pages.resize(page + 1);
-  if (!pages[page]) pages[page] = std::make_unique<Page>();
-  return (*pages[page])[value.id() % std::tuple_size_v<Page>];
+  if (index >= pages.size()) pages.resize(index + 1);
+  pages[index] = std::make_unique<Page>();
+  return *pages[index];
+}
+
+inline Inference::Slot Inference::slot(const Value& value) {
+  const std::vector<std::unique_ptr<Page>>& pages = call_ ? call_pages_ : pages_;
+  const size_t index = value.id() / kPageSize, place = value.id() % kPageSize;
+  Page& page = index < pages.size() && pages[index] ? *pages[index] : add_page(index);
+  return {page.facts[place], page.epochs[place]};
 }
 
 const Fact& Inference::of(const Value* value) {
-  static const Fact kNothing;
-  if (!value) return kNothing;
-  Slot& entry = slot(*value);
-  if (entry.epoch == algebra_.epoch()) return entry.fact;
-  if (entry.epoch == 0) entry.fact = initial_fact(*value);
-  rewrite_exprs(entry.fact, [](Expr e, FactPart, ElemType) { return simplest(e); });
-  entry.epoch = algebra_.epoch();
+  if (!value) return nothing_;
+  const Slot entry = slot(*value);
+  if (entry.epoch != algebra_.epoch()) refresh(*value, entry);
   return entry.fact;
+}
+
+void Inference::refresh(const Value& value, Slot entry) {
+  // What a predecessor knew of a constant holds no symbol, and so is still true.
+  const bool is_known_constant =
+      !value.is_input() && value.initializer() && entry.fact.value.is_copy_of(value.initializer());
+  if (!is_known_constant) {
+    if (entry.epoch == 0) entry.fact = initial_fact(value);
+    rewrite_exprs(entry.fact, [](Expr e, FactPart, ElemType) { return simplest(e); });
+  }
+  entry.epoch = algebra_.epoch();
 }
 
 Fact Inference::initial_fact(const Value& value) {
@@ -111,7 +127,7 @@ Fact Inference::declared_fact(const Type& type) {
 }
 
 void Inference::store(const Value& value, Fact fact) {
-  Slot& entry = slot(value);
+  const Slot entry = slot(value);
   entry.fact = std::move(fact);
   entry.epoch = 1;  // The oldest, so that it is simplified if anything has been learned.
 }
@@ -172,7 +188,7 @@ void Inference::infer_model() {
 }
 
 void Inference::adopt(const Value* value, const Value* replaced) {
-  if (!value || !replaced || value == replaced) return;
+  if (!value || !replaced || value == replaced || value->is_initializer()) return;
   of(value);
   refine_fact(slot(*value).fact, of(replaced),
               [](Expr ours, Expr theirs) { return vagueness(theirs) <= vagueness(ours); });
@@ -240,6 +256,7 @@ const Attribute* Inference::resolve(const Attribute* attribute) const {
 
 Facts::Facts(const Model& model, FactOptions options) : inference_(std::make_unique<Inference>(model, options)) {}
 Facts::~Facts() = default;
+void Facts::forget() { inference_ = inference_->successor(); }
 void Facts::infer_model() { inference_->infer_model(); }
 bool Facts::infer(const Node& node) { return inference_->infer(node); }
 const Fact& Facts::of(const Value* value) const { return inference_->of(value); }

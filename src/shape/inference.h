@@ -15,7 +15,9 @@ class ShapeContext;
 
 class Inference {
  public:
-  Inference(const Model& model, FactOptions options);
+  // Takes over the memory of `earlier`, if given, and what it knew of constants.
+  Inference(const Model& model, FactOptions options, Inference* earlier = nullptr);
+  std::unique_ptr<Inference> successor() { return std::make_unique<Inference>(model_, options_, this); }
 
   void infer_model();
   bool infer(const Node& node);
@@ -48,11 +50,16 @@ class Inference {
   std::function<void(const Node&)> observer;
 
  private:
-  struct Slot {
-    Fact fact;
-    uint32_t epoch = 0;  // Of the algebra when the fact was last simplified; 0 if there is none yet.
+  static constexpr size_t kPageSize = 128;
+  struct Page {
+    std::array<uint32_t, kPageSize>
+        epochs{};  // Of the algebra when a fact was last simplified; 0 if there is none yet.
+    std::array<Fact, kPageSize> facts;
   };
-  using Page = std::array<Slot, 128>;
+  struct Slot {
+    Fact& fact;
+    uint32_t& epoch;
+  };
   struct Call {
     const Node* node;
     const Function* function;
@@ -60,7 +67,9 @@ class Inference {
     std::vector<const Value*> omitted;
   };
 
-  Slot& slot(const Value& value);
+  Slot slot(const Value& value);
+  Page& add_page(size_t index);
+  void refresh(const Value& value, Slot entry);
   Fact initial_fact(const Value& value);
   Fact input_fact(const Value& input);
 
@@ -73,6 +82,7 @@ class Inference {
   const Model& model_;
   FactOptions options_;
   Algebra algebra_;
+  Fact nothing_;
   // By value id. What a call finds out about a function's values holds for that call only, and has its own table.
   std::vector<std::unique_ptr<Page>> pages_, call_pages_;
   std::vector<Contradiction> contradictions_;

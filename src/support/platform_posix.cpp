@@ -212,6 +212,13 @@ std::unique_ptr<Mapping> map_or_read(const std::string& path, int64_t read_up_to
 
 std::unique_ptr<FileWriter> open_writer(const std::string& path) { return std::make_unique<PosixWriter>(path); }
 
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) noexcept {
+#ifdef MADV_HUGEPAGE
+  const size_t into_page = reinterpret_cast<uintptr_t>(memory) % ::getpagesize();
+  ::madvise(static_cast<char*>(memory) - into_page, bytes + into_page, MADV_HUGEPAGE);
+#endif
+}
+
 std::vector<std::string> start_process(int argc, char** argv) { return {argv + (argc > 0 ? 1 : 0), argv + argc}; }
 
 int64_t process_id() { return ::getpid(); }

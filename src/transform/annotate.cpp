@@ -186,12 +186,13 @@ void annotate_shapes(Model& model, const Facts& facts) {
 
 void annotate_outputs(Model& model, const Facts& facts) { Annotator(model, facts).annotate_outputs(model.graph()); }
 
-void refresh_declarations(Model& model, bool sizes_were_bound) {
+void refresh_declarations(FactCache& cache, bool sizes_were_bound) {
+  Model& model = cache.model();
   model.graph().stray_declarations.clear();
   if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return;
-  Facts facts(model);
-  facts.infer_model();
-  const Annotator annotator(model, facts);
+  // A declaration must hold without our assumptions.
+  FactCache plain(model, {});
+  const Annotator annotator(model, (cache.options().assume_nonempty ? plain : cache).current());
   for_each_graph(model.graph(), [&](Graph& graph) { annotator.refresh(graph, sizes_were_bound); });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/model.h"
-#include "shape/facts.h"
+#include "shape/fact_cache.h"
 
 namespace onnxc::core {
 
@@ -19,6 +19,6 @@ void annotate_outputs(Model& model, const Facts& facts);
 // After edits: brings the declarations that exist up to date, and adds none but for inputs and outputs that lack one.
 // What cannot be derived, such as the result of an unknown operator, stays as declared. So do the model's outputs,
 // unless `sizes_were_bound`. A second call changes nothing.
-void refresh_declarations(Model& model, bool sizes_were_bound);
+void refresh_declarations(FactCache& cache, bool sizes_were_bound);
 
 }  // namespace onnxc::core

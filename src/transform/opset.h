@@ -9,8 +9,6 @@
 
 namespace onnxc::core {
 
-constexpr int kOldestOpset = 7;
-
 // Converts the graph, its subgraphs and the functions, and sets the lowest IR version that fits. Throws Error listing
 // every node that has no faithful form; the model is then unusable, so convert a clone if it must survive. A function
 // that can only be converted call by call is inlined, with a warning. `expand` is as below. The caller legalizes.

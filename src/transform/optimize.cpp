@@ -6,8 +6,8 @@
 #include "ir/verify.h"
 #include "ir/walk.h"
 #include "layout/layout.h"
+#include "rewrite/fixed_point.h"
 #include "rewrite/flatten_rows.h"
-#include "rewrite/rewriter.h"
 #include "rewrite/user/apply.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -36,22 +36,22 @@ void require_known_rules(const OptimizeOptions& options) {
   }
 }
 
-void settle(Model& model, const FactOptions& assumptions, Journal& journal) {
+void settle(FactCache& facts, Journal& journal) {
   // Layouts and rules lower different measures, so nothing proves that they agree; in practice they do at once.
   constexpr int kMaxAlternations = 8;
-  rewrite(model, Stage::simplify, assumptions, journal);
-  for (int i = 0; i < kMaxAlternations && choose_layouts(model, assumptions, journal); ++i) {
-    rewrite(model, Stage::simplify, assumptions, journal);
+  rewrite(facts, Stage::simplify, journal);
+  for (int i = 0; i < kMaxAlternations && choose_layouts(facts, journal); ++i) {
+    rewrite(facts, Stage::simplify, journal);
   }
   for (int i = 0; i < kMaxAlternations; ++i) {
     const int64_t earlier = journal.rewrites();
-    rewrite(model, Stage::finish, assumptions, journal);
-    for (int j = 0; j < kMaxAlternations && flatten_rows(model, assumptions, journal); ++j) {
-      rewrite(model, Stage::finish, assumptions, journal);
+    rewrite(facts, Stage::finish, journal);
+    for (int j = 0; j < kMaxAlternations && flatten_rows(facts, journal); ++j) {
+      rewrite(facts, Stage::finish, journal);
     }
     // The solver also gives its reasons, which a sweep forgets.
     const bool is_settled = journal.rewrites() == earlier && !journal.options().explain;
-    if (is_settled || !choose_layouts(model, assumptions, journal)) break;
+    if (is_settled || !choose_layouts(facts, journal)) break;
   }
 }
 
@@ -110,15 +110,18 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   if (options.opset >= opset) warnings = convert_opset(model, *options.opset, assumptions);
   pin_values(model, options.keep);
   if (options.opset && *options.opset < opset) {
-    rewrite(model, Stage::simplify, assumptions, journal);
+    FactCache facts(model, assumptions);
+    rewrite(facts, Stage::simplify, journal);
     warnings = convert_opset(model, *options.opset, assumptions);
   }
   apply_user_rules(model, assumptions, journal);
-  settle(model, assumptions, journal);
+  FactCache facts(model, assumptions);
+  settle(facts, journal);
   apply_user_rules(model, assumptions, journal);
+  if (!options.rules.empty()) facts.note_edit();
   remove_uncalled_functions(model);
   localize_returned_constants(model);
-  refresh_declarations(model, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
+  refresh_declarations(facts, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
     throw Error(cat("a bug in onnxc left the graph broken: ", fault));

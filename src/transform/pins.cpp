@@ -12,17 +12,6 @@ namespace {
 
 const OpName kPinOperator{"onnxc", "Pin", {}};
 
-Values values_defined_under(Graph& root) {
-  Values values;
-  for_each_graph(root, [&](const Graph& graph) {
-    values.insert(values.end(), graph.inputs().begin(), graph.inputs().end());
-    values.insert(values.end(), graph.initializers().begin(), graph.initializers().end());
-    for (const Node& node : graph.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  });
-  std::erase(values, nullptr);
-  return values;
-}
-
 // Training may update an initializer that the model refers to by name, so its readers must not see a constant.
 Node& hide_behind_pin(Value& value) {
   Graph& graph = value.graph();

@@ -33,7 +33,7 @@ bool dequantizes(const Rewriter& rw, const Node& node, const std::vector<Tensor>
 // op(constants) -> its result
 // Sound: the operator is deterministic, and a default that a caller can override is not a constant.
 bool fold_constants(Rewriter& rw, Node& node) {
-  const auto is_variable = [](const Value* input) { return input && !input->constant(); };
+  const auto is_variable = [](const Value* input) { return input && !input->is_constant(); };
   if (std::any_of(node.inputs().begin(), node.inputs().end(), is_variable) || !is_deterministic(node)) return false;
   std::vector<Tensor> operands;
   for (const Value* input : node.inputs()) operands.push_back(input ? input->constant() : Tensor());

@@ -124,8 +124,10 @@ void apply_user_rules(Model& model, const FactOptions& options, Journal& journal
   pass.settle(options);
   // Tidying would erase the reasons that the optimizer's other rules gave.
   const std::vector<DeclinedRewrite> reasons = journal.declined_so_far();
-  for (int round = 0; rewrite_with(tidying_rules(), model, Stage::simplify, options, journal); ++round) {
+  FactCache facts(model, options);
+  for (int round = 0; rewrite(facts, Stage::simplify, journal, tidying_rules()); ++round) {
     if (!pass.settle(options)) break;
+    facts.note_edit();
     if (round == kMaxUserSweeps) pass.stop_loop();
   }
   journal.restore_declined(reasons);
