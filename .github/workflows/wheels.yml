@@ -25,13 +25,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/download-artifact@v4
         with:
           name: sdist
       - run: tar -xzf onnxc-*.tar.gz --strip-components=1
+        shell: bash
       - uses: pypa/cibuildwheel@v3.1.0
       - uses: actions/upload-artifact@v4
         with:

@@ -40,8 +40,8 @@ void decode_attribute_kind(Attribute& attribute, std::string_view message) {
   for (const Field& field : Fields(message)) {
     if (field.tag == varint_tag(proto::attribute::type)) {
       attribute.kind = static_cast<AttrKind>(field.value);
-    } else if (held == AttrKind::undefined) {
-      held = kind_held_by(field);
+    } else {
+      held = std::max(held, kind_held_by(field));  // Not the first: saving sorts the fields.
     }
   }
   attribute.kind_omitted = attribute.kind == AttrKind::undefined;

@@ -5,6 +5,7 @@
 #include "ir/walk.h"
 #include "layout/apply.h"
 #include "layout/solver.h"
+#include "rewrite/failing_bodies.h"
 
 namespace onnxc::core {
 
@@ -17,6 +18,8 @@ bool choose_layouts(FactCache& cache, Journal& journal) {
       if (node.is(Op::Transpose)) transposes.push_back(&node);
     });
     if (transposes.empty()) continue;
+    const FrozenNodes frozen = nodes_behind_failures(cache);
+    if (std::ranges::any_of(transposes, [&](const Node* node) { return frozen.contains(*node); })) continue;
     // An edit to one root changes no fact of another.
     const Facts& facts = cache.current();
     // Runtimes keep extra precision between neighbouring float16 nodes, and a Transpose parts them.

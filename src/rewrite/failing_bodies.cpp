@@ -1,6 +1,7 @@
 #include "rewrite/failing_bodies.h"
 
 #include "ir/walk.h"
+#include "shape/lattice.h"
 
 namespace onnxc::core {
 namespace {
@@ -17,35 +18,65 @@ bool may_run(const Node& node, const Facts& facts) {
   return true;
 }
 
+// ONNX's inference reads these as if they were constants.
+Values small_integer_defaults(const Graph& graph) {
+  Values inputs = graph.true_inputs();
+  std::erase_if(inputs, [](const Value* input) {
+    const Tensor& tensor = input->initializer();
+    return !tensor || !is_integer(tensor.type()) || tensor.size() > kMaxTrackedElements;
+  });
+  return inputs;
+}
+
+std::vector<const Node*> failing_nodes(FactCache& cache) {
+  const Model& model = cache.model();
+  std::vector<const Node*> failing;
+  if (model.graph().has_subgraphs() && !cache.current().contradictions().empty()) {
+    // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
+    Facts facts(model, cache.options());
+    facts.infer_model();
+    for (const Contradiction& found : facts.contradictions()) {
+      if (found.conditional && may_run(*found.node, facts)) failing.push_back(found.node);
+    }
+  }
+  if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) {
+    Facts facts(model, cache.options());
+    for (const Value* input : defaults) facts.assume(input, fact_of_tensor(input->initializer()));
+    facts.infer_model();
+    for (const Contradiction& found : facts.contradictions()) {
+      if (!found.conditional) failing.push_back(found.node);
+    }
+  }
+  return failing;
+}
+
 }  // namespace
 
-std::vector<bool> nodes_behind_failures(FactCache& cache) {
-  const Model& model = cache.model();
-  if (!model.graph().has_subgraphs() || cache.current().contradictions().empty()) return {};
-  // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
-  Facts facts(model, cache.options());
-  facts.infer_model();
-  Values pending;
-  for (const Contradiction& found : facts.contradictions()) {
-    if (!found.conditional || !may_run(*found.node, facts)) continue;
-    pending.insert(pending.end(), found.node->inputs().begin(), found.node->inputs().end());
-  }
-  if (pending.empty()) return {};
-  std::vector<bool> behind(model.node_id_limit());
+void FrozenNodes::insert(const Node& node) {
+  by_id_.resize(node.model().node_id_limit());
+  by_id_[node.id()] = true;
+}
+
+FrozenNodes nodes_behind_failures(FactCache& cache) {
+  FrozenNodes frozen;
+  std::vector<const Node*> pending = failing_nodes(cache);
   while (!pending.empty()) {
-    const Value* value = pending.back();
+    const Node& node = *pending.back();
     pending.pop_back();
-    const Node* source = !value ? nullptr : value->is_input() ? value->graph().owner() : value->producer();
-    if (!source || behind[source->id()]) continue;
-    behind[source->id()] = true;
-    const Values read = values_read_by(*source);
-    pending.insert(pending.end(), read.begin(), read.end());
+    if (frozen.contains(node)) continue;
+    frozen.insert(node);
+    for (const Value* value : values_read_by(node)) {
+      const Node* source = value->is_input() ? value->graph().owner() : value->producer();
+      if (source) pending.push_back(source);
+    }
+    for (const Graph* body : node.subgraphs()) for_each_node(*body, [&](const Node& inner) { frozen.insert(inner); });
   }
+  if (frozen.empty()) return frozen;
   // Unrolling, inlining or hoisting would copy them out of their bodies, unmarked.
-  for_each_node(model.graph(), [&](const Node& node) {
-    if (behind[node.id()] && node.graph().owner()) behind[node.graph().owner()->id()] = true;
+  for_each_node(cache.model().graph(), [&](const Node& node) {
+    if (frozen.contains(node) && node.graph().owner()) frozen.insert(*node.graph().owner());
   });
-  return behind;
+  return frozen;
 }
 
 }  // namespace onnxc::core

@@ -55,15 +55,17 @@ std::optional<Ints> constant_target(const std::optional<Shape>& from, const Shap
   return target;
 }
 
-std::optional<Reshaping> plan_reshaping(const std::optional<Shape>& from, const Shape& to, int proved_free_axis) {
+std::optional<Reshaping> plan_reshaping(const Rewriter& rw, const std::optional<Shape>& from, const Shape& to,
+                                        int proved_free_axis) {
   if (from) {
     if (*from == to) return Reshaping{Op::Identity, {}};
     if (auto axes = unit_axes_between(*from, to)) return Reshaping{Op::Squeeze, std::move(*axes)};
     if (auto axes = unit_axes_between(to, *from)) return Reshaping{Op::Unsqueeze, std::move(*axes)};
   }
   if (auto target = constant_target(from, to, proved_free_axis)) return Reshaping{Op::Reshape, std::move(*target)};
-  if (const auto axis = from ? flatten_axis(*from, to) : std::nullopt) return Reshaping{Op::Flatten, {*axis}};
-  return std::nullopt;
+  if (!from || rw.opset() < 9) return std::nullopt;  // Flatten took only floats then.
+  const std::optional<int64_t> axis = flatten_axis(*from, to);
+  return axis ? std::optional(Reshaping{Op::Flatten, {*axis}}) : std::nullopt;
 }
 
 Value* emit_reshaping(Rewriter& rw, Value* data, const Reshaping& plan) {

@@ -15,7 +15,8 @@ struct Reshaping {
   Op op;      // Identity for no node at all, Squeeze, Unsqueeze, Flatten or Reshape.
   Ints list;  // The axes, the one axis or the target.
 };
-std::optional<Reshaping> plan_reshaping(const std::optional<Shape>& from, const Shape& to, int proved_free_axis = -1);
+std::optional<Reshaping> plan_reshaping(const Rewriter& rw, const std::optional<Shape>& from, const Shape& to,
+                                        int proved_free_axis = -1);
 Value* emit_reshaping(Rewriter& rw, Value* data, const Reshaping& plan);
 
 // Where a Reshape's target has its -1; -1 if it has none or is another operator.

@@ -91,7 +91,6 @@ int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }
 bool Rewriter::sweep() {
   if (sweep_.follows_edits) pool_.take_in_constant_nodes();
   states_.resize(root_.model().node_id_limit());
-  for (size_t id = 0; id < sweep_.frozen.size(); ++id) states_[id].frozen = sweep_.frozen[id];
   sweep_graph(root_);
   for_each_graph(root_, [](Graph& graph) { graph.remove_unused_initializers(); });
   return changed_;
@@ -119,7 +118,7 @@ void Rewriter::sweep_graph(Graph& graph) {
 
 void Rewriter::infer(Node& node) {
   const bool consistent = facts_.infer(node);
-  state(node).trusted = consistent && !state(node).frozen && is_well_formed(node);
+  state(node).trusted = consistent && !sweep_.frozen.contains(node) && is_well_formed(node);
 }
 
 void Rewriter::visit(Node& node) {

@@ -10,6 +10,7 @@
 
 #include "ops/emitter.h"
 #include "rewrite/constant_pool.h"
+#include "rewrite/failing_bodies.h"
 #include "rewrite/journal.h"
 #include "rewrite/memo.h"
 #include "rewrite/rule.h"
@@ -23,7 +24,7 @@ using RuleIndex = std::vector<std::vector<const Rule*>>;
 struct Sweep {
   RuleIndex rules;
   int64_t rewrite_limit = 0;  // Of the journal's count. Passing it means that some rules undo each other.
-  std::vector<bool> frozen;   // By node id: those that no rule sees.
+  FrozenNodes frozen;         // No rule sees these.
   // Whether anything but a sweep has edited the model last, and may have left dead nodes or Constant nodes.
   bool follows_edits = true;
 };
@@ -77,7 +78,7 @@ class Rewriter : public Emitter {
 
  private:
   struct NodeState {
-    bool visited : 1, trusted : 1, queued : 1, frozen : 1;
+    bool visited : 1, trusted : 1, queued : 1;
   };
   NodeState& state(const Node& node);
   void erase_dead_nodes(Graph& graph);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ir/walk.h"
+#include "rewrite/failing_bodies.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -58,7 +59,8 @@ bool declares_more_than_its_interface(const Graph& graph) {
 
 class Annotator {
  public:
-  Annotator(const Model& model, const Facts& facts) : facts_(facts) {
+  Annotator(const Model& model, const Facts& facts, FrozenNodes frozen = {})
+      : facts_(facts), frozen_(std::move(frozen)) {
     for (const Value* input : model.graph().true_inputs()) {
       const Type* type = input->declared_type();
       const std::optional<Shape>& shape = facts.of(input).shape;
@@ -79,6 +81,7 @@ class Annotator {
   }
 
   void refresh(Graph& graph, bool sizes_were_bound) const {
+    if (graph.owner() && frozen_.contains(*graph.owner())) return;
     update_values(graph, false);
     for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, graph.owner() || sizes_were_bound);
   }
@@ -91,6 +94,7 @@ class Annotator {
       if (value->declared && !value->is_input() && value->initializer()) update(value->declared, value, false);
     }
     for (const Node& node : graph.nodes()) {
+      if (frozen_.contains(node)) continue;
       for (Value* output : node.outputs()) {
         if (output && (declare_all || output->declared)) update(output->declared, output, false);
       }
@@ -147,6 +151,7 @@ class Annotator {
   }
 
   const Facts& facts_;
+  FrozenNodes frozen_;
   std::map<std::string, Expr> input_dims_;
 };
 
@@ -192,7 +197,9 @@ void refresh_declarations(FactCache& cache, bool sizes_were_bound) {
   if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return;
   // A declaration must hold without our assumptions.
   FactCache plain(model, {});
-  const Annotator annotator(model, (cache.options().assume_nonempty ? plain : cache).current());
+  FactCache& facts = cache.options().assume_nonempty ? plain : cache;
+  FrozenNodes frozen = nodes_behind_failures(facts);
+  const Annotator annotator(model, facts.current(), std::move(frozen));
   for_each_graph(model.graph(), [&](Graph& graph) { annotator.refresh(graph, sizes_were_bound); });
 }
 

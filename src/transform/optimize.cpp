@@ -9,11 +9,14 @@
 #include "rewrite/fixed_point.h"
 #include "rewrite/flatten_rows.h"
 #include "rewrite/user/apply.h"
+#include "rewrite/user/pattern.h"
 #include "support/progress.h"
 #include "support/text.h"
 #include "transform/annotate.h"
 #include "transform/bind_sizes.h"
 #include "transform/inline.h"
+#include "transform/kernel_choices.h"
+#include "transform/onnx_inference.h"
 #include "transform/opset.h"
 #include "transform/pins.h"
 
@@ -26,8 +29,9 @@ void require_known_rules(const OptimizeOptions& options) {
   const auto is_known = [&](const std::string& name) { return std::count(known.begin(), known.end(), name) > 0; };
   for (const RuleInfo& rule : list_rules()) known.push_back(rule.name);
   for (const UserRule& rule : options.rules) {
-    if (is_known(rule.name())) throw UsageError(cat("two rules are named ", quote(rule.name())));
-    known.push_back(rule.name());
+    const std::string& name = UserRuleAccess::pattern(rule).name();
+    if (is_known(name)) throw UsageError(cat("two rules are named ", quote(name)));
+    known.push_back(name);
   }
   for (const auto* names : {&options.skip, &options.only}) {
     for (const std::string& name : *names) {
@@ -109,6 +113,8 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   std::vector<Diagnostic> warnings;
   if (options.opset >= opset) warnings = convert_opset(model, *options.opset, assumptions);
   pin_values(model, options.keep);
+  const std::optional<KernelChoices> kernel_choices =
+      options.exact ? std::optional(KernelChoices(model)) : std::nullopt;
   if (options.opset && *options.opset < opset) {
     FactCache facts(model, assumptions);
     rewrite(facts, Stage::simplify, journal);
@@ -119,9 +125,11 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   settle(facts, journal);
   apply_user_rules(model, assumptions, journal);
   if (!options.rules.empty()) facts.note_edit();
+  if (kernel_choices) kernel_choices->restore(facts);
   remove_uncalled_functions(model);
   localize_returned_constants(model);
   refresh_declarations(facts, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
+  suit_onnx_inference(facts);
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
     throw Error(cat("a bug in onnxc left the graph broken: ", fault));

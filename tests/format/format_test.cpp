@@ -73,6 +73,13 @@ TEST(Format, LonePartsRoundTrip) {
   EXPECT_EQ(to_string(read_type(serialize(parse_type("seq(float[N,3])")))), "seq(float[N,3])");
 }
 
+TEST(Format, AnAttributeWithoutAKindKeepsItsValueWhateverTheOrderOfItsFields) {
+  Model model;
+  const Attribute first = read_attribute(model, "\x40\x02\x18\x07");  // The list [2], then the integer 7.
+  EXPECT_EQ(first.integers(), Ints{2});
+  EXPECT_EQ(read_attribute(model, serialize(first)).integers(), Ints{2});
+}
+
 TEST(Format, AnEditedFieldReplacesAnEmptyOne) {
   const Loaded loaded = load_graph_text("g (x) => (y) { [] y = Neg (x) }");
   Node& node = *loaded.model->graph().first_node();

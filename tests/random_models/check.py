@@ -10,7 +10,7 @@ from .case import Case
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
-EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined", "no kernel")
+EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined", "breaks the standard", "no kernel")
 
 
 class Verdict(NamedTuple):
@@ -117,7 +117,7 @@ def _compare(case, expected, original, result, optimizer):
             not exact
             and any(
                 explains(original, feed, want, got, precision=precision)
-                for explains in (excuses.ill_conditioned, excuses.cancelled)
+                for explains in (excuses.ill_conditioned, excuses.cancelled, excuses.overflowed)
             )
             and _only_rounding(case, original, feed, want, optimizer, precision)
         ):
@@ -130,6 +130,20 @@ def _compare(case, expected, original, result, optimizer):
 
 
 def check(case, optimizer=run_onnxc):
+    verdict = _check_all_feeds(case, optimizer)
+    if not verdict.failed:
+        return verdict
+    completed, _ = complete(case)
+    original = completed.model.SerializeToString()
+    with np.errstate(all="ignore"):
+        lawful = [feed for feed in completed.feeds if not excuses.breaks_the_standard(original, feed)]
+    if len(lawful) == len(completed.feeds):
+        return verdict
+    again = _check_all_feeds(Case(completed.model, lawful, case.options), optimizer) if lawful else Verdict(PASSED)
+    return again._replace(trial=None) if again.failed else Verdict("breaks the standard", verdict.detail, verdict.fired)
+
+
+def _check_all_feeds(case, optimizer):
     completed = complete(case)
     if isinstance(completed, str):
         return Verdict(DROPPED, completed)

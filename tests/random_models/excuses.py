@@ -1,16 +1,25 @@
 """Decides whether a difference is the optimizer's doing. Each excuse needs evidence from the original model."""
 
 import ctypes
+import re
 
 import numpy as np
 import onnx
 
 from . import oracle
 from .graphs import graphs
+from .reference import run_reference
 
 _JITTERS = 16
 _ULPS = 4
 _M_PERTURB = -6
+# NumPy's words for parts that do not fit, an axis that is not there, and a -1 beside a literal 0.
+_MISFITS = re.compile(
+    "except for the concatenation axis must match|must have same number of dimensions"
+    "|all input arrays must have the same shape"
+    "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
+    "|cannot reshape array of size 0"
+)
 
 
 def coarsest_float(model):
@@ -31,36 +40,61 @@ def _attribute(node, name):
     return next((attribute for attribute in node.attribute if attribute.name == name), None)
 
 
+def breaks_the_standard(original, feed):
+    """The reference implementation refuses operands that ONNX Runtime lets pass, as it does when they are empty."""
+    error = run_reference(original, feed)
+    while isinstance(error, Exception):
+        if _MISFITS.search(str(error)):
+            return True
+        error = error.__cause__
+    return False
+
+
 def undefined(original, feed, want, got):
     """The standard gives no result here, so the runtime's own is an accident of its kernels."""
-    nodes, arrays = _nodes(original), feed.values()
+    nodes = _nodes(original)
     # Nor does it give the shape of what a Loop of no trips stacks.
     pairs = zip(oracle.tensors(want), oracle.tensors(got), strict=False)
     reshaped = [(a, b) for a, b in pairs if a.shape != b.shape]
     if reshaped and any(node.op_type == "Loop" and len(node.output) > len(node.input) - 2 for node in nodes):
-        return all(a.ndim == b.ndim > 1 and len(a) == len(b) == 0 for a, b in reshaped)
-    if any(node.op_type == "MaxPool" for node in nodes):
-        return any(array.dtype.kind == "f" and not np.isfinite(array).all() for array in arrays)
-    # A target with both 0 and -1 is invalid under allowzero; the reference implementation refuses it.
-    literal_zeros = any(getattr(_attribute(node, "allowzero"), "i", 0) for node in nodes)
-    return literal_zeros and any(a.size == 0 for a in arrays) and oracle.run_reference(original, feed) is None
+        return all(a.ndim == b.ndim > 1 and a.size == b.size == 0 for a, b in reshaped)
+    is_finite = all(np.isfinite(array).all() for array in feed.values() if array.dtype.kind == "f")
+    return not is_finite and any(node.op_type == "MaxPool" for node in nodes)
 
 
 def lacks_random_kernels(options, error):
     """ONNX Runtime has no random operators from opset 22 on; converting to it warns of that."""
-    return options.get("opset", 0) >= 22 and "Could not find an implementation for Random" in str(error)
+    return options.get("opset", 0) >= 22 and bool(re.search("implementation for (Random|Bernoulli)", str(error)))
+
+
+def _largest_operand(original, feed, operators=None):
+    """The largest finite float in a first operand of these operators, or of any."""
+    model = onnx.ModelProto.FromString(original)
+    readers = [node for node in model.graph.node if not operators or node.op_type in operators]
+    del model.graph.output[:]
+    names = {node.input[0] for node in readers if node.input and node.input[0]}
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(names))
+    (operands,) = oracle.run(model.SerializeToString(), [feed])
+    floats = [] if isinstance(operands, Exception) else [t for t in oracle.tensors(operands) if t.dtype.kind == "f"]
+    return max((np.abs(t[np.isfinite(t)]).max(initial=0) for t in floats), default=0)
+
+
+def overflowed(original, feed, want, got, *, precision):
+    """The original computes with numbers next to the largest float, and each element that differs overflows in one."""
+    if oracle.layouts(want) != oracle.layouts(got) or _largest_operand(original, feed) < np.finfo("float32").max / 4:
+        return False
+    pairs = zip(oracle.tensors(want), oracle.tensors(got), strict=True)
+    return not any(
+        (oracle.differing(a, b, exact=False, precision=precision) & np.isfinite(a) & np.isfinite(b)).any()
+        for a, b in pairs
+    )
 
 
 def cancelled(original, feed, want, got, *, precision):
     """The results are the small remainder of large numbers, and differ by no more than the last bits of those."""
-    model = onnx.ModelProto.FromString(original)
-    sums = {node.input[0] for node in model.graph.node if node.op_type in ("Add", "Sub")}
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(sums))
-    (terms,) = oracle.run(model.SerializeToString(), [feed])
-    if isinstance(terms, Exception) or oracle.layouts(want) != oracle.layouts(got):
+    if oracle.layouts(want) != oracle.layouts(got):
         return False
-    largest = max((np.abs(t[np.isfinite(t)]).max(initial=0) for t in terms if t.dtype.kind == "f"), default=0)
+    largest = _largest_operand(original, feed, ("Add", "Sub"))
     for a, b in zip(oracle.tensors(want), oracle.tensors(got), strict=True):
         wrong = oracle.differing(a, b, exact=False, precision=precision)
         if wrong.any() and not (
@@ -86,11 +120,10 @@ def not_deterministic(original, feed, want):
 
 def runtime_is_wrong(original, result, feed, want, got, *, exact, precision):
     """The reference implementation finds the two models equal, and ONNX Runtime wrong about the original."""
-    before, after = (
-        oracle.run_reference(original, feed),
-        oracle.run_reference(result, feed),
-    )
-    if before is None or after is None or oracle.difference(before, after, exact=exact, precision=precision):
+    before, after = run_reference(original, feed), run_reference(result, feed)
+    if isinstance(before, Exception) or isinstance(after, Exception):
+        return False
+    if oracle.difference(before, after, exact=exact, precision=precision):
         return False
     # ONNX Runtime computes runs of float16 nodes in float32, so there even its last bits are its own.
     if exact and precision == "float16":

@@ -1,12 +1,9 @@
-"""Runs models on ONNX Runtime and on the reference implementation, and compares results."""
-
-import warnings
+"""Runs models on ONNX Runtime, and compares results."""
 
 import numpy as np
 import onnx
 import onnxruntime as ort
 from onnx import helper
-from onnx.reference import ReferenceEvaluator
 
 _TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
 
@@ -32,16 +29,6 @@ def run(encoded, feeds):
         except Exception as error:
             results.append(error)
     return results
-
-
-def run_reference(encoded, feed):
-    """The outputs, or None where the reference implementation gives up."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded)).run(None, feed)
-    except Exception:
-        return None
 
 
 def checker_error(encoded):

@@ -3,6 +3,7 @@
 
 #include "layout/operators/entries.h"
 #include "ops/emitter.h"
+#include "rewrite/match.h"
 
 namespace onnxc::core::layout {
 namespace {
@@ -115,7 +116,9 @@ void cross_arg_extreme(Survey& survey) {
 void cross_global_average_pool(Survey& survey) {
   Node& node = survey.node;
   if (survey.rank(node.input(0)) < 3 || !survey.may_round() || survey.has_dequantized_input()) return;
-  const auto stays_a_pool = [](const Axes& order) { return order[0] + order[1] == 1; };
+  // ONNX Runtime's pool takes an empty batch, but no empty channel axis.
+  const bool may_swap = is_positive(survey.shape(node.input(0))[0]);
+  const auto stays_a_pool = [=](const Axes& order) { return order[0] + order[1] == 1 && (order[0] == 0 || may_swap); };
   Crossing& crossing = survey.add_same_axes();
   crossing.price = [=](const Axes& order) { return Price{stays_a_pool(order) ? 0 : 1}; };
   crossing.rewrite = [&node, stays_a_pool](const Axes& order) {

@@ -4,6 +4,7 @@
 
 #include "layout/operators/entries.h"
 #include "ops/traits.h"
+#include "rewrite/match.h"
 #include "support/text.h"
 
 namespace onnxc::core::layout {
@@ -150,6 +151,11 @@ void cross_einsum(Survey& survey) {
   Node& node = survey.node;
   const std::vector<std::string> terms = einsum_terms(node);
   if (std::ssize(terms) != node.input_count() + 1 || !survey.may_round()) return;
+  // ONNX Runtime dies of a division by zero when an equation makes it transpose an empty tensor.
+  const auto has_elements = [&](const Value* input) {
+    return survey.rank(input) >= 0 && std::ranges::all_of(survey.shape(input), is_positive);
+  };
+  if (!std::ranges::all_of(node.inputs(), has_elements)) return;
   for (int i = 0; i < std::ssize(terms); ++i) {
     const std::string& term = terms[i];
     const bool is_result = i == node.input_count();

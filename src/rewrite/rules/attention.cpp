@@ -166,8 +166,9 @@ bool fold_heads_into_attention(Rewriter& rw, Node& reshape) {
     return false;
   const Shape& heads = *rw.shape(attention->output());
   const auto& to = rw.shape(reshape.output());
-  const auto plan = to ? plan_reshaping(Shape{heads[0], heads[2], heads[1] * heads[3]}, *to, free_axis_of(rw, reshape))
-                       : std::nullopt;
+  const auto plan =
+      to ? plan_reshaping(rw, Shape{heads[0], heads[2], heads[1] * heads[3]}, *to, free_axis_of(rw, reshape))
+         : std::nullopt;
   Values inputs = attention->inputs();
   if (!plan ||
       !std::all_of(inputs.begin(), inputs.begin() + 3, [&](Value* input) { return merged_heads(rw, input, true); }))
@@ -196,7 +197,7 @@ bool split_packed_heads(Rewriter& rw, Node& transpose) {
     return false;
   if (!std::all_of(readers.begin(), readers.end(), picks_part) || !is_common_float(rw.type(transpose.output())))
     return false;
-  const auto plan = plan_reshaping(rw.shape(reshape->input(0)), {packed[0], packed[1], parts * heads, packed[4]});
+  const auto plan = plan_reshaping(rw, rw.shape(reshape->input(0)), {packed[0], packed[1], parts * heads, packed[4]});
   if (!plan) return false;
   const Values results = rw.split(rw.transpose(emit_reshaping(rw, reshape->input(0), *plan), kSwapSequenceAndHeads), 1,
                                   Ints(parts, heads));

@@ -40,7 +40,7 @@ class Rebatching {
   std::optional<Reshaping> plan_for(const Node& reshape) const {
     Shape shape = to_;
     shape.insert(shape.end(), rw_.shape(reshape.output())->end() - 2, rw_.shape(reshape.output())->end());
-    return plan_reshaping(rw_.shape(reshape.input(0)), shape);
+    return plan_reshaping(rw_, rw_.shape(reshape.input(0)), shape);
   }
 
   bool keeps_matrices_apart(const Node& node) const {

@@ -67,7 +67,7 @@ bool simplify_expands(Rewriter& rw, Node& expand) {
   const auto& from = rw.shape(expand.input(0));
   const auto& to = rw.shape(expand.output());
   if (!from || !to) return false;
-  if (const auto plan = plan_reshaping(from, *to);
+  if (const auto plan = plan_reshaping(rw, from, *to);
       plan && plan->op == Op::Unsqueeze && std::equal(from->rbegin(), from->rend(), to->rbegin())) {
     return rw.replace(expand, emit_reshaping(rw, expand.input(0), *plan));
   }

@@ -86,7 +86,7 @@ bool hoist_reshapes_over_concat(Rewriter& rw, Node& concat) {
   for (int i = static_cast<int>(joined.size()) - 1; i >= 0; --i) {
     if (product({joined.begin(), joined.begin() + i}) != outer) continue;
     joined[i] = joined[i] * concat.input_count();
-    const auto plan = plan_reshaping(joined, *to);
+    const auto plan = plan_reshaping(rw, joined, *to);
     return plan && rw.replace(concat, emit_reshaping(rw, rw.concat(std::move(sources), i), *plan));
   }
   return false;

@@ -113,7 +113,7 @@ bool reshape_unit_gathers(Rewriter& rw, Node& gather) {
   if (!index || (*index != 0 && *index != -1) || !to ||
       constant_dim(rw, gather.input(0), gather.int_attribute("axis", 0)) != 1)
     return false;
-  const auto plan = plan_reshaping(rw.shape(gather.input(0)), *to);
+  const auto plan = plan_reshaping(rw, rw.shape(gather.input(0)), *to);
   return plan && rw.replace(gather, emit_reshaping(rw, gather.input(0), *plan));
 }
 
@@ -130,7 +130,7 @@ bool gather_concat_parts(Rewriter& rw, Node& gather) {
   int64_t offset = 0;
   for (int i = 0; i < concat->input_count(); offset += (*sizes)[i++]) {
     if ((*sizes)[i] != std::ssize(*indices) || *indices != iota((*sizes)[i], offset)) continue;
-    const auto plan = plan_reshaping(rw.shape(concat->input(i)), *rw.shape(gather.output()));
+    const auto plan = plan_reshaping(rw, rw.shape(concat->input(i)), *rw.shape(gather.output()));
     return plan && rw.replace(gather, emit_reshaping(rw, concat->input(i), *plan));
   }
   return false;

@@ -115,11 +115,12 @@ struct Movement {
   }
 };
 
-std::optional<Movement> plan_movement(Digits digits, const Shape& from, const Shape& to, int free_axis) {
+std::optional<Movement> plan_movement(const Rewriter& rw, Digits digits, const Shape& from, const Shape& to,
+                                      int free_axis) {
   std::optional<Movement> best;
   const auto offer = [&](const Shape& shape, const Ints& permutation) {
-    const auto first = plan_reshaping(from, shape);
-    const auto last = plan_reshaping(permutation.empty() ? shape : in_order(shape, permutation), to, free_axis);
+    const auto first = plan_reshaping(rw, from, shape);
+    const auto last = plan_reshaping(rw, permutation.empty() ? shape : in_order(shape, permutation), to, free_axis);
     if (!first || !last) return;
     const Movement movement{*first, permutation, *last};
     if (!best || movement.nodes() < best->nodes()) best = movement;
@@ -160,7 +161,7 @@ bool shorten_movements(Rewriter& rw, Node& root) {
       return digits.transpose(*rw.shape(node->input(0)), *permutation_behind(rw, node->output()));
     });
     if (!followed || transposes == 0) continue;
-    const auto plan = plan_movement(digits, *rw.shape(source), *to, free_axis_of(rw, root));
+    const auto plan = plan_movement(rw, digits, *rw.shape(source), *to, free_axis_of(rw, root));
     if (!plan || plan->nodes() >= std::ssize(chain) + (transposes > 1 ? 1 : 0)) continue;
     Value* value = emit_reshaping(rw, source, plan->first);
     if (!plan->permutation.empty()) value = rw.transpose(value, plan->permutation);

@@ -44,7 +44,7 @@ bool collapse_reshapes(Rewriter& rw, Node& outer) {
   if (undoes(outer, *outer.input(0)->producer())) return rw.replace(outer, sources.front());
   if (const auto& to = rw.shape(outer.output())) {
     for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-      const auto plan = plan_reshaping(rw.shape(*source), *to, free_axis_of(rw, outer));
+      const auto plan = plan_reshaping(rw, rw.shape(*source), *to, free_axis_of(rw, outer));
       if (plan && rw.has(plan->op, rw.type(*source))) return rw.replace(outer, emit_reshaping(rw, *source, *plan));
     }
   }
@@ -78,7 +78,7 @@ bool merge_reshapes_across_elementwise(Rewriter& rw, Node& outer) {
   }
   const auto& to = rw.shape(outer.output());
   if (steps.empty() || !inner || !is_reshape_like(inner->op()) || !to) return false;
-  const auto plan = plan_reshaping(rw.shape(inner->input(0)), *to, free_axis_of(rw, outer));
+  const auto plan = plan_reshaping(rw, rw.shape(inner->input(0)), *to, free_axis_of(rw, outer));
   if (!plan || !rw.has(plan->op, rw.type(outer.output()))) return false;
   Value* value = inner->input(0);
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {

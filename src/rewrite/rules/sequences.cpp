@@ -54,7 +54,7 @@ bool concat_known_sequences(Rewriter& rw, Node& node) {
     Shape stacked = *joined;
     stacked.insert(stacked.begin() + *position, std::ssize(*items));
     (*joined)[*position] = (*joined)[*position] * std::ssize(*items);
-    if (const auto plan = plan_reshaping(joined, stacked))
+    if (const auto plan = plan_reshaping(rw, joined, stacked))
       return rw.replace(node, emit_reshaping(rw, rw.concat(*items, *position), *plan));
   }
   if (std::count_if(items->begin(), items->end(), [](const Value* item) { return !item->constant(); }) > 1) {

@@ -46,7 +46,7 @@ bool fold_reshape_targets(Rewriter& rw, Node& reshape) {
   const auto& to = rw.shape(reshape.output());
   if (reshape.input(1)->constant() || !to) return false;
   Value* data = reshape.input(0);
-  if (const auto plan = plan_reshaping(rw.shape(data), *to, free_axis_of(rw, reshape))) {
+  if (const auto plan = plan_reshaping(rw, rw.shape(data), *to, free_axis_of(rw, reshape))) {
     return rw.replace(reshape, emit_reshaping(rw, data, *plan));
   }
   const std::optional<Entries> target = least_dynamic_target(rw, reshape, *to);

@@ -154,7 +154,7 @@ bool replace_by_gather(Rewriter& rw, Node& root, Value* source, const RowOrder& 
   const Ints index_dims = in_result && in_result->first == axis ? in_result->dims : Ints{count};
   Shape gathered = view;
   gathered.insert(gathered.erase(gathered.begin() + axis), index_dims.begin(), index_dims.end());
-  const auto first = plan_reshaping(from, view), last = plan_reshaping(gathered, to, free_axis_of(rw, root));
+  const auto first = plan_reshaping(rw, from, view), last = plan_reshaping(rw, gathered, to, free_axis_of(rw, root));
   if (!first || !last || (first->op != Op::Identity ? 2 : 1) + (last->op != Op::Identity ? 1 : 0) >= old_nodes)
     return false;
   if (4 * count > rw.growth_limit()) return false;

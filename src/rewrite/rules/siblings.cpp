@@ -119,7 +119,7 @@ bool hoist_reshapes_over_split(Rewriter& rw, Node& reshape) {
     if (rw.shape(readers[i]->output()) != shape) return false;
   }
   shape[*axis] = total;
-  const auto plan = plan_reshaping(rw.shape(split->input(0)), shape);
+  const auto plan = plan_reshaping(rw, rw.shape(split->input(0)), shape);
   if (!plan) return false;
   rw.set_position(*reshape.input(0)->producer());
   const Values parts = rw.split(emit_reshaping(rw, split->input(0), *plan), *axis, *counts);

@@ -119,7 +119,7 @@ bool concat_slice_assignments(Rewriter& rw, Node& scatter) {
   if (scatter.string_attribute("reduction", "none") != "none") return rw.decline("it accumulates");
   const int64_t size = block->axis ? *shape[*block->axis].constant() : 0;
   if (block->axis) shape[*block->axis] = block->count;
-  const std::optional<Reshaping> plan = plan_reshaping(rw.shape(updates), shape);
+  const std::optional<Reshaping> plan = plan_reshaping(rw, rw.shape(updates), shape);
   if (!plan) return false;
   Value* assigned = emit_reshaping(rw, updates, *plan);
   if (!block->axis) return rw.replace(scatter, assigned);

@@ -78,7 +78,11 @@ void Converter::convert(Node& node, int opset) {
     convert(*body, opset);
   }
   if (!node.domain().empty() || node.callee()) return;
-  const bool is_listed = std::find(options_.expand.begin(), options_.expand.end(), node.op()) != options_.expand.end();
+  const ElemType type = knowledge_.of(node.input(0)).elem;
+  // What we write out ourselves should run wherever any opset would have run it.
+  const bool would_stop_running =
+      runs_by_definition(node.op(), type, origin_ ? 18 : opset) && !runs_by_definition(node.op(), type, target);
+  const bool is_listed = would_stop_running || std::ranges::count(options_.expand, node.op()) > 0;
   // What we wrote ourselves still has its types checked.
   const bool is_right = find_schema(node.op(), opset) == find_schema(node.op(), target) && !origin_;
   if (!is_listed && is_right && (opset == target || find_schema(node.op(), opset) || has_no_versions(node))) return;

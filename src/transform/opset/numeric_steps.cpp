@@ -10,7 +10,9 @@ namespace {
 void bounds_to_inputs(Lowering& cx) {
   for (const int position : {1, 2}) {
     const char* const name = position == 1 ? "min" : "max";
-    if (cx.subject().attribute(name)) cx.subject().set_input(position, cx.like(cx.input(0), cx.real(name)));
+    // The attributes default to the limits of float, which in float16 are infinite; the inputs to the type's own.
+    if (cx.subject().attribute(name) || cx.fact(cx.input(0)).elem == ElemType::float16)
+      cx.subject().set_input(position, cx.like(cx.input(0), cx.real(name)));
     cx.subject().remove_attribute(name);
   }
 }

@@ -1,4 +1,7 @@
 // Versions that the standard has and ONNX Runtime's CPU kernels lack. Stepping up to one would stop a model that ran.
+#include <algorithm>
+#include <array>
+
 #include "support/text.h"
 #include "transform/opset/converter.h"
 #include "transform/opset/steps.h"
@@ -67,6 +70,7 @@ void roi_align_by_sampling(Lowering& cx) {
 }
 
 constexpr Step kRuntimeGapSteps[] = {
+    {Op::Bernoulli, 22, warn_of_missing_kernel, nullptr},
     {Op::GlobalLpPool, 22, warn_of_missing_kernel, nullptr},
     {Op::MaxRoiPool, 22, warn_of_missing_kernel, nullptr},
     {Op::Multinomial, 22, warn_of_missing_kernel, nullptr},
@@ -80,5 +84,12 @@ constexpr Step kRuntimeGapSteps[] = {
 }  // namespace
 
 std::span<const Step> runtime_gap_steps() { return kRuntimeGapSteps; }
+
+bool runs_by_definition(Op op, ElemType type, int opset) {
+  constexpr std::array kActivations{Op::Elu,  Op::HardSigmoid, Op::HardSwish, Op::LeakyRelu,      Op::Mish,
+                                    Op::Selu, Op::Softplus,    Op::Softsign,  Op::ThresholdedRelu};
+  return type == ElemType::float64 && opset <= 18 && opset >= (op == Op::LeakyRelu ? 16 : 18) &&
+         std::ranges::count(kActivations, op) > 0;
+}
 
 }  // namespace onnxc::core

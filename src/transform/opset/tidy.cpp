@@ -21,6 +21,8 @@ Tensor folded(const Lowering& cx, const Node& node) {
     if (input && !inputs.back()) return {};
     if (input) bytes += inputs.back().byte_size();
   }
+  // Whether the last bits may change is the optimizer's to decide.
+  if (!inputs.empty() && inputs[0] && !evaluates_exactly(node.op(), inputs[0].type())) return {};
   // A weight behind DequantizeLinear or Cast is meant to stay narrow.
   if (bytes > kLargestFold) return {};
   const std::optional<std::vector<Tensor>> results = evaluate(node, inputs, kLargestFold);

@@ -1,0 +1,25 @@
+// KernelChoices: for --exact, keeps ONNX Runtime on the code paths that it took for the input.
+//
+// It packs a constant right factor of a product, and then sums in another order. It writes a Scan's rows straight into
+// the stack, where their alignment decides which elements are approximated in vector registers. An Identity hides both.
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "shape/fact_cache.h"
+
+namespace onnxc::core {
+
+class KernelChoices {
+ public:
+  explicit KernelChoices(Model& model);
+  // After the rewrites.
+  void restore(FactCache& cache) const;
+
+ private:
+  std::vector<Node*> products_of_computed_factors_;
+  std::unordered_set<const Value*> direct_rows_;
+};
+
+}  // namespace onnxc::core

@@ -1,0 +1,12 @@
+// Spells a few operators so that ONNX's own inference, which the official checker and ONNX Runtime run, gets them
+// right. An input may have passed only because that inference knew too little, and a simpler graph tells it more.
+#pragma once
+
+#include "shape/fact_cache.h"
+
+namespace onnxc::core {
+
+// The last edit before legalizing, as rules would undo some of it. Changes no value.
+void suit_onnx_inference(FactCache& cache);
+
+}  // namespace onnxc::core

@@ -1,0 +1,75 @@
+"""Runs models on `onnx.reference`, with a Loop and a Scan that cover the forms which its own do not."""
+
+import itertools
+import warnings
+
+import numpy as np
+import onnx
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+
+
+class _WithBody(OpRun):
+    def need_context(self):
+        return True
+
+    def _call_body(self, arguments, context, attributes):
+        visible = (context or {}) | dict(zip(self.body.input_names, arguments, strict=True))
+        return self.body.run(None, visible, attributes=attributes)
+
+
+def _stacked(rows, axis=0):
+    return np.stack(rows, axis) if rows else np.empty(0)  # The standard gives no shape for a stack of nothing.
+
+
+class Loop(_WithBody):
+    def _run(self, limit=None, condition=None, *state, context=None, attributes=None, **_):
+        going, carried = np.array(True) if condition is None else condition, len(state)
+        stacks = [[] for _ in self.body.output_names[1 + carried :]]
+        for trip in itertools.count() if limit is None else range(limit.item()):
+            if not going:
+                break
+            going, *results = self._call_body([np.array(trip), going, *state], context, attributes)
+            state = results[:carried]
+            for rows, row in zip(stacks, results[carried:], strict=True):
+                rows.append(row)
+        return (*state, *map(_stacked, stacks))
+
+
+class Scan(_WithBody):
+    def _setting(self, name, place):
+        listed = next((attribute.ints for attribute in self.onnx_node.attribute if attribute.name == name), None)
+        return listed[place] if listed else 0
+
+    def _in_order(self, rows, side, place):
+        return rows[::-1] if self._setting(f"scan_{side}_directions", place) else rows
+
+    def _run(self, *operands, num_scan_inputs=None, context=None, attributes=None, **_):
+        carried = len(operands) - num_scan_inputs
+        state, stacks = operands[:carried], [[] for _ in self.body.output_names[carried:]]
+        scanned = [
+            self._in_order(np.moveaxis(operand, self._setting("scan_input_axes", place), 0), "input", place)
+            for place, operand in enumerate(operands[carried:])
+        ]
+        for slices in zip(*scanned, strict=True):
+            results = self._call_body([*state, *map(np.asarray, slices)], context, attributes)
+            state = results[:carried]
+            for rows, row in zip(stacks, results[carried:], strict=True):
+                rows.append(row)
+        return (
+            *state,
+            *(
+                _stacked(self._in_order(rows, "output", place), self._setting("scan_output_axes", place))
+                for place, rows in enumerate(stacks)
+            ),
+        )
+
+
+def run_reference(encoded, feed):
+    """The outputs, or the error: it raises all kinds."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan]).run(None, feed)
+    except Exception as error:
+        return error

@@ -1,0 +1,159 @@
+"""Valid simplifications that ONNX's own inference or ONNX Runtime would get wrong, unless `opt` takes care."""
+
+import pytest
+
+import onnxc
+from support.cases import judge_case
+from support.models import as_proto
+
+
+def case(opset, graph, *directives):
+    comments = "".join(f"# {line}\n" for line in directives)
+    return f'{comments}<ir_version: 8, opset_import: ["" : {opset}]>\n{graph}'
+
+
+RESIZE_IN_A_BRANCH = """
+g (float[1,1,2,2] x, bool c) => (float[?,?,?,?] y) <int64[4] sizes = {1,1,4,4}> {
+  y = If (c) <else_branch = no () => (float[1,1,2,2] b) { b = Neg (x) }, then_branch = yes () => (float[1,1,4,4] a) {
+    none = Constant <value = float[0] {}> ()
+    a = Resize (x, none, none, sizes)
+  }>
+}"""
+CASES = {
+    "squeezed axes out of order": case(
+        10,
+        "g (float[1,7,1] x) => (float[?] y) { s = Squeeze <axes = [2,0]> (x) y = Transpose <perm = [0]> (s) }",
+        "trial: {}",
+        "at-most: nodes=1",
+    ),
+    "old Flatten takes no integers": case(
+        7,
+        """g (int64[1,C,C,B] x) => (int64[?,?] y) <int64[2] to = {0,-1}> {
+             t = Transpose <perm = [0,2,3,1]> (x) s = Squeeze <axes = [0]> (t) y = Reshape (s, to)
+           }""",
+        'trial: {"C": 3, "B": 5}',
+    ),
+    "sizes of unknown length": case(
+        13,
+        """g (float[1,2,3,3] x, int64[4] all, int64[1] end, int64[2] area) => (float[?,?,?,?] y)
+             <int64[1] zero = {0}, int64[4] sizes> {
+             front = Slice (all, zero, end) sizes = Concat <axis = 0> (front, area) y = Resize (x, "", "", sizes)
+           }""",
+        'trial: {"all": [1,2,3,3], "end": [2], "area": [6,6]}',
+    ),
+    "empty scales in a branch": case(13, RESIZE_IN_A_BRANCH, 'trial: {"c": true}'),
+    "empty scales that opset 11 needs": case(11, RESIZE_IN_A_BRANCH, 'trial: {"c": true}'),
+    "a list of one in Range": case(
+        17,
+        """g () => (int64[?] y) <int64[1] half = {50000}, int64 zero = {0}, int64 one = {1}> {
+             limit = Add (half, half) y = Range (zero, limit, one)
+           }""",
+        "trial: {}",
+    ),
+    "sliced axes keep their names in opset 10": case(
+        10,
+        """g (float[N,?] x) => (float[?,?] y, float[?,?] z) <int64[1] a = {0}, int64[1] b = {1}, int64[1] c = {3}> {
+             p = Slice (x, a, b, a) y = Neg (p) q = Slice (x, a, c, b) z = Abs (q)
+           }""",
+        "compare: none",
+        "shape: q=[N,sliced_1]",
+    ),
+    "a default that must be overridden": case(
+        13,
+        """g (int64[1] start, float[18] x) => (int64[?] y) <int64[4] list = {0,1,2,3}, int64[1] start = {0}> {
+             dims = Shape (x) part = Slice (list, start, dims) y = Expand (part, dims)
+           }""",
+        'trial: {"start": [-1]}',
+    ),
+    "Transposes before a branch that must fail": case(
+        17,
+        """g (float[3] x, bool c) => (float[?,?] y) <int64[1] zero = {0}> {
+             list = SequenceConstruct (x, x) stack = ConcatFromSequence <axis = 0, new_axis = 1> (list)
+             t = Transpose (stack) u = Transpose <perm = [1,0]> (t)
+             y = If (c) <then_branch = yes () => (float[3] a) { a = Squeeze (u, zero) },
+                         else_branch = no () => (float[2,3] b) { b = Neg (u) }>
+           }""",
+        'trial: {"c": false}',
+    ),
+    "declarations in a branch that must fail": case(
+        17,
+        """g (float[4,5] x, float[5,4] z, bool c) => (float[?,?] y) <int64 once = {1}> {
+             y = If (c) <then_branch = yes () => (float[4,5] a) { a = Neg (x) }, else_branch = no () => (b) {
+               b = Loop (once, c, x) <body = step (int64 i, bool on, float[5,4] state) => (bool go, float[5,4] next) {
+                 go = Identity (on) next = Sub (state, z)
+               }>
+             }>
+           }""",
+        'trial: {"c": true}',
+    ),
+    "a pool takes no empty channels": case(
+        11,
+        "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",
+        'trial: {"B": 0, "C": 3}',
+    ),
+    "Einsum cannot transpose an empty tensor": case(
+        17,
+        """g (float[4,A] x, float[4,2] w) => (float[?,?] y) {
+             t = Transpose (x) y = Einsum <equation = "...y,yz->...z"> (t, w)
+           }""",
+        'trial: {"A": 5}',
+        "at-least: Transpose=1",
+    ),
+    "activations on doubles run in opset 18 alone": case(
+        18,
+        "g (double[5] x) => (double[5] y) { a = HardSwish (x) b = Mish (a) c = Selu (b) y = LeakyRelu (c) }",
+        "verb: opt --opset 21",
+        "trial: {}",
+    ),
+    "old Clip lets a half be infinite": case(
+        7,
+        "g (float16[2] x) => (float16[2] y) { y = Clip <min = 0.0> (x) }",
+        "verb: opt --opset 22",
+        'trial: {"x": [Infinity, -1]}',
+    ),
+    "exact: converting folds no function": case(
+        7,
+        "g () => (float[2,2,2] y) <float[2,2,2] x = {1,2,3,4,5,6,7,9}> { y = LogSoftmax <axis = 1> (x) }",
+        "verb: opt --exact --opset 15",
+        "compare: exact",
+        "trial: {}",
+        "at-least: LogSoftmax=1",
+    ),
+    "exact: Where picks a zero": case(
+        17,
+        """g (float[3,4,1,4] x) => (float[?,?,?,?] y) <bool yes = {1}, float[1] other = {3}> {
+             t = Transpose <perm = [0,3,1,2]> (x) w = Where (yes, t, other) y = Transpose <perm = [0,2,3,1]> (w)
+           }""",
+        "verb: opt --exact",
+        "trial: {}",
+        "at-least: Transpose=2",
+    ),
+    "exact: a computed factor is not packed": case(
+        17,
+        f"""g (float[1,64] x) => (float[1,3] y) <float[3,64] w = {{{",".join(str(i % 7 / 7) for i in range(192))}}}> {{
+             t = Transpose (w) y = MatMul (x, t)
+           }}""",
+        "verb: opt --exact",
+        "compare: exact",
+        "trial: {}",
+        "at-most: Transpose=0",
+    ),
+    "exact: a Scan's rows stay aligned": case(
+        17,
+        """g (float[40,6] x) => (float[40,6] y) {
+             y = Scan (x) <num_scan_inputs = 1, body = step (float[6] row) => (float[6] copy) {
+               soft = Softplus (row) copy = Identity (soft)
+             }>
+           }""",
+        "verb: opt --exact",
+        "compare: exact",
+        "trial: {}",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_result_runs_as_the_input_did(name, tmp_path):
+    result = judge_case(CASES[name], tmp_path)
+    again = onnxc.optimize(result, exact=name.startswith("exact"))
+    assert as_proto(again) == result
