@@ -20,6 +20,11 @@ RuleIndex index_rules(const Rules& rules, Stage stage, const Journal& journal) {
   return index;
 }
 
+// A no-op goes before its readers are visited, so it leaves nothing for another sweep.
+int64_t far_reaching_rewrites(const Journal& journal) {
+  return journal.rewrites() - journal.rewrites_by("remove-no-ops");
+}
+
 }  // namespace
 
 bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules) {
@@ -29,7 +34,7 @@ bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules
               .frozen = nodes_behind_failures(facts)};
   for (bool changed = false;; changed = true) {
     journal.forget_declined();
-    const int64_t earlier = journal.rewrites();
+    const int64_t earlier = far_reaching_rewrites(journal);
     Facts& fresh = facts.restart();
     bool again = false;
     for (Graph* root : model.roots()) again |= Rewriter(*root, sweep, fresh, journal).sweep();
@@ -39,7 +44,8 @@ bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules
     }
     // The last stage has these rules too, so before it a sweep that found little is not worth confirming.
     constexpr int64_t kNodesPerStraggler = 50;
-    const bool found_little = (journal.rewrites() - earlier) * kNodesPerStraggler < model.graph().node_count();
+    const bool found_little =
+        (far_reaching_rewrites(journal) - earlier) * kNodesPerStraggler < model.graph().node_count();
     if (stage == Stage::simplify && found_little) return true;
     if (!sweep.frozen.empty()) sweep.frozen = nodes_behind_failures(facts);
     sweep.follows_edits = false;

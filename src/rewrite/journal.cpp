@@ -13,6 +13,11 @@ bool Journal::is_enabled(std::string_view rule) const {
   return !lists(options_.skip) && (options_.only.empty() || lists(options_.only));
 }
 
+int64_t Journal::rewrites_by(const std::string& rule) const {
+  const auto found = report_.fired.find(rule);
+  return found == report_.fired.end() ? 0 : found->second;
+}
+
 void Journal::fired(std::string_view rule, const Node& node) {
   ++report_.fired[std::string(rule)];
   ++report_.rewrites;

@@ -19,6 +19,7 @@ class Journal {
   // Once true, nothing more may be rewritten.
   bool is_exhausted() const { return options_.max_rewrites && report_.rewrites >= *options_.max_rewrites; }
   int64_t rewrites() const { return report_.rewrites; }
+  int64_t rewrites_by(const std::string& rule) const;
 
   void fired(std::string_view rule, const Node& node);
   // Does nothing unless options().explain is set.

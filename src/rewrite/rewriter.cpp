@@ -35,6 +35,20 @@ bool is_unread(const Node& node) {
   return std::all_of(node.outputs().begin(), node.outputs().end(), [](const Value* v) { return !v || v->is_unused(); });
 }
 
+// A large graph does not fit in the cache. Each step of the way to a node's values is fetched one visit before the
+// next.
+void prefetch_after(const Node& node) {
+  const Node* next = node.next();
+  const Node* second = next ? next->next() : nullptr;
+  if (!second) return;
+  __builtin_prefetch(second->next());
+  __builtin_prefetch(second->inputs().data());
+  __builtin_prefetch(second->outputs().data());
+  for (const Value* value : {next->output(), next->input(0), next->input(1)}) {
+    if (value) __builtin_prefetch(&value->initializer());
+  }
+}
+
 }  // namespace
 
 Rewriter::Rewriter(Graph& root, const Sweep& sweep, Facts& facts, Journal& journal)
@@ -111,6 +125,7 @@ void Rewriter::sweep_graph(Graph& graph) {
   // An erased node keeps its link to the next.
   for (Node* node = graph.first_node(); node; node = node->next()) {
     if (node->is_erased()) continue;
+    prefetch_after(*node);
     visit(*node);
     drain();
   }
