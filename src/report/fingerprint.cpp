@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_map>
 
+#include "ir/walk.h"
 #include "ops/schema.h"
 
 namespace onnxc::core {
@@ -24,10 +26,43 @@ uint64_t blend_all(uint64_t hash, const Ints& numbers) {
   return hash;
 }
 
-uint64_t blend_attribute(uint64_t hash, const Attribute& attribute) {
-  hash = blend_text(blend_text(blend_text(hash, attribute.name), attribute.reference), attribute.string());
-  hash = blend(blend(hash, attribute.integer()), std::bit_cast<uint32_t>(attribute.real()));
-  return blend(blend_all(hash, attribute.integers()), attribute.tensor() ? sample_hash(attribute.tensor()) : 0);
+uint64_t blend_whole(uint64_t hash, const Tensor& tensor) {
+  if (!tensor) return hash;
+  hash = blend(hash, sample_hash(tensor));
+  if (tensor.type() == ElemType::string) {
+    for (const std::string& text : tensor.strings()) hash = blend_text(hash, text);
+    return hash;
+  }
+  const Bytes bytes = tensor.bytes();
+  return blend(hash,
+               std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.view.data()), bytes.view.size()}));
+}
+
+uint64_t blend_sparse(uint64_t hash, const SparseTensor& sparse) {
+  return blend_whole(blend_whole(blend_all(hash, sparse.dims), sparse.values), sparse.indices);
+}
+
+// The sample hashes that different tensors of the model share, as two masks of mostly zeros may.
+std::unordered_set<uint64_t> ambiguous_samples_in(const Model& model) {
+  std::unordered_map<uint64_t, Tensor> first_with;
+  std::unordered_set<uint64_t> ambiguous;
+  const auto add = [&](const Tensor& tensor) {
+    if (!tensor) return;
+    const auto [first, is_new] = first_with.try_emplace(sample_hash(tensor), tensor);
+    if (!is_new && !ambiguous.contains(first->first) && !identical(first->second, tensor))
+      ambiguous.insert(first->first);
+  };
+  for (Graph* root : model.roots()) {
+    for_each_graph(*root, [&](const Graph& graph) {
+      for (const Value* value : graph.initializers()) add(value->initializer());
+      for (const Node& node : graph.nodes()) {
+        for (const Attribute& attribute : node.attributes()) {
+          add(is_weight_node(node) ? node.output()->constant() : attribute.tensor());
+        }
+      }
+    });
+  }
+  return ambiguous;
 }
 
 }  // namespace
@@ -46,20 +81,39 @@ std::vector<const Attribute*> telling_attributes(const Node& node) {
   return telling;
 }
 
-Fingerprints::Fingerprints(const Model& model) : nodes_(model.node_id_limit()), values_(model.value_id_limit()) {
+Fingerprints::Fingerprints(const Model& model)
+    : ambiguous_samples_(ambiguous_samples_in(model)), nodes_(model.node_id_limit()), values_(model.value_id_limit()) {
   Facts facts(model);
   facts.infer_model();
   for (const Graph* root : model.roots()) add_graph(*root, 1, facts);
 }
 
+// A weight is read whole only if its sample does not tell it from another.
+uint64_t Fingerprints::weight_hash(const Tensor& tensor) const {
+  const uint64_t sample = sample_hash(tensor);
+  return tensor && ambiguous_samples_.contains(sample) ? blend_whole(sample, tensor) : sample;
+}
+
+uint64_t Fingerprints::blend_attribute(uint64_t hash, const Attribute& attribute) const {
+  hash = blend_text(blend_text(blend_text(hash, attribute.name), attribute.reference), attribute.string());
+  hash = blend(blend(hash, attribute.integer()), std::bit_cast<uint32_t>(attribute.real()));
+  hash = blend(blend_all(hash, attribute.integers()), weight_hash(attribute.tensor()));
+  for (const float real : attribute.reals()) hash = blend(hash, std::bit_cast<uint32_t>(real));
+  for (const std::string& text : attribute.strings()) hash = blend_text(hash, text);
+  for (const Tensor& tensor : attribute.tensors()) hash = blend_whole(hash, tensor);
+  for (const SparseTensor& sparse : attribute.sparse_tensors()) hash = blend_sparse(hash, sparse);
+  return hash;
+}
+
 void Fingerprints::add_graph(const Graph& graph, uint64_t seed, const Facts& facts) {
   for (const Value* value : graph.initializers()) {
-    values_[value->id()] = value->initializer() ? sample_hash(value->initializer()) : 1;
+    const SparseTensor* sparse = value->sparse_initializer();
+    values_[value->id()] = sparse ? blend_sparse(1, *sparse) : weight_hash(value->initializer());
   }
   for (const Value* input : graph.true_inputs()) values_[input->id()] = seed = blend(seed, 1);
   for (const Node& node : graph.nodes()) {
     if (is_weight_node(node)) {
-      values_[node.output()->id()] = sample_hash(node.output()->constant());
+      values_[node.output()->id()] = weight_hash(node.output()->constant());
     } else {
       add_node(node, facts);
     }
@@ -67,7 +121,8 @@ void Fingerprints::add_graph(const Graph& graph, uint64_t seed, const Facts& fac
 }
 
 void Fingerprints::add_node(const Node& node, const Facts& facts) {
-  const uint64_t op = blend_text(blend_text(0, node.domain()), node.op_type());
+  uint64_t op = blend_text(blend_text(0, node.domain()), node.op_type());
+  if (node.is(Op::Other)) op = blend_text(op, node.op_name().overload);
   const std::vector<const Attribute*> attributes = telling_attributes(node);
   uint64_t settings = op, result = op;
   for (const Attribute* attribute : attributes) settings = blend_attribute(settings, *attribute);

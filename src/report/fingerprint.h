@@ -1,8 +1,10 @@
-// Hashes of what nodes compute, in which names play no part. Equal things have equal hashes, in any two models.
+// Hashes of what nodes compute, in which names play no part. Equal things have equal hashes, in any two models,
+// except where only one of the models holds a second weight with the same sample_hash().
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/model.h"
@@ -27,9 +29,12 @@ class Fingerprints {
   uint64_t of(const Value* value) const { return value ? values_[value->id()] : 0; }
 
  private:
+  uint64_t weight_hash(const Tensor& tensor) const;
+  uint64_t blend_attribute(uint64_t hash, const Attribute& attribute) const;
   void add_graph(const Graph& graph, uint64_t seed, const Facts& facts);
   void add_node(const Node& node, const Facts& facts);
 
+  std::unordered_set<uint64_t> ambiguous_samples_;
   std::vector<std::array<uint64_t, kLikenessCount>> nodes_;
   std::vector<uint64_t> values_;
 };

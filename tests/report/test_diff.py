@@ -76,6 +76,29 @@ def test_two_random_draws_are_not_one():
     assert onnxc.diff(onnxc.parse(graph % "b"), onnxc.parse(graph % "a"))
 
 
+def times_one_hot(position):
+    numbers = ", ".join("1" if i == position else "0" for i in range(4096))
+    return f"w{position} = Constant <value = float[4096] {{{numbers}}}> ()  %s = Mul (x, w{position})"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        [f"%s = ai.onnx.ml.Scaler <offset = [0.0], scale = [{scale}]> (x)" for scale in (2.0, 3.0)],
+        [times_one_hot(position) for position in (500, 600)],
+    ],
+    ids=["floats", "middle of a weight"],
+)
+def test_operands_that_differ_little_are_not_interchangeable(first, second):
+    def difference(operands):
+        return onnxc.parse(f"""<ir_version: 8, opset_import: ["" : 17, "ai.onnx.ml" : 3]>
+            g (float[4096] x) => (float[4096] a, float[4096] b, float[4096] y) {{
+              {first % "a"}  {second % "b"}  y = Sub ({operands}) }}""")
+
+    assert onnxc.diff(difference("a, b"), difference("a, b")) == []
+    assert [change.before for change in onnxc.diff(difference("a, b"), difference("b, a"))] == ["Sub 'y'"]
+
+
 def test_one_element_of_a_large_weight(tmp_path):
     weights = np.zeros((300, 300), np.float32)
     for name in "ab":
