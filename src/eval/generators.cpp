@@ -29,35 +29,12 @@ Tensor densify(Call& call, const SparseTensor& sparse) {
   return result.finish();
 }
 
-template <class T>
-Ints list_dims(const std::vector<T>& list) {
-  return {static_cast<int64_t>(list.size())};
-}
-
 Tensors constant_kernel(Call& call) {
   require(call.node.attributes().size() == 1);
   const Attribute& value = call.node.attributes()[0];
-  switch (value.kind) {
-    case AttrKind::tensor:
-      require(static_cast<bool>(value.tensor()));
-      return {value.tensor()};
-    case AttrKind::integer:
-      return {Tensor::int64_scalar(value.integer())};
-    case AttrKind::integers:
-      return {Tensor::int64_list(value.integers())};
-    case AttrKind::real:
-      return {Tensor::scalar(ElemType::float32, value.real())};
-    case AttrKind::reals:
-      return {
-          tensor_of(ElemType::float32, list_dims(value.reals()), Doubles(value.reals().begin(), value.reals().end()))};
-    case AttrKind::string:
-      return {Tensor::from_strings({}, {value.string()})};
-    case AttrKind::strings:
-      return {Tensor::from_strings(list_dims(value.strings()), value.strings())};
-    default:
-      require(value.sparse_tensors().size() == 1);
-      return {densify(call, value.sparse_tensors()[0])};
-  }
+  if (const Tensor dense = dense_tensor_of(value)) return {dense};
+  require(value.sparse_tensors().size() == 1);
+  return {densify(call, value.sparse_tensors()[0])};
 }
 
 Tensors constant_of_shape_kernel(Call& call) {

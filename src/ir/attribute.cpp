@@ -16,6 +16,11 @@ const T& held_or_empty(const Attribute& attribute) {
 
 bool same_float_bits(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
 
+Tensor float_tensor(Ints dims, std::span<const float> values) {
+  const std::span<const std::byte> bytes = std::as_bytes(values);
+  return Tensor::from_bytes(ElemType::float32, std::move(dims), std::vector<std::byte>(bytes.begin(), bytes.end()));
+}
+
 }  // namespace
 
 std::string_view to_string(AttrKind kind) {
@@ -88,6 +93,31 @@ bool same_value(const Attribute& a, const Attribute& b) {
       return std::equal(a.tensors().begin(), a.tensors().end(), b.tensors().begin(), b.tensors().end(), identical);
     default:
       return false;
+  }
+}
+
+Tensor dense_tensor_of(const Attribute& attribute) {
+  if (!attribute.reference.empty()) return {};
+  const auto length = [](const auto& list) { return Ints{static_cast<int64_t>(list.size())}; };
+  switch (attribute.kind) {
+    case AttrKind::tensor:
+      return attribute.tensor();
+    case AttrKind::integer:
+      return Tensor::int64_scalar(attribute.integer());
+    case AttrKind::integers:
+      return Tensor::int64_list(attribute.integers());
+    case AttrKind::real: {
+      const float value = attribute.real();
+      return float_tensor({}, {&value, 1});
+    }
+    case AttrKind::reals:
+      return float_tensor(length(attribute.reals()), attribute.reals());
+    case AttrKind::string:
+      return Tensor::from_strings({}, {attribute.string()});
+    case AttrKind::strings:
+      return Tensor::from_strings(length(attribute.strings()), attribute.strings());
+    default:
+      return {};
   }
 }
 

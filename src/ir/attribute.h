@@ -88,4 +88,7 @@ class Attribute {
 // Same kind and bits, whatever the names. Bodies, sparse tensors and types never compare equal.
 bool same_value(const Attribute& a, const Attribute& b);
 
+// What a Constant with this attribute holds; no tensor if it is sparse, a reference or of another kind.
+Tensor dense_tensor_of(const Attribute& attribute);
+
 }  // namespace onnxc::core

@@ -11,27 +11,7 @@ namespace onnxc::core {
 namespace {
 
 Fact fact_of_attribute(const Attribute& attribute) {
-  const auto list_of = [](size_t size) { return Ints{static_cast<int64_t>(size)}; };
-  switch (attribute.kind) {
-    case AttrKind::tensor:
-      return attribute.tensor() ? fact_of_tensor(attribute.tensor()) : Fact();
-    case AttrKind::integer:
-      return fact_of_tensor(Tensor::int64_scalar(attribute.integer()));
-    case AttrKind::integers:
-      return fact_of_tensor(Tensor::int64_list(attribute.integers()));
-    case AttrKind::real:
-      return fact_of_tensor(Tensor::scalar(ElemType::float32, attribute.real()));
-    case AttrKind::reals: {
-      const std::vector<double> reals(attribute.reals().begin(), attribute.reals().end());
-      return fact_of_tensor(Tensor::from_doubles(ElemType::float32, list_of(reals.size()), reals));
-    }
-    case AttrKind::string:
-      return Fact::tensor(ElemType::string, Shape());
-    case AttrKind::strings:
-      return Fact::tensor(ElemType::string, Shape{std::ssize(attribute.strings())});
-    default:
-      break;
-  }
+  if (const Tensor dense = dense_tensor_of(attribute)) return fact_of_tensor(dense);
   for (const SparseTensor& sparse : attribute.sparse_tensors()) {
     if (sparse.values && element_count(sparse.dims)) {
       return Fact::tensor(sparse.values.type(), Shape(sparse.dims.begin(), sparse.dims.end()));
