@@ -102,8 +102,7 @@ class StridedView {
     coalesce(dims_, strides_);
   }
 
-  // In elements. Where the first axis is the one that is adjacent in the source, a block takes several cache lines of
-  // it.
+  // In elements. If the first axis is the adjacent one in the source, a block takes several cache lines of it.
   int64_t block() const {
     constexpr int64_t kBytesAcross = 512;
     const int64_t slice = product(dims_, 1);

@@ -28,7 +28,6 @@ class Assembly {
  public:
   Assembly(ElemType type, Ints dims);
   std::byte* at(int64_t index) { return data_.get() + index * width_; }
-  int64_t width() const { return width_; }
   void copy(int64_t to, const Cells& source, int64_t from, int64_t count = 1) {
     if (count > 0) std::memcpy(at(to), source.at(from), count * width_);
   }

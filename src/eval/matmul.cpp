@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "eval/cells.h"
 #include "eval/numbers.h"
@@ -91,8 +90,7 @@ Tensors gemm_kernel(Call& call) {
   require((a.rank() == 2 || call.opset >= 29) && b.rank() == 2);
   const auto oriented = [&](const Tensor& operand, std::string_view flag) {
     if (!call.flag(flag) || operand.rank() < 2) return operand;
-    Ints order(operand.rank());
-    std::iota(order.begin(), order.end(), 0);
+    Ints order = counting(operand.rank());
     std::reverse(order.end() - 2, order.end());
     return permute(operand, order);
   };

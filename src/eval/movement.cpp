@@ -1,6 +1,5 @@
 // Operators that move elements in a pattern which depends only on shapes and parameters.
 #include <algorithm>
-#include <numeric>
 
 #include "eval/cells.h"
 #include "eval/evaluate.h"
@@ -9,12 +8,6 @@
 
 namespace onnxc::core::eval {
 namespace {
-
-Ints counting(size_t count) {
-  Ints numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 // Part of a tensor. Parts of a recipe are made at once, since each read of one would compute the whole.
 Tensor part_of(const Tensor& x, const Ints& dims, const Ints& strides, int64_t start) {

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "eval/cells.h"
 #include "eval/numbers.h"
@@ -31,8 +30,7 @@ Ints sort_keys(const Tensor& tensor) {
 
 // The numbers below `count` in the order that `before` gives them, ties ascending.
 Ints ranking(int64_t count, const std::function<bool(int64_t, int64_t)>& before) {
-  Ints order(count);
-  std::iota(order.begin(), order.end(), 0);
+  Ints order = counting(count);
   std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return before(a, b); });
   return order;
 }

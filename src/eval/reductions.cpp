@@ -36,16 +36,10 @@ Groups group_for_reduction(Call& call, const Ints& axes, bool keep_dims) {
   return groups;
 }
 
-Ints axes_from(int first, int rank) {
-  Ints axes;
-  for (int axis = first; axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 Groups reduction_groups(Call& call) {
   const int rank = call.input(0).rank();
   Ints axes = checked_axes(call.int_list_or_attribute(1, "axes"), rank);
-  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axes_from(0, rank);
+  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = counting(rank);
   return group_for_reduction(call, axes, call.flag("keepdims", true));
 }
 
@@ -129,7 +123,7 @@ Tensors extreme_kernel(Call& call) {
 Tensors global_pool_kernel(Call& call) {
   const Tensor& x = call.real_input(0);
   require(x.rank() >= 3 && x.size() > 0);
-  const Groups groups = group_for_reduction(call, axes_from(2, x.rank()), true);
+  const Groups groups = group_for_reduction(call, counting(x.rank() - 2, 2), true);
   return {call.node.is(Op::GlobalMaxPool) ? extremes_of(Op::Max, groups) : total_groups(Op::ReduceMean, groups)};
 }
 

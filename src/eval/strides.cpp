@@ -2,6 +2,7 @@
 #include "eval/strides.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace onnxc::core::eval {
 
@@ -64,6 +65,12 @@ void coalesce(Ints& dims, Ints& strides) {
   dims.resize(kept);
   strides.resize(kept);
   if (kept == 0) dims = strides = Ints{1};
+}
+
+Ints counting(size_t count, int64_t first) {
+  Ints numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
 }
 
 Ints dims_along(int axis, int rank, int64_t size) {

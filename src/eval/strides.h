@@ -14,6 +14,8 @@ Ints broadcast_dims(std::span<const Tensor> tensors);
 Ints broadcast_strides(const Ints& dims, const Ints& target);
 // Drops axes of size 1 and merges neighbours that one stride can walk. At least one axis remains.
 void coalesce(Ints& dims, Ints& strides);
+// `count` numbers that ascend from `first`.
+Ints counting(size_t count, int64_t first = 0);
 // The dims under which a list of `size` lies along `axis` of a tensor of `rank`.
 Ints dims_along(int axis, int rank, int64_t size);
 

@@ -105,20 +105,4 @@ void legalize(Model& model) {
   }
 }
 
-void drop_value_info(Model& model) {
-  for (Graph* root : model.roots()) {
-    for_each_graph(*root, [](Graph& graph) {
-      graph.stray_declarations.clear();
-      for (Value* value : graph.initializers()) {
-        if (!value->is_input()) value->declared = nullptr;
-      }
-      for (const Node& node : graph.nodes()) {
-        for (Value* output : node.outputs()) {
-          if (output) output->declared = nullptr;
-        }
-      }
-    });
-  }
-}
-
 }  // namespace onnxc::core

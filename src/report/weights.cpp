@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/elements.h"
 #include "onnxc/error.h"
 #include "support/text.h"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr int64_t kMaxListed = 8;
 // Measuring takes 16 bytes an element.
 constexpr int64_t kMaxMeasured = int64_t{1} << 25;
-
-bool is_real_valued(ElemType type) { return is_float(type) || is_integer(type) || type == ElemType::boolean; }
 
 template <class Items>
 std::string brief_list(const Items& items) {
@@ -31,7 +30,7 @@ std::string brief_elements(const Tensor& tensor) {
 }
 
 std::string measured_difference(const Tensor& before, const Tensor& after) {
-  if (!is_real_valued(before.type()) || before.size() > kMaxMeasured) return "the elements differ";
+  if (!is_numeric(before.type()) || before.size() > kMaxMeasured) return "the elements differ";
   const std::vector<double> a = before.to_doubles(), b = after.to_doubles();
   int64_t count = 0;
   double largest = 0;
@@ -50,7 +49,7 @@ std::string measured_difference(const Tensor& before, const Tensor& after) {
 std::string brief_text(const Tensor& tensor) {
   if (!tensor) return "none";
   std::string type = cat(to_string(tensor.type()), '[', join(tensor.dims(), ","), ']');
-  if (tensor.size() > kMaxListed || (!is_real_valued(tensor.type()) && tensor.type() != ElemType::string)) return type;
+  if (tensor.size() > kMaxListed || (!is_numeric(tensor.type()) && tensor.type() != ElemType::string)) return type;
   try {
     return cat(type, " {", brief_elements(tensor), '}');
   } catch (const Error&) {
@@ -81,7 +80,7 @@ std::string brief_text(const Attribute& attribute) {
 }
 
 std::optional<std::string> difference_of(const Tensor& before, const Tensor& after) {
-  if (before && after ? identical(before, after) : !before && !after) return std::nullopt;
+  if (identical(before, after)) return std::nullopt;
   const std::string a = brief_text(before), b = brief_text(after);
   return a == b ? cat(a, ": ", measured_difference(before, after)) : cat(a, " -> ", b);
 }

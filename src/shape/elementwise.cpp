@@ -11,12 +11,11 @@ namespace {
 template <class Compute>
 void compute_elements(ShapeContext& cx, size_t count, const Compute& compute) {
   const ElemType type = cx.out().elem;
-  const bool has_symbols = type == ElemType::int64 || type == ElemType::int32 || type == ElemType::boolean;
   Exprs results(count);
   size_t known = 0;
   for (size_t i = 0; i < count; ++i) {
     const std::optional<Expr> result = compute(i);
-    if (!result && !has_symbols) return;
+    if (!result && !has_symbolic_elements(type)) return;
     known += result ? 1 : 0;
     results[i] = result ? *result : unknown_element(cx.algebra(), type);
   }

@@ -15,8 +15,8 @@ constexpr int kMaxShortList = 8;
 std::optional<std::vector<Expr>> read_elements(const Tensor& tensor) {
   const ElemType type = tensor.type();
   const Interval range = exact_range(type);
-  const bool is_index = type == ElemType::int64 || type == ElemType::int32 || type == ElemType::boolean;
-  if (range.low > range.high || tensor.size() > (is_index ? kMaxTrackedElements : kMaxShortList)) return std::nullopt;
+  const int most = has_symbolic_elements(type) ? kMaxTrackedElements : kMaxShortList;
+  if (range.low > range.high || tensor.size() > most) return std::nullopt;
   std::vector<Expr> elements;
   elements.reserve(tensor.size());
   if (is_float(type)) {
@@ -113,12 +113,16 @@ Interval exact_range(ElemType type) {
   return is_signed_integer(type) ? Interval{-count / 2, count / 2 - 1} : Interval{0, count - 1};
 }
 
+bool has_symbolic_elements(ElemType type) {
+  return type == ElemType::int64 || type == ElemType::int32 || type == ElemType::boolean;
+}
+
 Expr unknown_element(Algebra& algebra, ElemType type, Interval range) {
   return algebra.new_symbol(overlap(range, exact_range(type)), kAnonymous | kDerived | kData);
 }
 
 void name_unknown_elements(Algebra& algebra, Fact& fact) {
-  if (fact.elem != ElemType::int64 && fact.elem != ElemType::int32 && fact.elem != ElemType::boolean) return;
+  if (!has_symbolic_elements(fact.elem)) return;
   if (fact.elements || !fact.is_tensor() || !fact.shape || fact.shape->size() > 1) return;
   const int64_t count = product(*fact.shape).constant().value_or(INT64_MAX);
   if (count > kMaxShortList) return;

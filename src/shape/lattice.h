@@ -10,6 +10,8 @@ namespace onnxc::core {
 
 // Integers, and real numbers among which there is no gap: what elements of this type may be. Empty for other types.
 Interval exact_range(ElemType type);
+// The types that models compute sizes in: int64, int32 and bool. Their unknown elements are worth a symbol.
+bool has_symbolic_elements(ElemType type);
 // A symbol for an unknown integer or boolean element.
 Expr unknown_element(Algebra& algebra, ElemType type, Interval range = kUnbounded);
 // Gives a short integer list, such as a shape that is computed from data, a symbol for each element.

@@ -8,13 +8,8 @@
 namespace onnxc::core {
 namespace {
 
-void with_last_dim(ShapeContext& cx, Expr size) {
-  const Shape* input = cx.shape_of_min_rank(0, 1);
-  if (input) cx.set_shape(joined_dims(dims_between(*input, 0, rank_of(*input) - 1), {size}));
-}
-
 void bias_split_gelu(ShapeContext& cx) {
-  if (const Shape* input = cx.shape_of_min_rank(0, 1)) with_last_dim(cx, floor_div(input->back(), 2));
+  if (const Shape* input = cx.shape_of_min_rank(0, 1)) replace_last_axis(cx, floor_div(input->back(), 2));
 }
 
 void contributed_layer_normalization(ShapeContext& cx) {
@@ -58,7 +53,7 @@ void matmul_integer_to_float(ShapeContext& cx) {
   fused_matmul(cx);
 }
 
-void matmul_of_packed_weights(ShapeContext& cx) { with_last_dim(cx, cx.positive_attribute("N", 0)); }
+void matmul_of_packed_weights(ShapeContext& cx) { replace_last_axis(cx, cx.positive_attribute("N", 0)); }
 void fused_gemm(ShapeContext& cx) { gemm_shape(cx, 1, 2); }
 void fused_convolution(ShapeContext& cx) { convolution_shape(cx, 1); }
 
@@ -151,7 +146,7 @@ void group_query_attention(ShapeContext& cx) {
   const int64_t heads = cx.positive_attribute("num_heads", 0), kv_heads = cx.positive_attribute("kv_num_heads", 0);
   const Shape* q = cx.shape_of_min_rank(0, 1);
   // Without a key, the query holds all three.
-  if (q) with_last_dim(cx, cx.has(1) ? q->back() : floor_div(q->back(), Expr(heads) + 2 * Expr(kv_heads)) * heads);
+  if (q) replace_last_axis(cx, cx.has(1) ? q->back() : floor_div(q->back(), Expr(heads) + 2 * Expr(kv_heads)) * heads);
   for (const int i : {1, 2}) {
     if (!cx.has(i + 2)) continue;
     Shape cache = cx.shape_of_rank(i + 2, 4);

@@ -142,6 +142,11 @@ void apply_shape_rule(ShapeContext& cx) {
 
 void same_shape(ShapeContext& cx) { cx.copy_shape(); }
 
+void replace_last_axis(ShapeContext& cx, Expr size) {
+  const Shape* input = cx.shape_of_min_rank(0, 1);
+  if (input) cx.set_shape(joined_dims(dims_between(*input, 0, rank_of(*input) - 1), {size}));
+}
+
 void move_elements(ShapeContext& cx, int output, const std::function<void(Ints&)>& to_input) {
   const Exprs* source = cx.elements(0);
   if (!source) return;

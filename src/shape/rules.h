@@ -52,6 +52,7 @@ void apply_shape_rule(ShapeContext& cx);
 
 // Shared by several families.
 void same_shape(ShapeContext& cx);
+void replace_last_axis(ShapeContext& cx, Expr size);  // The result has input 0's shape but for that.
 std::optional<Shape> matmul_shape(ShapeContext& cx, const Shape* a, const Shape* b);
 void convolution_shape(ShapeContext& cx, int weights);
 void pool_shape(ShapeContext& cx);

@@ -61,12 +61,6 @@ void string_split(ShapeContext& cx) {
   if (const Shape* input = cx.shape(0)) cx.set_shape(joined_dims(*input, {cx.unknown()}));
 }
 
-// The result has the input's shape but for its last axis.
-void replace_last_axis(ShapeContext& cx, Expr size) {
-  const Shape* input = cx.shape_of_min_rank(0, 1);
-  if (input) cx.set_shape(joined_dims(dims_between(*input, 0, rank_of(*input) - 1), {size}));
-}
-
 void string_normalizer(ShapeContext& cx) { replace_last_axis(cx, cx.unknown()); }
 
 void tf_idf(ShapeContext& cx) {
