@@ -105,7 +105,5 @@ inline Shape dims_between(const Shape& shape, int begin, int end) {
   return {shape.begin() + begin, shape.begin() + end};
 }
 Shape joined_dims(Shape front, const Shape& back);
-// Division that rounds toward zero, as C does; nothing unless the divisor's sign is proved.
-std::optional<Expr> truncating_div(Expr a, Expr b);
 
 }  // namespace onnxc::core

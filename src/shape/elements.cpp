@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "shape/algebra.h"
-#include "shape/context.h"
 #include "shape/lattice.h"
 
 namespace onnxc::core {

@@ -293,6 +293,13 @@ std::optional<Expr> exact_div(Expr a, Expr b) {
   return std::nullopt;
 }
 
+std::optional<Expr> truncating_div(Expr a, Expr b) {
+  if (b == 0 || a == INT64_MIN || b == INT64_MIN) return std::nullopt;
+  if (const std::optional<Expr> quotient = exact_div(a, b)) return quotient;
+  if (bounds(b).low >= 0) return floor_div(maximum(a, 0), b) - floor_div(maximum(-a, 0), b);
+  return bounds(b).high <= 0 && bounds(-b).low >= 0 ? truncating_div(-a, -b) : std::nullopt;
+}
+
 Expr product(const Shape& dims) {
   Expr symbolic = 1;
   for (const Expr dim : dims) symbolic = dim.is_constant() ? symbolic : symbolic * dim;

@@ -49,6 +49,8 @@ bool broadcast_forces_equal(Expr a, Expr b);
 Expr nonzero_or(Expr a, Expr b);
 // The q with q * b == a as polynomials, if there is one. It says nothing about whether b is 0.
 std::optional<Expr> exact_div(Expr a, Expr b);
+// Division that rounds toward zero, as C does; nothing unless the divisor's sign is proved.
+std::optional<Expr> truncating_div(Expr a, Expr b);
 
 // Inclusive; INT64_MIN and INT64_MAX stand for no bound.
 struct Interval {

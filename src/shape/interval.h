@@ -10,6 +10,7 @@
 namespace onnxc::core {
 
 constexpr Interval kUnbounded{INT64_MIN, INT64_MAX};
+constexpr Interval exactly(int64_t value) { return {value, value}; }
 constexpr Interval at_least(int64_t low) { return {low, INT64_MAX}; }
 constexpr Interval at_most(int64_t high) { return {INT64_MIN, high}; }
 constexpr bool is_infinite(int64_t bound) { return bound == INT64_MIN || bound == INT64_MAX; }
