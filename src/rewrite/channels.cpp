@@ -106,6 +106,11 @@ std::optional<Layer> layer_by_operator(const Rewriter& rw, const Node& node, con
 
 }  // namespace
 
+bool Affine::fits(int64_t channels) const {
+  const auto suits = [&](const PerChannel& numbers) { return numbers.size() <= 1 || std::ssize(numbers) == channels; };
+  return suits(scale) && suits(shift);
+}
+
 Value* affine_operand(const Node& node) {
   if (is_inference_batch_norm(node) || node.is(Op::Neg)) return node.input(0);
   if (subtracts_from_constant(node)) return node.input(1);
@@ -167,10 +172,7 @@ Tensor scaled_weights(const Tensor& weights, const Ints& view, const PerChannel&
 }
 
 std::string_view obstacle_to_absorbing(const Rewriter& rw, const Layer& layer, const Affine& affine) {
-  for (const PerChannel* numbers : {&affine.scale, &affine.shift}) {
-    if (numbers->size() > 1 && std::ssize(*numbers) != layer.channels)
-      return "the constant does not match the channels";
-  }
+  if (!affine.fits(layer.channels)) return "the constant does not match the channels";
   if (!affine.shift.empty() && layer.bias_input == 0) return "the operator takes no bias";
   if (needs_bias(layer, affine)) {
     const PerChannel bias = bias_after(layer, affine);

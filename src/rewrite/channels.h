@@ -17,6 +17,9 @@ inline double at_channel(const PerChannel& numbers, size_t channel, double none)
 struct Affine {
   Value* data;
   PerChannel scale, shift;
+
+  // Whether it has one number for each of so many channels, or one for all.
+  bool fits(int64_t channels) const;
 };
 // Reads Add, Sub, Mul or Div with a constant, Neg, or BatchNormalization, if it varies only along `axis` and keeps the
 // shape. A negative `axis` counts from the end, and is the only kind that an unknown rank allows.

@@ -17,7 +17,7 @@ bool fold_into_matmul_and_add(Rewriter& rw, Node& root, const Node& add) {
   const std::optional<Layer> layer = matmul ? as_layer(rw, *matmul) : std::nullopt;
   const std::optional<Affine> bias = layer ? as_affine(rw, add, -1) : std::nullopt;
   const std::optional<Affine> after = bias ? as_affine(rw, root, -1) : std::nullopt;
-  if (!after || after->scale.empty() || !after->shift.empty()) return false;
+  if (!after || after->scale.empty() || !after->shift.empty() || !bias->fits(layer->channels)) return false;
   if (const auto obstacle = obstacle_to_absorbing(rw, *layer, *after); !obstacle.empty()) return rw.decline(obstacle);
   const ElemType type = rw.type(root.output());
   PerChannel shift(layer->channels);
@@ -134,10 +134,7 @@ bool fold_affine_inputs(Rewriter& rw, Node& node) {
   if (!rw.same_shape(affine->data, source->output())) return false;
   if (awaits_fused_scale(rw, affine->data)) return rw.decline("ONNX Runtime fuses this scale with what precedes it");
   const WeightView view = view_by_input(*layer);
-  const size_t inputs = view.dims[0] * view.dims[2];
-  if (std::max(affine->scale.size(), affine->shift.size()) > 1 &&
-      std::max(affine->scale.size(), affine->shift.size()) != inputs)
-    return false;
+  if (!affine->fits(view.dims[0] * view.dims[2])) return false;
 
   std::string_view obstacle = affine->scale.empty() ? "" : obstacle_to_scaling(rw, node.input(1), affine->scale);
   if (obstacle.empty() && !affine->shift.empty()) obstacle = obstacle_to_early_shift(rw, *layer, affine->shift);
@@ -168,9 +165,7 @@ bool fold_affine_into_batch_norm(Rewriter& rw, Node& norm) {
     return false;
   if (!rw.same_shape(affine->data, source->output()) || awaits_fused_scale(rw, affine->data)) return false;
   PerChannel scale = norm.input(1)->constant().to_doubles(), mean = norm.input(3)->constant().to_doubles();
-  if (std::max(affine->scale.size(), affine->shift.size()) > 1 &&
-      std::max(affine->scale.size(), affine->shift.size()) != scale.size())
-    return false;
+  if (!affine->fits(layer->channels)) return false;
   for (size_t c = 0; c < scale.size(); ++c) {
     const double factor = at_channel(affine->scale, c, 1);
     scale[c] *= factor;

@@ -59,7 +59,8 @@ std::optional<int> shaping_operand(const Rewriter& rw, const Node& node) {
   std::optional<int> found;
   for (int i = 0; i < node.input_count(); ++i) {
     if (!node.input(i) || rw.rank(node.input(i)) == 0) continue;
-    if (found) return std::nullopt;
+    // Clip does not broadcast: a bound that is a list of one lends the result no axis.
+    if (found || (node.is(Op::Clip) && i > 0)) return std::nullopt;
     found = i;
   }
   return found;

@@ -76,6 +76,15 @@ std::optional<Ints> chunk_sizes(const Rewriter& rw, const Node& split) {
   return sizes;
 }
 
+// A Gather in place of `reader` runs whenever `split` does, so it must not fail where `reader` would not have run.
+bool may_gather_early(const Rewriter& rw, const Node& split, const Node& reader) {
+  if (&reader.graph() == &split.graph()) return true;
+  const auto& shape = rw.shape(split.input(0));
+  const std::optional<int> axis = axis_of(rw, split);
+  const int64_t position = constant_ints(reader.input(1))->front();
+  return axis && proved_less(position < 0 ? -(position + 1) : position, (*shape)[*axis]);
+}
+
 // SplitToSequence, read only at constant positions -> Split; without keepdims, SequenceAt of it -> Gather
 // Sound: the same runs of positions.
 bool split_known_sequences(Rewriter& rw, Node& split) {
@@ -89,6 +98,8 @@ bool split_known_sequences(Rewriter& rw, Node& split) {
     if (!reader.output()->is_unused()) readers.push_back(&reader);
   }
   if (!keep_dims && !split.input(1)) {
+    if (!std::ranges::all_of(readers, [&](const Node* reader) { return may_gather_early(rw, split, *reader); }))
+      return rw.decline("a body reads a position that may be past the end when that body does not run");
     for (Node* reader : readers) {
       rw.replace(*reader, rw.gather(split.input(0), rw.int64(constant_ints(reader->input(1))->front()), axis));
     }
