@@ -5,8 +5,8 @@
 #include <map>
 
 #include "eval/evaluate.h"
+#include "layout/edits.h"
 #include "layout/layout.h"
-#include "layout/operators/survey.h"
 #include "ops/emitter.h"
 
 namespace onnxc::core::layout {

@@ -5,10 +5,11 @@
 
 #include "eval/evaluate.h"
 #include "ir/locate.h"
+#include "layout/edits.h"
 #include "layout/layout.h"
-#include "layout/operators/survey.h"
 #include "ops/emitter.h"
 #include "ops/schema.h"
+#include "ops/views.h"
 #include "support/text.h"
 
 namespace onnxc::core::layout {

@@ -21,28 +21,8 @@ std::optional<PerChannel> per_channel(const Rewriter& rw, const Value* constant,
   return tensor.to_doubles();
 }
 
-bool is_inference_batch_norm(const Node& node) {
-  return node.is(Op::BatchNormalization) && node.output_count() == 1 && node.int_attribute("training_mode", 0) == 0 &&
-         node.int_attribute("spatial", 1) != 0 &&
-         std::all_of(node.inputs().begin() + 1, node.inputs().end(), [&](const Value* input) {
-           const Tensor tensor = input->constant();
-           return tensor && tensor.rank() == 1 && tensor.dims() == node.input(1)->constant().dims();
-         });
-}
-
 bool subtracts_from_constant(const Node& node) {
   return node.is(Op::Sub) && node.input(0)->constant() && !node.input(1)->constant();
-}
-
-Affine batch_norm_as_affine(const Node& node) {
-  const auto numbers = [&](int i) { return node.input(i)->constant().to_doubles(); };
-  Affine affine{node.input(0), numbers(1), numbers(2)};
-  const PerChannel mean = numbers(3), variance = numbers(4);
-  for (size_t c = 0; c < mean.size(); ++c) {
-    affine.scale[c] /= std::sqrt(variance[c] + node.float_attribute("epsilon", 1e-5F));
-    affine.shift[c] -= mean[c] * affine.scale[c];
-  }
-  return affine;
 }
 
 PerChannel bias_after(const Layer& layer, const Affine& affine) {
@@ -90,7 +70,7 @@ std::optional<Layer> layer_by_operator(const Rewriter& rw, const Node& node, con
     case Op::MatMul:
       return rank == 2 ? std::optional(Layer{&node, -1, dims[1], 0}) : std::nullopt;
     case Op::BatchNormalization:
-      return is_inference_batch_norm(node) ? std::optional(Layer{&node, 1, dims[0], 2}) : std::nullopt;
+      return is_constant_batch_norm(node) ? std::optional(Layer{&node, 1, dims[0], 2}) : std::nullopt;
     case Op::GroupNormalization:
     case Op::InstanceNormalization:
       return rank == 1 && constant_dim(rw, node.output(), 1) == dims[0] ? std::optional(Layer{&node, 1, dims[0], 2})
@@ -111,8 +91,29 @@ bool Affine::fits(int64_t channels) const {
   return suits(scale) && suits(shift);
 }
 
+bool is_constant_batch_norm(const Node& node) {
+  return node.is(Op::BatchNormalization) && node.input_count() == 5 && node.output_count() == 1 &&
+         node.int_attribute("training_mode", 0) == 0 && node.int_attribute("spatial", 1) != 0 &&
+         std::all_of(node.inputs().begin() + 1, node.inputs().end(), [&](const Value* input) {
+           const Tensor tensor = input ? input->constant() : Tensor();
+           return tensor && tensor.rank() == 1 && is_float(tensor.type()) &&
+                  tensor.dims() == node.input(1)->constant().dims();
+         });
+}
+
+Affine batch_norm_as_affine(const Node& node) {
+  const auto numbers = [&](int i) { return node.input(i)->constant().to_doubles(); };
+  Affine affine{node.input(0), numbers(1), numbers(2)};
+  const PerChannel mean = numbers(3), variance = numbers(4);
+  for (size_t c = 0; c < mean.size(); ++c) {
+    affine.scale[c] /= std::sqrt(variance[c] + node.float_attribute("epsilon", 1e-5F));
+    affine.shift[c] -= mean[c] * affine.scale[c];
+  }
+  return affine;
+}
+
 Value* affine_operand(const Node& node) {
-  if (is_inference_batch_norm(node) || node.is(Op::Neg)) return node.input(0);
+  if (is_constant_batch_norm(node) || node.is(Op::Neg)) return node.input(0);
   if (subtracts_from_constant(node)) return node.input(1);
   const bool arithmetic = node.is(Op::Add) || node.is(Op::Sub) || node.is(Op::Mul) || node.is(Op::Div);
   const std::optional<ConstantOperand> operands = arithmetic ? constant_operand(node) : std::nullopt;

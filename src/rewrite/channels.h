@@ -27,6 +27,11 @@ std::optional<Affine> as_affine(const Rewriter& rw, const Node& node, int axis);
 // The operand that such a node transforms, if it is one.
 Value* affine_operand(const Node& node);
 
+// A BatchNormalization that is not training, with a constant for each channel in each of its parameters.
+bool is_constant_batch_norm(const Node& node);
+// For such a node.
+Affine batch_norm_as_affine(const Node& node);
+
 // A node whose result is linear in constant weights, channel by channel.
 struct Layer {
   const Node* node;

@@ -11,16 +11,6 @@
 namespace onnxc::core {
 namespace {
 
-const Attribute* default_of(const Node& node, std::string_view name) {
-  const Schema* schema = schema_of(node);
-  return schema ? schema->default_attribute(name) : nullptr;
-}
-
-bool is_default(const Node& node, const Attribute& attribute) {
-  const Attribute* fallback = default_of(node, attribute.name);
-  return fallback && same_value(attribute, *fallback);
-}
-
 class Comparison {
  public:
   bool nodes(const Node& a, const Node& b) {
@@ -89,6 +79,16 @@ uint64_t attribute_hash(const Attribute& attribute) {
 }
 
 }  // namespace
+
+const Attribute* attribute_default(const Node& node, std::string_view name) {
+  const Schema* schema = schema_of(node);
+  return schema ? schema->default_attribute(name) : nullptr;
+}
+
+bool is_default(const Node& node, const Attribute& attribute) {
+  const Attribute* fallback = attribute_default(node, attribute.name);
+  return fallback && same_value(attribute, *fallback);
+}
 
 bool same_computation(const Node& a, const Node& b) { return Comparison().nodes(a, b); }
 bool same_body(const Graph& a, const Graph& b) { return Comparison().bodies(a, b); }

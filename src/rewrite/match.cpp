@@ -21,8 +21,7 @@ std::optional<double> uniform_element(const Tensor& tensor) {
   return Tensor::from_bytes(tensor.type(), {}, Bytes{bytes.view.first(width), bytes.owner}).to_doubles().front();
 }
 
-// From its first operand.
-bool only_moves_elements(const Node& node) {
+bool picks_from_first_operand(const Node& node) {
   const Op op = node.op();
   if (op == Op::Concat)
     return std::count(node.inputs().begin(), node.inputs().end(), node.input(0)) == node.input_count();
@@ -43,7 +42,7 @@ std::optional<ConstantOperand> constant_operand(const Node& node) {
 std::optional<double> uniform_value(const Rewriter& rw, const Value* value) {
   constexpr int kMaxMoves = 6;
   const Node* fill = rw.producer(value);
-  for (int moves = 0; fill && moves < kMaxMoves && only_moves_elements(*fill); ++moves)
+  for (int moves = 0; fill && moves < kMaxMoves && picks_from_first_operand(*fill); ++moves)
     fill = rw.producer(value = fill->input(0));
   if (const Tensor tensor = value->constant()) return uniform_element(tensor);
   if (!fill || !fill->is(Op::ConstantOfShape)) return std::nullopt;
@@ -98,6 +97,13 @@ std::optional<int64_t> constant_dim(const Rewriter& rw, const Value* value, int6
 std::optional<Ints> permutation_behind(const Rewriter& rw, const Value* value) {
   const Node* transpose = rw.producer(value, Op::Transpose);
   return transpose ? permutation_of(*transpose, rw.rank(transpose->input(0))) : std::nullopt;
+}
+
+std::optional<Ints> axes_reduced_by(const Rewriter& rw, const Node& node) {
+  const std::optional<int> rank = rw.rank(node.input(0));
+  if (!rank) return std::nullopt;
+  if (node.is(Op::GlobalAveragePool)) return *rank > 2 ? std::optional(iota(*rank - 2, 2)) : std::nullopt;
+  return is_reduction(node.op()) ? reduced_axes(node, *rank) : std::nullopt;
 }
 
 std::vector<Node*> readers_of(const Value* value, Op op, const Graph& graph) {

@@ -47,6 +47,8 @@ std::optional<int> axis_of(const Rewriter& rw, const Node& node, int64_t fallbac
 std::optional<int64_t> constant_dim(const Rewriter& rw, const Value* value, int64_t axis);
 // The permutation of the Transpose that makes `value`.
 std::optional<Ints> permutation_behind(const Rewriter& rw, const Value* value);
+// The axes that a reduction or a GlobalAveragePool reduces, ascending; nothing for other operators.
+std::optional<Ints> axes_reduced_by(const Rewriter& rw, const Node& node);
 // The well-formed readers of `value` in `graph` that are `op` and take it first, in order.
 std::vector<Node*> readers_of(const Value* value, Op op, const Graph& graph);
 // Whether any output but the first is read.

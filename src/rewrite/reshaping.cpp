@@ -23,14 +23,6 @@ std::optional<Ints> unit_axes_between(const Shape& longer, const Shape& shorter)
   return matched == shorter.size() ? std::optional(axes) : std::nullopt;
 }
 
-std::optional<int64_t> flatten_axis(const Shape& from, const Shape& to) {
-  if (to.size() != 2) return std::nullopt;
-  for (auto cut = from.begin(); cut != from.end(); ++cut) {
-    if (product({from.begin(), cut}) == to[0] && product({cut, from.end()}) == to[1]) return cut - from.begin();
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Ints> constant_target(const std::optional<Shape>& from, const Shape& to, int proved_free_axis) {
@@ -53,6 +45,14 @@ std::optional<Ints> constant_target(const std::optional<Shape>& from, const Shap
     if (target[i] == 0 && !is_positive(to[i])) return std::nullopt;
   }
   return target;
+}
+
+std::optional<int64_t> flatten_axis(const Shape& from, const Shape& to) {
+  if (to.size() != 2) return std::nullopt;
+  for (auto cut = from.begin(); cut != from.end(); ++cut) {
+    if (product({from.begin(), cut}) == to[0] && product({cut, from.end()}) == to[1]) return cut - from.begin();
+  }
+  return std::nullopt;
 }
 
 std::optional<Reshaping> plan_reshaping(const Rewriter& rw, const std::optional<Shape>& from, const Shape& to,
@@ -90,6 +90,17 @@ int free_axis_of(const Rewriter& rw, const Node& node) {
   if (!target) return -1;
   const auto found = std::find(target->begin(), target->end(), Expr(-1));
   return found == target->end() ? -1 : static_cast<int>(found - target->begin());
+}
+
+std::optional<int> axis_after_unit_reshape(const Shape& from, int axis, const Shape& to) {
+  std::optional<int> found;
+  for (int i = 0, j = 0;; ++i, ++j) {
+    while (i < std::ssize(from) && from[i] == 1) ++i;
+    while (j < std::ssize(to) && to[j] == 1) ++j;
+    if (i == std::ssize(from) && j == std::ssize(to)) return found;
+    if (i == std::ssize(from) || j == std::ssize(to) || from[i] != to[j]) return std::nullopt;
+    if (i == axis) found = j;
+  }
 }
 
 }  // namespace onnxc::core

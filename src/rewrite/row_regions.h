@@ -10,8 +10,8 @@ namespace onnxc::core {
 
 struct RowNode {
   Node* node;
-  std::vector<int>
-      row_inputs;  // The operands that hold one row for each row of the result; the others are shared by all.
+  // The operands that hold one row for each row of the result; the others are shared by all.
+  std::vector<int> row_inputs;
 };
 using RowRegion = std::vector<RowNode>;  // In the graph's order.
 

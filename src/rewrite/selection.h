@@ -1,4 +1,4 @@
-// Which positions along one axis a Slice, a Split or a Gather picks, for rules that treat the three alike.
+// Which positions along one axis a Slice or a part of a Split picks, for rules that treat the two alike.
 #pragma once
 
 #include <optional>

@@ -1,6 +1,7 @@
 // Operators that work along some axes and treat all others alike, so that only the numbers of those axes change.
 #include <algorithm>
 
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 #include "ops/emitter.h"
 #include "rewrite/match.h"
@@ -12,9 +13,7 @@ void follow_axis_attribute(Survey& survey, int inputs, int64_t default_axis) {
   Node& node = survey.node;
   const auto axis = normalize_axis(node.int_attribute("axis", default_axis), survey.rank(node.input(0)));
   if (!axis) return;
-  survey.add_same_axes(inputs).rewrite = [&node, axis](const Axes& order) {
-    node.set_attribute({"axis", position_of(order, *axis)});
-  };
+  survey.add_same_axes(inputs).rewrite = axis_renumbering(node, *axis);
 }
 
 Crossing& add_reduction(Survey& survey, const Ints& axes) {
@@ -31,17 +30,6 @@ void set_reduced_axes(Node& node, const Ints& axes, const Axes& order) {
   set_list(node, 1, "axes", moved);
 }
 
-// For axes that arrive in the second input, perhaps only at run time.
-void follow_axes_input(Survey& survey) {
-  Node& node = survey.node;
-  const std::optional<Ints> axes = constant_ints(node.input(1));
-  const ElemType type = survey.type(node.input(1));
-  if (!is_integer(type) || (axes && !normalize_axes(*axes, std::max(survey.rank(node.input(0)), 0)))) return;
-  Crossing& crossing = survey.add_same_axes();
-  crossing.price_of_change = survey.helpers_for({1});
-  crossing.rewrite = [&node, type](const Axes& order) { renumber_axes(node, 1, type, order); };
-}
-
 }  // namespace
 
 void cross_concat(Survey& survey) { follow_axis_attribute(survey, survey.node.input_count(), 0); }
@@ -56,7 +44,7 @@ void cross_elements(Survey& survey) { follow_axis_attribute(survey, survey.node.
 
 void cross_top_k(Survey& survey) { follow_axis_attribute(survey, 1, -1); }
 
-void cross_cumulative(Survey& survey) { follow_axes_input(survey); }
+void cross_cumulative(Survey& survey) { survey.add_named_axes(1); }
 
 // Time and batch must be the first two axes, in either order.
 void cross_reverse_sequence(Survey& survey) {
@@ -94,7 +82,7 @@ void cross_reduction(Survey& survey) {
   if (rank < 0 || !survey.may_round()) return;
   const std::optional<Ints> axes = reduced_axes(node, rank);
   if (!axes) {
-    if (node.int_attribute("keepdims", 1) != 0) follow_axes_input(survey);
+    if (node.int_attribute("keepdims", 1) != 0) survey.add_named_axes(1);
     return;
   }
   add_reduction(survey, *axes).rewrite = [&node, axes, rank](const Axes& order) {
@@ -106,9 +94,7 @@ void cross_arg_extreme(Survey& survey) {
   Node& node = survey.node;
   const auto axis = normalize_axis(node.int_attribute("axis", 0), survey.rank(node.input(0)));
   if (!axis) return;
-  add_reduction(survey, {*axis}).rewrite = [&node, axis](const Axes& order) {
-    node.set_attribute({"axis", position_of(order, *axis)});
-  };
+  add_reduction(survey, {*axis}).rewrite = axis_renumbering(node, *axis);
 }
 
 // Once batch and channels leave the front, the pool is written as the reduction that it is. GlobalMaxPool has no
@@ -147,7 +133,7 @@ void cross_gather(Survey& survey) {
     if (!without(order.substr(place + 1, added), indexed).empty() || place + added >= length_of(order)) return kRefused;
     return place == rank - 1 ? slow : Price();
   };
-  crossing.rewrite = [&node, axis](const Axes& order) { node.set_attribute({"axis", position_of(order, *axis)}); };
+  crossing.rewrite = axis_renumbering(node, *axis);
 }
 
 void cross_one_hot(Survey& survey) {
@@ -158,7 +144,7 @@ void cross_one_hot(Survey& survey) {
   Crossing& crossing = survey.add(rank);
   crossing.reads(node, 0, without(crossing.all_labels(), {as_axis(*axis)}));
   crossing.gives(node.output(), crossing.all_labels());
-  crossing.rewrite = [&node, axis](const Axes& order) { node.set_attribute({"axis", position_of(order, *axis)}); };
+  crossing.rewrite = axis_renumbering(node, *axis);
 }
 
 }  // namespace onnxc::core::layout

@@ -1,5 +1,6 @@
 // If, Loop and Scan compute nothing: they only tie the layout of a value outside to that of values in their bodies.
 // What a body captures needs no entry, as it is an ordinary operand of the node that reads it.
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 
 namespace onnxc::core::layout {

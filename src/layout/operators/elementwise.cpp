@@ -1,5 +1,6 @@
 // Operators that treat each element by itself, and so commute with any permutation of all their operands.
 #include "eval/evaluate.h"
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 #include "ops/traits.h"
 
@@ -33,12 +34,8 @@ void cross_quantization(Survey& survey) {
   if (!blocked && (survey.rank(node.input(1)) == 0 || node.opset() < 13)) return cross_first_input(survey);
   const auto axis = normalize_axis(node.int_attribute("axis", 1), survey.rank(node.input(0)));
   if (!axis) return;
-  survey.add_same_axes(!blocked        ? 1
-                       : node.input(2) ? 3
-                                       : 2)
-      .rewrite = [&node, axis](const Axes& order) {
-    node.set_attribute({"axis", position_of(order, *axis)});
-  };
+  const int permuted_inputs = !blocked ? 1 : node.input(2) ? 3 : 2;
+  survey.add_same_axes(permuted_inputs).rewrite = axis_renumbering(node, *axis);
 }
 
 // Its scale comes from the extremes of the whole tensor.

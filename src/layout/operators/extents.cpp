@@ -1,27 +1,12 @@
 // Operators that take or give a number for each axis. The list is reordered, or the axes that it names are renumbered.
 #include <algorithm>
 
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 #include "ops/emitter.h"
 
 namespace onnxc::core::layout {
 namespace {
-
-bool names_valid_axes(const Survey& survey, int input) {
-  const std::optional<Ints> axes = constant_ints(survey.node.input(input));
-  return is_integer(survey.type(survey.node.input(input))) &&
-         (!axes || normalize_axes(*axes, std::max(survey.rank(survey.node.input(0)), 0)));
-}
-
-void follow_named_axes(Survey& survey, int input) {
-  if (!names_valid_axes(survey, input)) return;
-  Node& node = survey.node;
-  Crossing& crossing = survey.add_same_axes();
-  crossing.price_of_change = survey.helpers_for({input});
-  crossing.rewrite = [&node, input, type = survey.type(node.input(input))](const Axes& order) {
-    renumber_axes(node, input, type, order);
-  };
-}
 
 // A list whose length is unknown is taken to be right, as the node fails otherwise.
 void follow_list(Survey& survey, Crossing& crossing, int input, int runs) {
@@ -101,7 +86,7 @@ std::function<Offer(const Axes&)> price_of_interpolation(const Survey& survey, c
 
 void cross_slice(Survey& survey) {
   Node& node = survey.node;
-  if (node.input(3)) return follow_named_axes(survey, 3);
+  if (node.input(3)) return survey.add_named_axes(3);
   const bool has_inputs = node.opset() >= 10;
   const auto count = has_inputs ? survey.list_length(node.input(1)) : std::ssize(node.ints_attribute("starts"));
   const int rank = survey.rank(node.input(0));
@@ -118,7 +103,7 @@ void cross_slice(Survey& survey) {
 
 void cross_pad(Survey& survey) {
   Node& node = survey.node;
-  if (node.input(3)) return follow_named_axes(survey, 3);
+  if (node.input(3)) return survey.add_named_axes(3);
   if (node.opset() >= 11) return follow_list(survey, survey.add_same_axes(), 1, 2);
   const Ints pads = node.ints_attribute("pads");
   if (std::ssize(pads) != 2 * survey.rank(node.input(0))) return;

@@ -2,36 +2,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 #include "ops/emitter.h"
+#include "rewrite/channels.h"
 
 namespace onnxc::core::layout {
 namespace {
 
-struct ScaleAndShift {
-  std::vector<double> scale, shift;
-};
-
-// Nothing unless the BatchNormalization has constant parameters that give finite numbers.
-std::optional<ScaleAndShift> as_scale_and_shift(const Node& node) {
-  std::vector<std::vector<double>> lists;
-  for (int i = 1; i <= 4; ++i) {
-    const Tensor list = node.input(i) ? node.input(i)->constant() : Tensor();
-    if (!list || list.rank() != 1 || !is_float(list.type())) return std::nullopt;
-    lists.push_back(list.to_doubles());
-    if (lists.back().size() != lists.front().size()) return std::nullopt;
-  }
-  ScaleAndShift result{lists[0], lists[1]};
-  for (size_t c = 0; c < result.scale.size(); ++c) {
-    result.scale[c] /= std::sqrt(lists[3][c] + node.float_attribute("epsilon", 1e-5F));
-    result.shift[c] -= lists[2][c] * result.scale[c];
-    if (!(std::abs(result.scale[c]) < 1e30 && std::abs(result.shift[c]) < 1e30)) return std::nullopt;
-  }
-  return result;
+bool has_finite_scale_and_shift(const Node& batch_norm) {
+  if (!is_constant_batch_norm(batch_norm)) return false;
+  const Affine affine = batch_norm_as_affine(batch_norm);
+  const auto is_finite = [](double number) { return std::abs(number) < 1e30; };
+  return std::ranges::all_of(affine.scale, is_finite) && std::ranges::all_of(affine.shift, is_finite);
 }
 
 void write_as_mul_and_add(Node& node, ElemType type, int axes_after_channels) {
-  const ScaleAndShift parameters = *as_scale_and_shift(node);
+  const Affine parameters = batch_norm_as_affine(node);
   Ints dims(axes_after_channels + 1, 1);
   dims[0] = std::ssize(parameters.scale);
   Emitter emitter(node);
@@ -53,7 +40,7 @@ void cross_softmax(Survey& survey) {
   crossing.price = [axis, slow = survey.extra_pass(node.input(0))](const Axes& order) {
     return order.back() == *axis ? Price() : slow;
   };
-  crossing.rewrite = [&node, axis](const Axes& order) { node.set_attribute({"axis", position_of(order, *axis)}); };
+  crossing.rewrite = axis_renumbering(node, *axis);
 }
 
 // Before opset 13 all axes from `axis` on count as one, so axes may move only on their own side of it. Hardmax takes
@@ -92,7 +79,8 @@ void cross_batch_normalization(Survey& survey) {
   const bool infers = node.output_count() == 1 && node.int_attribute("training_mode", 0) == 0;
   if (!infers || node.int_attribute("spatial", 1) != 1 || survey.rank(node.input(0)) < 0 || !survey.may_round()) return;
   const ElemType type = survey.type(node.input(0));
-  const bool can_be_written_out = (type == ElemType::float32 || type == ElemType::float64) && as_scale_and_shift(node);
+  const bool can_be_written_out =
+      (type == ElemType::float32 || type == ElemType::float64) && has_finite_scale_and_shift(node);
   const Offer written_out = can_be_written_out ? survey.helper_node() + survey.extra_pass(node.input(0)) : kRefused;
   Crossing& crossing = survey.add_same_axes();
   crossing.price = [=](const Axes& order) { return order[1] == 1 ? Price() : written_out; };

@@ -140,8 +140,7 @@ void cross_matmul(Survey& survey) {
   if (left < 2 || right < 2 || !survey.may_round()) return;
   const ElemType type = survey.type(node.input(0));
   // ONNX Runtime has no Gemm for integers, and before opset 11 a Gemm needs a bias.
-  const bool has_gemm =
-      node.opset() >= 11 && (type == ElemType::float32 || type == ElemType::float64 || type == ElemType::float16);
+  const bool has_gemm = node.opset() >= 11 && is_computable_float(type);
   left == 2 && right == 2 && has_gemm && !survey.has_dequantized_input() ? cross_matrices(survey)
                                                                          : cross_batches(survey);
 }

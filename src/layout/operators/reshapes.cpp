@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "eval/evaluate.h"
+#include "layout/edits.h"
 #include "layout/operators/entries.h"
 #include "ops/emitter.h"
 #include "rewrite/reshaping.h"
@@ -81,13 +82,13 @@ class Retargeting {
 
   // How many nodes it takes; nothing if there is no way.
   std::optional<int> helpers(const Axes& order) const {
-    if (is_unchanged(order) || constant(order) || flatten_axis(order)) return 0;
+    if (is_unchanged(order) || constant(order) || axis_of_flatten(order)) return 0;
     return can_gather_ && entries_may_move(order) ? std::optional(1) : std::nullopt;
   }
 
   void write(const Axes& order) const {
     if (is_unchanged(order)) return;
-    if (const std::optional<int> axis = flatten_axis(order)) return node_.set_attribute({"axis", *axis});
+    if (const std::optional<int64_t> axis = axis_of_flatten(order)) return node_.set_attribute({"axis", *axis});
     const std::optional<Ints> target = constant(order);
     if (!target) return reorder_list(node_, 1, 1, sorting(runs_.to_labels, order));
     node_.set_op(Op::Reshape);
@@ -124,14 +125,10 @@ class Retargeting {
                            free == entries_.end() ? -1 : position_of(moves, free - entries_.begin()));
   }
 
-  std::optional<int> flatten_axis(const Axes& order) const {
+  std::optional<int64_t> axis_of_flatten(const Axes& order) const {
     if (!node_.is(Op::Flatten)) return std::nullopt;
-    const Shape from = permuted(runs_.from, sorting(runs_.from_labels, order));
-    const Shape to = permuted(runs_.to, sorting(runs_.to_labels, order));
-    for (auto cut = from.begin(); cut != from.end(); ++cut) {
-      if (product({from.begin(), cut}) == to[0] && product({cut, from.end()}) == to[1]) return cut - from.begin();
-    }
-    return std::nullopt;
+    return flatten_axis(permuted(runs_.from, sorting(runs_.from_labels, order)),
+                        permuted(runs_.to, sorting(runs_.to_labels, order)));
   }
 
   Runs runs_;

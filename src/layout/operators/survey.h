@@ -4,7 +4,6 @@
 #pragma once
 
 #include <deque>
-#include <string>
 
 #include "layout/crossing.h"
 #include "ops/views.h"
@@ -36,24 +35,13 @@ struct Survey {
   Crossing& add(int label_count) { return found.emplace_back(Crossing{&node, label_count}); }
   // The first `inputs` inputs and all outputs have the same axes.
   Crossing& add_same_axes(int inputs = 1);
+  // As add_same_axes(), for a node whose `input` names axes, perhaps only at run time.
+  void add_named_axes(int input);
   // The input is broadcast against a tensor that has all the labels.
   void broadcast(Crossing& crossing, int input) const;
 };
 
 // Whether the labels from `first` on stay where they are.
 inline bool keeps_tail(const Axes& order, int first) { return order.ends_with(axis_range(first, length_of(order))); }
-
-// Edits to parameters. Each makes a new constant, as the old one may be shared, or a Gather for what is no constant.
-
-// An input that names axes. If it is a constant, it must have passed normalize_axes().
-void renumber_axes(Node& node, int input, ElemType type, const Axes& order);
-// An input with one entry for each axis, `runs` times over.
-void reorder_list(Node& node, int input, int runs, const Axes& order);
-// The positions at which such a list is read.
-Ints list_positions(int runs, const Axes& order);
-// A list that is the attribute `name` in old opsets and the input `input` in new ones.
-void set_list(Node& node, int input, const std::string& name, const Ints& list);
-Ints renumbered(Ints axes, const Axes& order);
-DeclarationPtr permuted_declaration(const DeclarationPtr& declared, const Axes& permutation);
 
 }  // namespace onnxc::core::layout

@@ -63,19 +63,24 @@ bool recentre_normalizations(Rewriter& rw, Node& add) {
   return false;
 }
 
-// Adding and subtracting a large number is how models round, and sums that cancel lose what the first step kept.
-bool combines_safely(const Tensor& a, const Tensor& b, const Tensor& combination, bool is_sum, ElemType type) {
-  const auto largest = [](const Tensor& tensor) {
-    double size = 0;
-    for (const double number : tensor.to_doubles()) size = std::max(size, std::abs(number));
-    return size;
-  };
-  if (is_sum)
-    return std::max(largest(a), largest(b)) <= 64 ||
-           (combination.size() == 1 && std::max(largest(a), largest(b)) <= largest(combination));
-  const std::vector<double> numbers = combination.to_doubles();
-  const auto is_moderate = [&](double number) { return fits_float(number, type) && number != 0; };
-  return std::all_of(numbers.begin(), numbers.end(), is_moderate);
+// A term above this may be there to round, as adding and subtracting a large number does, or to cancel.
+constexpr double kLargestPlainTerm = 64;
+
+double largest_magnitude(const Tensor& tensor) {
+  double largest = 0;
+  for (const double number : tensor.to_doubles()) largest = std::max(largest, std::abs(number));
+  return largest;
+}
+
+bool adds_safely(const Tensor& a, const Tensor& b, const Tensor& sum) {
+  const double largest = std::max(largest_magnitude(a), largest_magnitude(b));
+  return largest <= kLargestPlainTerm || (sum.size() == 1 && largest <= largest_magnitude(sum));
+}
+
+// Whether no element has overflowed or underflowed.
+bool is_safe_factor(const Tensor& factor, ElemType type) {
+  const std::vector<double> numbers = factor.to_doubles();
+  return std::ranges::all_of(numbers, [&](double number) { return number != 0 && fits_float(number, type); });
 }
 
 // (x + a) + b -> x + (a + b), and (x * a) * b -> x * (a * b), with Sub and Div too
@@ -97,7 +102,7 @@ bool combine_constants(Rewriter& rw, Node& outer) {
   const Op combine = is_sum(outer) ? (same_direction ? Op::Add : Op::Sub) : (same_direction ? Op::Mul : Op::Div);
   const Tensor both = combined(combine, a, b);
   if (!both || both.size() > std::max(a.size(), b.size())) return false;
-  if (!is_exact && !combines_safely(a, b, both, is_sum(outer), type))
+  if (!is_exact && !(is_sum(outer) ? adds_safely(a, b, both) : is_safe_factor(both, type)))
     return rw.decline("the constants would cancel, overflow or underflow");
   return rw.replace(outer, rw.emit(inner->op(), {first->variable, rw.constant(both)}));
 }
@@ -164,9 +169,7 @@ bool distribute_constants(Rewriter& rw, Node& outer) {
   const Tensor factor = combined(product->op() == outer.op() ? Op::Mul : Op::Div, a, c),
                term = combined(outer.op(), b, c);
   if (!factor || !term || std::max(factor.size(), term.size()) > largest) return false;
-  // A large term may be there to round, or to cancel.
-  if (!combines_safely(a, c, factor, false, type) || !combines_safely(b, b, Tensor::scalar(type, 0), true, type) ||
-      !combines_safely(c, c, c, false, type))
+  if (!is_safe_factor(factor, type) || !is_safe_factor(c, type) || largest_magnitude(b) > kLargestPlainTerm)
     return false;
   return rw.replace(
       outer, rw.emit(sum->op(), {rw.emit(product->op(), {first->variable, rw.constant(factor)}), rw.constant(term)}));

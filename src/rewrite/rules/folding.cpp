@@ -52,6 +52,7 @@ bool fold_constants(Rewriter& rw, Node& node) {
 // a value whose every element is proved, such as the static part of a shape, or which has none -> a constant
 // Sound: facts hold on every run that succeeds. They do not tell 0.0 from -0.0, so float zeros are left.
 bool fold_known_values(Rewriter& rw, Node& node) {
+  if (node.is(Op::DequantizeLinear)) return false;  // Quantization is never undone.
   bool changed = false;
   for (Value* output : node.outputs()) {
     if (!output || output->is_unused()) continue;
@@ -63,7 +64,6 @@ bool fold_known_values(Rewriter& rw, Node& node) {
     const std::optional<Ints> elements = is_empty ? Ints() : fact.constant_elements();
     const std::optional<Ints> dims = elements ? fact.constant_shape() : std::nullopt;
     if (!dims || (is_float(fact.elem) && std::count(elements->begin(), elements->end(), 0) > 0)) continue;
-    if (node.is(Op::DequantizeLinear)) continue;
     changed = rw.replace(output, rw.constant(Tensor::from_ints(fact.elem, *dims, *elements)));
   }
   return changed;

@@ -5,9 +5,9 @@
 #include "ops/traits.h"
 #include "rewrite/channels.h"
 #include "rewrite/match.h"
+#include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
-#include "rewrite/unit_axes.h"
 
 namespace onnxc::core {
 namespace {

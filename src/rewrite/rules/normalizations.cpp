@@ -18,14 +18,9 @@ struct Reduced {
 
 // The operand of a reduction that keeps its axes, so that its result broadcasts back to the right places.
 std::optional<Reduced> reduced_by(const Rewriter& rw, const Value* value, Op op) {
-  if (const Node* pool = op == Op::ReduceMean ? rw.producer(value, Op::GlobalAveragePool) : nullptr) {
-    const int rank = rw.rank(pool->input(0)).value_or(0);
-    return rank > 2 ? std::optional(Reduced{pool->input(0), iota(rank - 2, 2)}) : std::nullopt;
-  }
-  const Node* node = rw.producer(value, op);
-  const std::optional<int> rank =
-      node && node->int_attribute("keepdims", 1) != 0 ? rw.rank(node->input(0)) : std::nullopt;
-  const std::optional<Ints> axes = rank ? reduced_axes(*node, *rank) : std::nullopt;
+  const Node* node = rw.producer(value);
+  const bool fits = node && (node->is(op) || (op == Op::ReduceMean && node->is(Op::GlobalAveragePool)));
+  const auto axes = fits && node->int_attribute("keepdims", 1) != 0 ? axes_reduced_by(rw, *node) : std::nullopt;
   return axes && !axes->empty() ? std::optional(Reduced{node->input(0), *axes}) : std::nullopt;
 }
 

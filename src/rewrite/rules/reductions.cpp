@@ -9,13 +9,6 @@
 namespace onnxc::core {
 namespace {
 
-std::optional<Ints> axes_reduced_by(const Rewriter& rw, const Node& node) {
-  const std::optional<int> rank = rw.rank(node.input(0));
-  if (!rank) return std::nullopt;
-  if (node.is(Op::GlobalAveragePool)) return *rank > 2 ? std::optional(iota(*rank - 2, 2)) : std::nullopt;
-  return is_reduction(node.op()) ? reduced_axes(node, *rank) : std::nullopt;
-}
-
 Shape reduced_shape(const Shape& shape, const Ints& axes, bool keep_dims) {
   Shape result;
   for (size_t i = 0; i < shape.size(); ++i) {

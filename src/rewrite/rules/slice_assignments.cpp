@@ -7,7 +7,6 @@
 #include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
-#include "rewrite/unit_axes.h"
 
 namespace onnxc::core {
 namespace {

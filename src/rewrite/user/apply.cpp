@@ -6,6 +6,7 @@
 #include "ir/locate.h"
 #include "rewrite/fixed_point.h"
 #include "rewrite/rules/subjects.h"
+#include "rewrite/user/conditions.h"
 #include "rewrite/user/replace.h"
 #include "support/text.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/schema.h"
 #include "ops/traits.h"
+#include "rewrite/equivalence.h"
 
 namespace onnxc::core {
 namespace {
@@ -13,10 +13,6 @@ namespace {
 constexpr int kMaxMatchSteps = 20'000;
 // A number typed in a rule has seven digits or so.
 constexpr double kConstantTolerance = 1e-6;
-
-bool holds_numbers(const Tensor& tensor) {
-  return is_float(tensor.type()) || is_integer(tensor.type()) || tensor.type() == ElemType::boolean;
-}
 
 bool same_constant(const Tensor& wanted, const Tensor& found) {
   if (wanted.type() != found.type() || wanted.dims() != found.dims()) return false;
@@ -39,11 +35,6 @@ std::optional<Attribute> constant_as(const std::string& name, const Tensor& tens
   const std::vector<double> numbers = tensor.to_doubles();
   const std::vector<float> floats(numbers.begin(), numbers.end());
   return is_list ? Attribute(name, floats) : Attribute(name, floats[0]);
-}
-
-const Attribute* default_for(const Node& node, std::string_view name) {
-  const Schema* schema = schema_of(node);
-  return schema ? schema->default_attribute(name) : nullptr;
 }
 
 bool bind_value(Binding& binding, const Value* wanted, Value* found) {
@@ -73,11 +64,10 @@ bool bind_constant(Binding& binding, const Node& wanted) {
 bool bind_attributes(Binding& binding, const Node& wanted, const Node& found) {
   for (const Attribute& attribute : wanted.attributes()) {
     const Attribute* given = found.attribute(attribute.name);
-    if (!bind_attribute(binding, attribute, given ? given : default_for(found, attribute.name))) return false;
+    if (!bind_attribute(binding, attribute, given ? given : attribute_default(found, attribute.name))) return false;
   }
   return std::all_of(found.attributes().begin(), found.attributes().end(), [&](const Attribute& attribute) {
-    const Attribute* fallback = default_for(found, attribute.name);
-    return wanted.attribute(attribute.name) || (fallback && same_value(attribute, *fallback));
+    return wanted.attribute(attribute.name) || is_default(found, attribute);
   });
 }
 
@@ -142,53 +132,6 @@ class BindingSearch {
   int steps_ = 0;
 };
 
-Values named_values(const Pattern& pattern) {
-  Values values = pattern.sought->body->inputs();
-  for (const Node& node : pattern.sought->body->nodes()) {
-    values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  }
-  std::erase(values, nullptr);
-  return values;
-}
-
-bool has_declared_type(const Fact& fact, const Type& type, std::map<std::string, Expr>& sizes) {
-  if (fact.kind != type.kind) return false;
-  if (!fact.is_tensor()) return true;
-  if (fact.elem != type.elem) return false;
-  if (!type.dims) return true;
-  if (!fact.shape || fact.shape->size() != type.dims->size()) return false;
-  return std::equal(type.dims->begin(), type.dims->end(), fact.shape->begin(), [&](const Dim& dim, Expr size) {
-    if (dim.size) return size == Expr(*dim.size);
-    return !dim.name || !has_name(dim) || proved_equal(sizes.try_emplace(*dim.name, size).first->second, size);
-  });
-}
-
-MatchedValue describe_value(const Value& value, const Fact& fact) {
-  MatchedValue described{.name = value.name};
-  if (fact.is_tensor() && fact.elem != ElemType::undefined) described.element_type = to_string(fact.elem);
-  if (fact.is_tensor() && fact.shape) {
-    auto& dims = described.shape.emplace();
-    for (const Expr size : *fact.shape) dims.push_back(size.constant());
-  }
-  if (Tensor tensor = value.constant(); tensor && holds_numbers(tensor)) {
-    described.read_constant = [tensor] { return tensor.to_doubles(); };
-  }
-  return described;
-}
-
-std::optional<MatchedAttribute> describe_attribute(const Attribute& attribute) {
-  if (attribute.kind == AttrKind::integer) return attribute.integer();
-  if (attribute.kind == AttrKind::real) return double{attribute.real()};
-  if (attribute.kind == AttrKind::string) return attribute.string();
-  if (attribute.kind == AttrKind::integers) return attribute.integers();
-  if (attribute.kind == AttrKind::strings) return attribute.strings();
-  if (attribute.kind == AttrKind::reals) return std::vector<double>(attribute.reals().begin(), attribute.reals().end());
-  const Tensor& tensor = attribute.tensor();
-  if (!tensor || !holds_numbers(tensor)) return std::nullopt;
-  if (is_float(tensor.type())) return tensor.to_doubles();
-  return tensor.to_ints();
-}
-
 }  // namespace
 
 Value* Binding::of(const Value* pattern_value) const {
@@ -200,28 +143,6 @@ std::optional<Binding> find_binding(const Pattern& pattern, Node& root,
                                     const std::function<bool(const Binding&)>& accept) {
   if (!same_operator(pattern.root(), root)) return std::nullopt;
   return BindingSearch(root, accept).from(&pattern.root(), {});
-}
-
-const Value* mistyped_value(const Pattern& pattern, const Binding& binding, const Facts& facts) {
-  std::map<std::string, Expr> sizes;
-  for (const Value* wanted : named_values(pattern)) {
-    const Type* type = wanted->declared_type();
-    const Value* found = binding.of(wanted);
-    if (type && (!found || !has_declared_type(facts.of(found), *type, sizes))) return wanted;
-  }
-  return nullptr;
-}
-
-Match describe_binding(const Pattern& pattern, const Binding& binding, const Facts& facts) {
-  Match match;
-  for (const Value* wanted : named_values(pattern)) {
-    if (const Value* found = binding.of(wanted)) match.values[wanted->name] = describe_value(*found, facts.of(found));
-  }
-  for (const auto& [variable, attribute] : binding.attributes) {
-    auto content = attribute ? describe_attribute(*attribute) : std::nullopt;
-    if (content) match.attributes[variable] = std::move(*content);
-  }
-  return match;
 }
 
 }  // namespace onnxc::core

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "rewrite/user/pattern.h"
-#include "shape/facts.h"
 
 namespace onnxc::core {
 
@@ -27,11 +26,5 @@ struct Binding {
 // Says nothing of declared types, of other readers or of opsets.
 std::optional<Binding> find_binding(const Pattern& pattern, Node& root,
                                     const std::function<bool(const Binding&)>& accept);
-
-// The first of the pattern's values that is not proved to have the type that the pattern declares for it, or null.
-const Value* mistyped_value(const Pattern& pattern, const Binding& binding, const Facts& facts);
-
-// For a rule's conditions.
-Match describe_binding(const Pattern& pattern, const Binding& binding, const Facts& facts);
 
 }  // namespace onnxc::core

@@ -6,6 +6,7 @@
 #include "ir/locate.h"
 #include "ir/walk.h"
 #include "ops/schema.h"
+#include "rewrite/user/conditions.h"
 #include "rewrite/user/versions.h"
 #include "support/text.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rewrite/user/matcher.h"
+#include "shape/facts.h"
 
 namespace onnxc::core {
 

@@ -8,8 +8,8 @@ const Expansion* find_expansion(Op op) {
   static const auto by_op = [] {
     std::array<const Expansion*, kOpCount> all{};
     for (const std::span<const Expansion> table :
-         {elementwise_expansions(), reduction_expansions(), attention_expansions(), movement_expansions(),
-          generator_expansions(), quantization_expansions()}) {
+         {elementwise_expansions(), reduction_expansions(), normalization_expansions(), product_expansions(),
+          attention_expansions(), movement_expansions(), generator_expansions(), quantization_expansions()}) {
       for (const Expansion& expansion : table) all[static_cast<size_t>(expansion.op)] = &expansion;
     }
     return all;

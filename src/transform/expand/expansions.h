@@ -25,6 +25,8 @@ const Expansion* find_expansion(Op op);
 // The tables, by subject.
 std::span<const Expansion> elementwise_expansions();
 std::span<const Expansion> reduction_expansions();
+std::span<const Expansion> normalization_expansions();
+std::span<const Expansion> product_expansions();
 std::span<const Expansion> attention_expansions();
 std::span<const Expansion> movement_expansions();
 std::span<const Expansion> generator_expansions();

@@ -36,9 +36,9 @@ int64_t block_size(const Lowering& cx) {
 
 void depth_to_space(Lowering& cx) {
   const int64_t block = block_size(cx);
-  const bool depth_first = cx.text("mode") == "CRD";
-  Value* blocks = cx.split_axis(cx.input(0), 1, depth_first ? Ints{-1, block, block} : Ints{block, block, -1});
-  blocks = cx.transpose(blocks, depth_first ? Ints{0, 1, 4, 2, 5, 3} : Ints{0, 3, 4, 1, 5, 2});
+  const bool channels_first = cx.text("mode") == "CRD";
+  Value* blocks = cx.split_axis(cx.input(0), 1, channels_first ? Ints{-1, block, block} : Ints{block, block, -1});
+  blocks = cx.transpose(blocks, channels_first ? Ints{0, 1, 4, 2, 5, 3} : Ints{0, 3, 4, 1, 5, 2});
   Value* shape = cx.div(cx.sizes(cx.input(0)), cx.ints({1, block * block, 1, 1}));
   cx.replace({cx.reshape_to(blocks, {cx.mul(shape, cx.ints({1, 1, block, block}))})});
 }

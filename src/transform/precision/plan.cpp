@@ -102,7 +102,7 @@ PrecisionPlan::State PrecisionPlan::state_of_constant(const Value& value, const 
     return {.is_data = is_matrix(tensor), .is_unfit = true, .magnitude = Magnitude::huge};
   }
   if (largest > 0 && largest < range.smallest) {
-    // An epsilon is expected to.
+    // Only weights deserve a warning: an epsilon is meant to be this small.
     if (is_matrix(tensor)) warn_of_range(value, largest, "underflows", "read it");
     return {.is_data = is_matrix(tensor), .is_unfit = true, .magnitude = Magnitude::delicate};
   }
