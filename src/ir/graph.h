@@ -146,12 +146,13 @@ class Node {
   Value* input(int i) const { return i < input_count() ? inputs_[i] : nullptr; }
   void set_input(int i, Value* value);  // Pads with omitted inputs if needed.
   void set_inputs(Values values);
+  void drop_trailing_omitted_inputs();
   const Values& outputs() const { return outputs_; }
   int output_count() const { return static_cast<int>(outputs_.size()); }
   Value* output(int i = 0) const { return i < output_count() ? outputs_[i] : nullptr; }
+  bool is_unread() const;
   Value* add_output(std::string name = {});
   void add_omitted_output() { outputs_.push_back(nullptr); }
-  void omit_output(int i);    // It must be unused. Keeps its position.
   void remove_output(int i);  // It must be unused. Later outputs move up.
 
   const Attributes& attributes() const { return attributes_; }
@@ -311,6 +312,12 @@ inline bool Value::is_constant() const {
   return static_cast<bool>(initializer_);
 }
 inline int Use::index() const { return static_cast<int>(this - user_->uses_.data()); }
+inline bool Node::is_unread() const {
+  for (const Value* output : outputs_) {
+    if (output && !output->is_unused()) return false;
+  }
+  return true;
+}
 inline Model& Node::model() const { return graph_->model(); }
 
 }  // namespace onnxc::core

@@ -84,7 +84,13 @@ Value* Node::add_output(std::string name) {
   return &value;
 }
 
-void Node::omit_output(int i) { outputs_[i] = nullptr; }
+void Node::drop_trailing_omitted_inputs() {
+  // Loop's two optional inputs must keep their places.
+  if (inputs_.empty() || inputs_.back() || is(Op::Loop)) return;
+  Values inputs = inputs_;
+  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+  set_inputs(std::move(inputs));
+}
 
 void Node::remove_output(int i) {
   outputs_.erase(outputs_.begin() + i);

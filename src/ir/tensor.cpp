@@ -6,6 +6,7 @@
 
 #include "ir/elements.h"
 #include "onnxc/error.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -70,18 +71,13 @@ bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
   return a.size() == b.size() && (a.empty() || a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0);
 }
 
-uint64_t hash_word(uint64_t hash, uint64_t word) {
-  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 29;
-}
-
 uint64_t hash_bytes(uint64_t hash, std::span<const std::byte> bytes) {
   for (size_t at = 0; at < bytes.size(); at += sizeof(uint64_t)) {
     uint64_t word = 0;
     std::memcpy(&word, bytes.data() + at, std::min(sizeof word, bytes.size() - at));
-    hash = hash_word(hash, word);
+    hash = mix(hash, word);
   }
-  return hash_word(hash, bytes.size());
+  return mix(hash, bytes.size());
 }
 
 }  // namespace

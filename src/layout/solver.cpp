@@ -4,10 +4,10 @@
 #include "layout/solver.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "layout/layout.h"
 #include "layout/min_cut.h"
+#include "support/disjoint_sets.h"
 
 namespace onnxc::core::layout {
 namespace {
@@ -43,19 +43,6 @@ T& grown(std::vector<T>& table, size_t index) {
   if (index >= table.size()) table.resize(2 * index + 1);
   return table[index];
 }
-
-class Partition {
- public:
-  explicit Partition(size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
-  int find(int i) {
-    while (parents_[i] != i) i = parents_[i] = parents_[parents_[i]];
-    return i;
-  }
-  void join(int a, int b) { parents_[find(a)] = find(b); }
-
- private:
-  std::vector<int> parents_;
-};
 
 class Solver {
  public:
@@ -187,7 +174,7 @@ class Solver {
   // Proposals that share no stake are judged apart, so that a gain in one place never pays for a loss in another.
   static std::vector<std::vector<int>> independent_groups(const std::vector<bool>& switches,
                                                           const std::vector<Stake>& stakes) {
-    Partition partition(switches.size());
+    DisjointSets partition(switches.size());
     for (const Stake& stake : stakes) {
       int first = -1;
       for (const std::vector<int>* side : {&stake.if_staying, &stake.if_switching}) {

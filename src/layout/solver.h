@@ -6,7 +6,7 @@
 
 namespace onnxc::core::layout {
 
-// Takes moves that lower the cost and add no Transpose until there is none left. Each is one rewrite in the journal.
+// Takes moves that lower the cost and add no Transpose for a few rounds. Each is one rewrite in the journal.
 void improve(Plan& plan, Journal& journal);
 
 // Tells the journal, for each Transpose of a plan that cannot be improved, what holds it there.

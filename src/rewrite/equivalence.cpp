@@ -7,6 +7,7 @@
 #include "ops/schema.h"
 #include "ops/traits.h"
 #include "rewrite/match.h"
+#include "support/hash.h"
 
 namespace onnxc::core {
 namespace {

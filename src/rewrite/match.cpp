@@ -130,9 +130,4 @@ Ints iota(int64_t count, int64_t first) {
   return numbers;
 }
 
-uint64_t mix(uint64_t hash, uint64_t part) {
-  hash = (hash ^ part) * 0x9E3779B97F4A7C15;
-  return hash ^ (hash >> 32);
-}
-
 }  // namespace onnxc::core

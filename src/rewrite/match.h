@@ -55,6 +55,5 @@ std::vector<Node*> readers_of(const Value* value, Op op, const Graph& graph);
 bool has_further_results(const Node& node);
 
 Ints iota(int64_t count, int64_t first = 0);
-uint64_t mix(uint64_t hash, uint64_t part);
 
 }  // namespace onnxc::core

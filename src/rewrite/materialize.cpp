@@ -4,6 +4,7 @@
 
 #include "ir/walk.h"
 #include "rewrite/match.h"
+#include "support/hash.h"
 
 namespace onnxc::core {
 namespace {

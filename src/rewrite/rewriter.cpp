@@ -31,10 +31,6 @@ bool may_have_effects(const Node& node, int depth = 0) {
   return false;
 }
 
-bool is_unread(const Node& node) {
-  return std::all_of(node.outputs().begin(), node.outputs().end(), [](const Value* v) { return !v || v->is_unused(); });
-}
-
 // A large graph does not fit in the cache. Each step of the way to a node's values is fetched one visit before the
 // next.
 void prefetch_after(const Node& node) {
@@ -114,7 +110,7 @@ bool Rewriter::sweep() {
 void Rewriter::erase_dead_nodes(Graph& graph) {
   for (Node* node = graph.last_node(); node;) {
     Node& current = *std::exchange(node, node->previous());
-    if (!is_unread(current) || may_have_effects(current)) continue;
+    if (!current.is_unread() || may_have_effects(current)) continue;
     current.erase();
     changed_ = true;
   }
@@ -232,7 +228,7 @@ void Rewriter::lost_use(Value* value) {
 
 // Deletes a whole dead chain at once, so that the next rule sees true use counts.
 bool Rewriter::erase_if_dead(Node& node) {
-  if (!is_unread(node) || may_have_effects(node)) return false;
+  if (!node.is_unread() || may_have_effects(node)) return false;
   std::vector<Node*> dead{&node};
   while (!dead.empty()) {
     Node& doomed = *dead.back();
@@ -242,7 +238,7 @@ bool Rewriter::erase_if_dead(Node& node) {
     doomed.erase();
     for (Value* value : released) {
       Node* source = value->producer();
-      if (source && is_unread(*source) && !may_have_effects(*source)) {
+      if (source && source->is_unread() && !may_have_effects(*source)) {
         dead.push_back(source);
       } else {
         lost_use(value);

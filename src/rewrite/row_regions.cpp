@@ -6,6 +6,7 @@
 
 #include "ops/traits.h"
 #include "rewrite/rewriter.h"
+#include "support/disjoint_sets.h"
 
 namespace onnxc::core {
 namespace {
@@ -93,12 +94,8 @@ std::vector<int> row_inputs_of(const Node& node, const Facts& facts) {
 
 std::vector<RowRegion> find_row_regions(const Graph& graph, const Facts& facts) {
   std::vector<RowNode> members;
-  std::vector<size_t> leaders;
-  const auto leader_of = [&](size_t member) {
-    while (leaders[member] != member) member = leaders[member] = leaders[leaders[member]];
-    return member;
-  };
-  std::unordered_map<const Value*, size_t> first_to_touch;
+  DisjointSets sets(graph.node_count());
+  std::unordered_map<const Value*, int> first_to_touch;
   for (Node& node : graph.nodes()) {
     std::vector<int> inputs = row_inputs_of(node, facts);
     // Joining tensors before they enter saves a Reshape for each.
@@ -106,16 +103,13 @@ std::vector<RowRegion> find_row_regions(const Graph& graph, const Facts& facts) 
     const bool joins_entries = inputs.size() > 1 && node.input(inputs[0]) != node.input(inputs[1]) &&
                                std::all_of(inputs.begin(), inputs.end(), is_outside);
     if (inputs.empty() || joins_entries) continue;
-    const size_t member = leaders.emplace_back(members.size());
-    for (const int i : inputs) {
-      const size_t neighbour = leader_of(first_to_touch.emplace(node.input(i), member).first->second);
-      leaders[leader_of(member)] = neighbour;
-    }
+    const int member = static_cast<int>(members.size());
+    for (const int i : inputs) sets.join(member, first_to_touch.emplace(node.input(i), member).first->second);
     for (const Value* output : node.outputs()) first_to_touch.emplace(output, member);
     members.push_back({&node, std::move(inputs)});
   }
   std::vector<RowRegion> regions(members.size());
-  for (size_t i = 0; i < members.size(); ++i) regions[leader_of(i)].push_back(std::move(members[i]));
+  for (int i = 0; i < std::ssize(members); ++i) regions[sets.find(i)].push_back(std::move(members[i]));
   std::erase_if(regions, [](const RowRegion& region) { return region.size() < 2; });
   return regions;
 }

@@ -1,5 +1,6 @@
 // Interning of atoms and polynomials, substitution, and learning.
 #include "shape/algebra.h"
+#include "support/hash.h"
 
 #include <algorithm>
 
@@ -8,11 +9,6 @@ namespace {
 
 // A formula that is longer written out tells nobody anything, and this bounds every recursion over one.
 constexpr int kMaxFormulaSize = 160;
-
-uint64_t mix_hash(uint64_t hash, uint64_t value) {
-  hash = (hash ^ value) * 0x9E3779B97F4A7C15;
-  return hash ^ (hash >> 29);
-}
 
 void absorb(Formula& whole, const Formula& part) {
   whole.newest_symbol = std::max(whole.newest_symbol, part.newest_symbol);
@@ -90,7 +86,7 @@ Expr Algebra::expr_of(const Atom& atom) { return intern({{{atom.id}, 1}}, 0); }
 
 Expr Algebra::make_atom(AtomKind kind, std::vector<Expr> operands) {
   auto hash = static_cast<uint64_t>(kind);
-  for (const Expr operand : operands) hash = mix_hash(hash, hash_of(operand));
+  for (const Expr operand : operands) hash = mix(hash, hash_of(operand));
   for (auto [entry, end] = atoms_by_hash_.equal_range(hash); entry != end; ++entry) {
     const Atom& known = *entry->second;
     if (known.kind == kind && known.operands == operands) {
@@ -129,8 +125,8 @@ Expr Algebra::make_sum(Terms terms, int64_t offset) {
 Expr Algebra::intern(Terms terms, int64_t offset) {
   uint64_t hash = 0;
   for (const Term& term : terms) {
-    hash = mix_hash(hash, term.coefficient);
-    for (size_t i = 0; i < term.atoms.size() && term.atoms[i] != 0; ++i) hash = mix_hash(hash, term.atoms[i]);
+    hash = mix(hash, term.coefficient);
+    for (size_t i = 0; i < term.atoms.size() && term.atoms[i] != 0; ++i) hash = mix(hash, term.atoms[i]);
   }
   for (auto [entry, end] = polynomials_by_hash_.equal_range(hash); entry != end; ++entry) {
     if (entry->second->terms == terms) return {entry->second, offset};
@@ -252,6 +248,6 @@ Expr without_term(Expr e, size_t index) {
   return algebra_of(e).make_sum(std::move(terms), e.offset());
 }
 
-uint64_t hash_of(Expr e) { return mix_hash(mix_hash(1, e.is_constant() ? 0 : e.terms()->id), e.offset()); }
+uint64_t hash_of(Expr e) { return mix(mix(1, e.is_constant() ? 0 : e.terms()->id), e.offset()); }
 
 }  // namespace onnxc::core

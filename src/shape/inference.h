@@ -52,8 +52,8 @@ class Inference {
  private:
   static constexpr size_t kPageSize = 128;
   struct Page {
-    std::array<uint32_t, kPageSize>
-        epochs{};  // Of the algebra when a fact was last simplified; 0 if there is none yet.
+    // Of the algebra when a fact was last simplified; 0 if there is none yet.
+    std::array<uint32_t, kPageSize> epochs{};
     std::array<Fact, kPageSize> facts;
   };
   struct Slot {

@@ -2,6 +2,7 @@
 #include "transform/call_graph.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/locate.h"
 #include "ir/walk.h"
@@ -65,6 +66,22 @@ std::vector<Function*> callees_first(const Model& model) {
     }
   }
   return order;
+}
+
+void remove_uncalled_functions(Model& model) {
+  std::unordered_set<const Function*> called;
+  std::vector<const Graph*> pending{&model.graph()};
+  while (!pending.empty() && !model.functions().empty()) {
+    const Graph& graph = *pending.back();
+    pending.pop_back();
+    for_each_node(graph, [&](const Node& node) {
+      const Function* callee = node.callee();
+      if (callee && called.insert(callee).second) pending.push_back(callee->body);
+    });
+  }
+  std::vector<Function*> uncalled = model.functions();
+  std::erase_if(uncalled, [&](const Function* function) { return called.contains(function); });
+  model.remove_functions(uncalled);
 }
 
 }  // namespace onnxc::core

@@ -108,14 +108,6 @@ void inherit_metadata(Node& node, const Properties& of_call) {
   set_metadata_props(node.extras, Holder::node, merged);
 }
 
-void drop_trailing_omitted_inputs(Node& node) {
-  // Loop's two optional inputs must keep their places.
-  if (node.inputs().empty() || node.inputs().back() || node.is(Op::Loop)) return;
-  Values inputs = node.inputs();
-  while (!inputs.empty() && !inputs.back()) inputs.pop_back();
-  node.set_inputs(std::move(inputs));
-}
-
 // A graph that a call passes as an attribute may refer to the attributes of the function around the call. Such
 // references get this mark, so that they are not looked up among the callee's.
 constexpr char kCallersReference = '\0';
@@ -215,7 +207,7 @@ class Inliner {
       // Graphs passed as attributes can multiply in ways that the estimate does not see.
       if (++copied_ > kMaxInlinedNodes) refuse_size(model_);
       add_prefix(copy, prefix);
-      drop_trailing_omitted_inputs(copy);
+      copy.drop_trailing_omitted_inputs();
       if (!metadata.empty()) inherit_metadata(copy, metadata);
     };
     return cloner.splice_before(call, *callee.body);

@@ -1,10 +1,8 @@
 #include "transform/optimize.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "ir/verify.h"
-#include "ir/walk.h"
 #include "layout/layout.h"
 #include "rewrite/fixed_point.h"
 #include "rewrite/flatten_rows.h"
@@ -14,11 +12,13 @@
 #include "support/text.h"
 #include "transform/annotate.h"
 #include "transform/bind_sizes.h"
+#include "transform/call_graph.h"
 #include "transform/inline.h"
 #include "transform/kernel_choices.h"
 #include "transform/onnx_inference.h"
 #include "transform/opset.h"
 #include "transform/pins.h"
+#include "transform/returned_constants.h"
 
 namespace onnxc::core {
 namespace {
@@ -57,43 +57,6 @@ void settle(FactCache& facts, Journal& journal) {
     const bool is_settled = journal.rewrites() == earlier && !journal.options().explain;
     if (is_settled || !choose_layouts(facts, journal)) break;
   }
-}
-
-// A body that returned an outer constant would need an Identity.
-void localize_returned_constants(Model& model) {
-  constexpr int64_t kMaxCopiedBytes = 256;
-  for (Graph* root : model.roots()) {
-    for_each_graph(*root, [](Graph& graph) {
-      Node& front = graph.first_node() ? *graph.first_node() : graph.return_node();
-      for (int i = 0; graph.owner() && i < graph.output_count(); ++i) {
-        const Value* result = graph.output(i);
-        const Tensor tensor = result ? result->constant() : Tensor();
-        if (!tensor || (tensor.byte_size() > kMaxCopiedBytes && result->use_count() > 1)) continue;
-        if (graph.opset() < 9 && !is_float(tensor.type())) continue;  // Constant held only floats then.
-
-        const Tensor unlabelled(tensor.type(), tensor.dims(), tensor.storage());
-        graph.set_output(i, graph.insert_before(front, Op::Constant, {}, 1, {{"value", unlabelled}}).output());
-        graph.output(i)->name = graph.port(i).name;
-      }
-    });
-    root->remove_unused_initializers();
-  }
-}
-
-void remove_uncalled_functions(Model& model) {
-  std::unordered_set<const Function*> called;
-  std::vector<const Graph*> pending{&model.graph()};
-  while (!pending.empty() && !model.functions().empty()) {
-    const Graph& graph = *pending.back();
-    pending.pop_back();
-    for_each_node(graph, [&](const Node& node) {
-      const Function* callee = node.callee();
-      if (callee && called.insert(callee).second) pending.push_back(callee->body);
-    });
-  }
-  std::vector<Function*> uncalled = model.functions();
-  std::erase_if(uncalled, [&](const Function* function) { return called.contains(function); });
-  model.remove_functions(uncalled);
 }
 
 }  // namespace

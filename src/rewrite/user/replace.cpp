@@ -111,9 +111,7 @@ Values instantiate(const Pattern& pattern, const Binding& binding, Node& positio
   cloner.on_cloned = [&](Node& copy, const Node& original) {
     copy.position = position.position;
     import_domain(copy, original.opset());
-    Values operands = copy.inputs();
-    while (!operands.empty() && !operands.back()) operands.pop_back();
-    copy.set_inputs(std::move(operands));
+    copy.drop_trailing_omitted_inputs();
     for (Value* output : copy.outputs()) {
       if (output) output->name.clear();
     }

@@ -51,11 +51,6 @@ Value* equivalent_of(Lowering& cx, Node& node) {
   return tensor ? cx.constant(std::move(tensor)) : nullptr;
 }
 
-bool is_dead(const Node& node) {
-  return std::all_of(node.outputs().begin(), node.outputs().end(),
-                     [](const Value* output) { return !output || output->is_unused(); });
-}
-
 }  // namespace
 
 std::vector<Node*> nodes_between(Node* before, const Node& end) {
@@ -75,7 +70,7 @@ void tidy_new_nodes(Lowering& cx, Node* before, Values& results) {
     if (Value* same = equivalent_of(cx, *node)) node->output()->replace_uses_with(same);
   }
   std::for_each(nodes.rbegin(), nodes.rend(), [](Node* node) {
-    if (is_dead(*node)) node->erase();
+    if (node->is_unread()) node->erase();
   });
   results = reader.inputs();
   reader.erase();
