@@ -45,8 +45,7 @@ def verify_rules(
         atol: the absolute tolerance; by default `rtol` times the output's largest magnitude.
         seed: for the random choices.
     """
-    require("onnxruntime", "verifying rules")
-    require("onnx", "verifying rules")
+    require(["onnx", "onnxruntime"], "verifying rules")
     if seed < 0:
         raise UsageError("the seed must be 0 or more")
     tolerance = Tolerance(False, rtol, atol)

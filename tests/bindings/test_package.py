@@ -78,6 +78,12 @@ def test_a_missing_package_is_explained():
     assert "pip install onnx" in done.stderr
 
 
+def test_one_line_installs_all_that_is_missing():
+    hidden = "sys.modules['onnx'] = sys.modules['onnxruntime'] = None"
+    done = run_python(f"import sys, onnxc; {hidden}; onnxc.run({str(EXAMPLE)!r})")
+    assert "pip install onnx onnxruntime" in done.stderr
+
+
 def test_type_checkers_see_the_names_that_exist():
     tree = ast.parse(Path(onnxc.__file__).read_text())
     typed = {

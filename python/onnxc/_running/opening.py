@@ -27,8 +27,7 @@ def open_runnable(
     source: ModelLike | Partition, role: str = "the model", *, name: str | None = None
 ) -> Iterator[Runnable]:
     """In messages it is called `name`, or else by its path, or else `role`."""
-    require("onnxruntime", "running a model")
-    require("onnx", "running a model")
+    require(["onnx", "onnxruntime"], "running a model")
     from .chain import Chain
     from .onnx_model import OnnxModel
 
