@@ -11,7 +11,7 @@ from ._optimize import optimize, optimize_with_report
 from ._optional import require
 from ._running.compare import Tolerance, compare
 from ._running.runnable import Outcome
-from ._running.runtime import run_each
+from ._running.runtime import is_unknown_operator, run_each
 from ._user_rules import RuleSources, UserRule, rule_list
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _verify_rule(rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict
         got = next(outcomes) if isinstance(after, bytes) else Outcome(error=after.diagnostics[0].message)
         if want.error:
             doubt = f"the pattern does not run: {want.error}"
-        elif got.error and isinstance(after, bytes) and "not a registered function" in got.error:
+        elif isinstance(after, bytes) and is_unknown_operator(got.error):
             doubt = f"define the replacement's own operators as functions in the rules' file: {got.error}"
         elif fault := _fault(want, got, tolerance):
             return RuleVerdict(rule.name, "wrong", compared + 1, f"on {trial.description}: {fault}")

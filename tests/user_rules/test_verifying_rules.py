@@ -36,6 +36,15 @@ def test_verdicts(rules, verdict, reason):
     assert reason in (result.reason or "")
 
 
+def test_a_model_with_an_own_operator_is_unverifiable_rather_than_wrong():
+    signature = "(float[2,2] x, float[2,2] w, float[2] b) => (float[2,2] y)"
+    model = onnxc.parse(f'<ir_version: 8, opset_import: ["" : 17]> g {signature} {{ {DENSE_BODY} }}')
+    with pytest.raises(onnxc.Error, match="cannot be verified") as raised:
+        onnxc.optimize_verified(model, rules=onnxc.parse_rules(DENSE))
+    assert "onnxc rules --verify" in str(raised.value)
+    assert "model.onnx" not in str(raised.value)
+
+
 def test_a_condition_narrows_what_is_tried():
     (rule,) = onnxc.parse_rules(rule_text("(x) => (y)", LEAKY, SCALED))
     (result,) = onnxc.verify_rules(rule.when(lambda match: match.attributes["a"] <= 1))

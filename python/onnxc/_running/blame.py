@@ -11,6 +11,7 @@ from .baseline import Baseline, Verification
 from .compare import Tolerance
 from .layouts import InOriginalLayout
 from .opening import open_runnable
+from .runtime import is_unknown_operator
 from .text import failure_lines, printable
 
 
@@ -40,6 +41,9 @@ def verify_or_blame(
     if verification:
         return result, verification
     lines = ["the optimized model does not give the original's results", *failure_lines(verification)]
+    if any(is_unknown_operator(trial.error) for trial in verification.trials):
+        lines[0] = "the optimized model cannot be verified, as ONNX Runtime lacks one of its operators"
+        lines.append("a rule that writes an operator of your own can be checked alone: onnxc rules --verify FILE")
 
     # With `good` rewrites the results agree, and with `bad` they do not.
     good, bad = -1, result.rewrites

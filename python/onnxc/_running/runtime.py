@@ -14,8 +14,11 @@ from typing import Any
 from .runnable import Feed, Outcome, Settings
 
 _WORKER = Path(__file__).with_name("worker.py")
-# The runtime's error code, and the C++ file, line and signature that raised the error.
-_NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cpp):\d+ (?:[^()]*::[^()]*\(.*?\)(?: const)? )?")
+_NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : "
+    r"|Load model from .*? failed:(?:Fatal error: )?"  # Often a scratch file, which is gone when this is read.
+    r"|\S+\.(?:cc|h|cpp):\d+ (?:[^()]*::[^()]*\(.*?\)(?: const)? )?"  # The C++ file, line and signature.
+)
 
 
 def run_in_worker(job: dict[str, Any], feeds: Sequence[Feed], settings: Settings) -> list[Outcome]:
@@ -27,6 +30,11 @@ def run_each(runs: Sequence[tuple[bytes, Feed]]) -> list[Outcome]:
     """Runs small, self-contained models once each."""
     chains = [([{"model": model, "data_folder": "", "reopen": True}], feed) for model, feed in runs]
     return _run_all(chains, None, Settings(threads=1))
+
+
+def is_unknown_operator(error: str | None) -> bool:
+    """Whether a run failed because the runtime has never heard of one of the model's operators."""
+    return "not a registered function" in (error or "")
 
 
 def _run_all(runs: Sequence[tuple[Any, Feed]], outputs: list[str] | None, settings: Settings) -> list[Outcome]:
