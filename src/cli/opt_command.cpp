@@ -45,7 +45,8 @@ Output opt_output(const Arguments& arguments) {
 }
 
 int run_opt(const Arguments& arguments) {
-  const auto start = std::chrono::steady_clock::now();
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
   const Output output = opt_output(arguments);
   const OptimizeOptions options = optimize_options(arguments);
   const bool verifies = wants_verification(arguments);
@@ -55,9 +56,11 @@ int run_opt(const Arguments& arguments) {
   if (arguments.has("--drop-outputs"))
     model = edit(std::move(model), {.drop_outputs = arguments.list("--drop-outputs")});
   model = optimize(std::move(model), options, &run.report);
+  const auto optimized = Clock::now();
   if (verifies && !verify_optimization(arguments)) return kFailure;
+  const auto verified = Clock::now();
   run.bytes_after = output.write(model);
-  run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  run.seconds = std::chrono::duration<double>((optimized - start) + (Clock::now() - verified)).count();
   output.report(arguments.has("--json") ? opt_json(run, options) : opt_table(run, options));
   return kSuccess;
 }

@@ -11,7 +11,7 @@ namespace onnxc::cli {
 struct OptRun {
   OptimizeReport report;
   int64_t bytes_before = 0, bytes_after = 0;  // Of the model's file, without its data file.
-  double seconds = 0;                         // Loading and saving included.
+  double seconds = 0;                         // With loading and saving, without verifying.
 };
 
 std::string opt_table(const OptRun& run, const OptimizeOptions& options);
