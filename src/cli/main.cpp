@@ -1,6 +1,8 @@
 // The entry point: finds the subcommand, runs it, and turns exceptions into messages and exit codes.
 #include <algorithm>
 #include <new>
+#include <string_view>
+#include <utility>
 
 #include "cli/command.h"
 #include "cli/console.h"
@@ -15,11 +17,20 @@ namespace {
 
 bool is_help_flag(const std::string& word) { return word == "--help" || word == "-h"; }
 
+// Other words for a command's job, which are spelled too differently for suggest() to find it.
+constexpr std::pair<std::string_view, std::string_view> kCommandSynonyms[] = {
+    {"compare", "verify"}, {"inspect", "info"}, {"optimize", "opt"}, {"simplify", "opt"}, {"split", "partition"},
+};
+
 const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
   std::vector<std::string> known;
   for (const Command& command : commands) {
     if (command.name == name) return command;
     known.emplace_back(command.name);
+  }
+  for (const auto& [word, meant] : kCommandSynonyms) {
+    if (word == name)
+      throw UsageError(core::cat("unknown command ", core::quote(name), "; did you mean ", core::quote(meant), "?"));
   }
   const bool is_file = name.find_first_of("./") != std::string::npos;
   if (name.starts_with('-')) known = {"--help", "--version"};

@@ -38,6 +38,7 @@ def test_version_is_the_packages():
     [
         ("", "usage:"),
         ("otp", "did you mean 'opt'"),
+        ("split", "did you mean 'partition'?"),
         ("model.onnx", "onnxc opt model.onnx -o OUT"),
         ("opt", "IN is missing"),
         ("opt a", "--output is required"),
