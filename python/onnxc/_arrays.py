@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 _STRING = 8
-_PACKED = {21, 22, 23, 25, 26, 27, 28}
+# The element types of less than a byte. NumPy gives each of their elements a byte of its own.
+PACKED_TYPES = {21, 22, 23, 25, 26, 27, 28}
 # By the number in TensorProto.DataType. The types that NumPy lacks come from `onnx`.
 _DTYPES = {1: "<f4", 2: "|u1", 3: "|i1", 4: "<u2", 5: "<i2", 6: "<i4", 7: "<i8", _STRING: "|O", 9: "|b1", 10: "<f2"}
 _DTYPES |= {11: "<f8", 12: "<u4", 13: "<u8", 14: "<c8", 15: "<c16"}
@@ -43,7 +44,7 @@ def to_array(tensor: _native.TensorView) -> NDArray[Any]:
         raise UsageError(f"NumPy has no type for the element type {tensor.element_type}")
     if tensor.element_type == _STRING or 0 in tensor.shape:
         array = np.array(tensor.strings, dtype).reshape(tensor.shape)
-    elif tensor.element_type not in _PACKED:
+    elif tensor.element_type not in PACKED_TYPES:
         array = _native.bytes_of_tensor(tensor).view(dtype).reshape(tensor.shape)
     else:
         from onnx import TensorProto, numpy_helper

@@ -14,7 +14,7 @@ from ._running.baseline import does_not_run
 from ._running.feeds import DataSet, generate_feed, read_data
 from ._running.opening import open_runnable
 from ._running.runnable import Feed, Runnable, Settings
-from ._running.sizes import FALLBACK_PLANS, Shapes, Sizes, shapes_for
+from ._running.sizes import FALLBACK_PLANS, Sizes, distinct_shapes
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,8 @@ def run(
     if repeat < 1 or threads < 0 or seed < 0:
         raise UsageError("repeat must be 1 or more, and threads and seed 0 or more")
     with open_runnable(model, "the model") as runnable:
-        failures = []
-        for feed in read_data(data, runnable.inputs) or _generated(
-            runnable, Sizes(input_shapes or {}, dims or {}), seed
-        ):
+        sizes, failures = Sizes(input_shapes or {}, dims or {}), []
+        for feed in read_data(data, runnable.inputs) or _generated(runnable, sizes, seed):
             (outcome,) = runnable.run([feed], Settings(runtime_optimizations, repeat, threads, timeout))
             if not outcome.error:
                 return RunResult(feed, outcome.outputs, outcome.startup_seconds, outcome.run_seconds)
@@ -74,8 +72,5 @@ def run(
 
 def _generated(model: Runnable, sizes: Sizes, seed: int) -> Iterator[Feed]:
     """Inputs with a batch of 1, at ever larger sizes."""
-    tried: list[Shapes] = []
-    for shapes in (shapes_for(model.inputs, sizes, plan) for plan in FALLBACK_PLANS):
-        if shapes is not None and shapes not in tried:
-            tried.append(shapes)
-            yield generate_feed(model.inputs, shapes, seed, 0)
+    for shapes in distinct_shapes(model.inputs, sizes, FALLBACK_PLANS):
+        yield generate_feed(model.inputs, shapes, seed, 0)

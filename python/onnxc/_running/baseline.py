@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._errors import Error, UsageError
 from .compare import Difference, Tolerance, compare, describe
 from .feeds import Data, adapt, generate_feed, read_data
 from .runnable import Feed, Outcome, Runnable, Settings
-from .sizes import EMPTY_PLANS, FALLBACK_PLANS, USUAL_PLANS, Plan, Shapes, Sizes, shapes_for
+from .sizes import EMPTY_PLANS, FALLBACK_PLANS, USUAL_PLANS, Shapes, Sizes, distinct_shapes, shapes_for
 
 _FEWEST_TRIALS = 2
 _TRIALS_WITH_CONTROL = 4
@@ -87,10 +87,11 @@ class Baseline:
 
     def gather(self, data: Data, sizes: Sizes, seed: int, *, empty: bool) -> None:
         """Run the model on the user's data, or else on generated inputs. Raises if there is nothing to compare."""
-        if given := read_data(data, self.model.inputs):
+        inputs = self.model.inputs
+        if given := read_data(data, inputs):
             if sizes.shapes or sizes.dims:
                 # They may be meant for the optimizer; all that matters here is that they exist.
-                shapes_for(self.model.inputs, sizes, USUAL_PLANS[0])
+                shapes_for(inputs, sizes, USUAL_PLANS[0])
             self._add(given)
             for feed, outcome in zip(self.feeds, self.outcomes, strict=True):
                 if outcome.error:
@@ -98,23 +99,16 @@ class Baseline:
             return
         if seed < 0:
             raise UsageError("the seed must be 0 or more")
-        shapes = self._distinct_shapes(sizes, USUAL_PLANS, [])
-        steers = any(v.use == "trips" or (v.dtype is not None and v.dtype.kind == "b") for v in self.model.inputs)
+        shapes = distinct_shapes(inputs, sizes, USUAL_PLANS)
+        steers = any(v.use == "trips" or (v.dtype is not None and v.dtype.kind == "b") for v in inputs)
         wanted = _TRIALS_WITH_CONTROL if steers else _FEWEST_TRIALS if any(shapes) else 1
         shapes = [shapes[place % len(shapes)] for place in range(max(wanted, len(shapes)))]
-        self._generate(shapes + self._distinct_shapes(sizes, EMPTY_PLANS if empty else [], shapes), seed)
-        for fallback in self._distinct_shapes(sizes, FALLBACK_PLANS, shapes):
+        self._generate(shapes + distinct_shapes(inputs, sizes, EMPTY_PLANS if empty else [], shapes), seed)
+        for fallback in distinct_shapes(inputs, sizes, FALLBACK_PLANS, shapes):
             if sum(map(_says_something, self.outcomes)) < _FEWEST_TRIALS:
                 self._generate([fallback] * _FEWEST_TRIALS, seed)
         if not any(map(_says_something, self.outcomes)):
             raise does_not_run(self.model, self.feeds[0], self.outcomes[0], generated=True)
-
-    def _distinct_shapes(self, sizes: Sizes, plans: Sequence[Plan], known: list[Shapes]) -> list[Shapes]:
-        found: list[Shapes] = []
-        for shapes in (shapes_for(self.model.inputs, sizes, plan) for plan in plans):
-            if shapes is not None and shapes not in known + found:
-                found.append(shapes)
-        return found
 
     def _generate(self, shapes: list[Shapes], seed: int) -> None:
         self._add([generate_feed(self.model.inputs, one, seed, n) for n, one in enumerate(shapes, len(self.feeds))])

@@ -32,4 +32,4 @@ class Chain:
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         links = [part.link(sorted(part.inner_values().keys() & also) if also else []) for part in self._parts]
-        return run_in_worker({"links": links, "outputs": [*self.outputs, *also]}, feeds, settings)
+        return run_in_worker(links, [*self.outputs, *also], feeds, settings)

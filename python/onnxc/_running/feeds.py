@@ -83,10 +83,8 @@ def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int
 
 
 def _values(rng: np.random.Generator, value: Input, shapes: Shapes, trial: int) -> NDArray[Any]:
-    shape, words = (
-        shapes[value.name],
-        set(re.split(r"[^a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", value.name).lower())),
-    )
+    shape = shapes[value.name]
+    words = set(re.split(r"[^a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", value.name).lower()))
     kind = value.dtype.kind if value.dtype else ""
     if value.categories or kind == "O":
         return np.asarray(rng.choice(value.categories or _WORDS, shape))
@@ -117,7 +115,7 @@ def _integers(rng: np.random.Generator, value: Input, words: set[str], shapes: S
         return np.broadcast_to(np.arange(shape[-1]) % (value.bound or shape[-1] or 1), shape)
     if value.use == "index" and value.dtype:
         return np.asarray(rng.integers(0, max(1, min(value.bound or 1, np.iinfo(value.dtype).max)), shape))
-    if words & {"sr", "samplerate"} or "rate" in words:
+    if words & {"sr", "samplerate", "rate"}:
         return np.full(shape, 16000)
     if words & {"length", "lengths", "len", "lens"}:
         return np.full(shape, next((other[1] for other in shapes.values() if len(other) > 1), 3))

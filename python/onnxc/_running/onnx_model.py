@@ -11,7 +11,7 @@ from typing import Any
 import onnx
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
-from .runnable import Feed, Input, Outcome, Settings
+from .runnable import Dim, Feed, Input, Outcome, Settings
 from .runtime import run_in_worker
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
@@ -46,7 +46,7 @@ class OnnxModel:
         return {name: _reads(node) for node in nodes for name in node.output if name}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
-        return run_in_worker({"links": [self.link(also)], "outputs": None}, feeds, settings)
+        return run_in_worker([self.link(also)], None, feeds, settings)
 
     def link(self, also: Sequence[str]) -> dict[str, Any]:
         """What a worker needs to open this model."""
@@ -120,7 +120,7 @@ def _describe(value: onnx.ValueInfoProto, has_default: bool) -> Input:
     return Input(value.name, dtype, dims, is_sequence, has_default)
 
 
-def _dim(dim: onnx.TensorShapeProto.Dimension) -> int | str | None:
+def _dim(dim: onnx.TensorShapeProto.Dimension) -> Dim:
     if dim.HasField("dim_value"):
         return dim.dim_value if dim.dim_value >= 0 else None
     return None if dim.dim_param in ("", "?") else dim.dim_param

@@ -21,9 +21,11 @@ _NOISE = re.compile(
 )
 
 
-def run_in_worker(job: dict[str, Any], feeds: Sequence[Feed], settings: Settings) -> list[Outcome]:
-    """`job` holds the worker's `links` and `outputs`. A feed that kills the worker costs only itself."""
-    return _run_all([(job["links"], feed) for feed in feeds], job["outputs"], settings)
+def run_in_worker(
+    links: Sequence[dict[str, Any]], outputs: list[str] | None, feeds: Sequence[Feed], settings: Settings
+) -> list[Outcome]:
+    """`links` and `outputs` are as worker.py describes them. A feed that kills the worker costs only itself."""
+    return _run_all([(links, feed) for feed in feeds], outputs, settings)
 
 
 def run_each(runs: Sequence[tuple[bytes, Feed]]) -> list[Outcome]:

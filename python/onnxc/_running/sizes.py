@@ -116,3 +116,14 @@ def shapes_for(inputs: Sequence[Input], fixed: Sizes, plan: Plan) -> Shapes | No
     if plan in FALLBACK_PLANS[1:] and any(math.prod(shape) > _MOST_ELEMENTS for shape in shapes.values()):
         return None
     return shapes | {name: tuple(shape) for name, shape in fixed.shapes.items()}
+
+
+def distinct_shapes(
+    inputs: Sequence[Input], fixed: Sizes, plans: Sequence[Plan], known: Sequence[Shapes] = ()
+) -> list[Shapes]:
+    """What the plans give, each once and without those that are `known` already."""
+    found: list[Shapes] = []
+    for shapes in (shapes_for(inputs, fixed, plan) for plan in plans):
+        if shapes is not None and shapes not in (*known, *found):
+            found.append(shapes)
+    return found

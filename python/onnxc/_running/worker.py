@@ -41,7 +41,10 @@ def _run(sessions: list[Any], feed: dict[str, Any], job: dict[str, Any]) -> dict
     seconds = []
     for _ in range(job["repeat"]):
         start = time.perf_counter()
-        sessions[0].run(None, feed) if job["outputs"] is None else _run_once(sessions, feed, job["outputs"])
+        if job["outputs"] is None:  # Naming the outputs is no part of the latency.
+            sessions[0].run(None, feed)
+        else:
+            _run_once(sessions, feed, job["outputs"])
         seconds.append(time.perf_counter() - start)
     return {"outputs": outputs, "run_seconds": tuple(seconds)}
 

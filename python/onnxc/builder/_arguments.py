@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from .._arrays import PACKED_TYPES
 from .._errors import UsageError
 from .._native import builder as native
 from . import _value
@@ -22,8 +23,6 @@ Ints: TypeAlias = "Sequence[int] | Array"
 Floats: TypeAlias = "Sequence[float] | Array"
 Strings: TypeAlias = "Sequence[str] | Array"
 Body: TypeAlias = "Callable[..., Input]"
-
-_PACKED = (DType.UINT4, DType.INT4, DType.FLOAT4E2M1, DType.UINT2, DType.INT2, DType.FLOAT6E2M3, DType.FLOAT6E3M2)
 
 
 def to_arg(given: object) -> native.Arg:
@@ -70,7 +69,7 @@ def _tensor(array: Array) -> native.Arg:
     dtype, shape = to_dtype(array.dtype), list(array.shape)
     if dtype == DType.STRING:
         return native.Arg.string_tensor(shape, [_text(item) for item in array.ravel().tolist()])
-    if dtype in _PACKED:  # NumPy gives each element a byte of its own.
+    if dtype in PACKED_TYPES:
         return native.Arg.real_tensor(dtype, shape, array.astype(np.float64).ravel().tolist())
     return native.Arg.raw_tensor(dtype, shape, (array.byteswap() if array.dtype.byteorder == ">" else array).tobytes())
 

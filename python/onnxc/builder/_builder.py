@@ -1,4 +1,4 @@
-"""Builder."""
+"""Builder: a model under construction, with its inputs, outputs and operators."""
 
 from __future__ import annotations
 

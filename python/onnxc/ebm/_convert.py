@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _native
 from .._errors import Error, UsageError
+from .._files import file_error
 from .._model import FilePath, Model
 from ._fitted import describe
 
@@ -40,7 +41,7 @@ def _convert(document: FilePath | Mapping[str, Any], dtype: DTypes, opset: int |
     try:
         text = Path(document).read_bytes()
     except OSError as error:
-        raise Error(f"cannot read {os.fspath(document)!r}: {error.strerror}") from None
+        raise file_error(document, f"cannot read the file: {error.strerror}") from None
     return Model(_native.convert_ebm(text, options, os.fspath(document)))
 
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from . import onnx_opset, onnx_types, values
+from ._errors import ScriptError
 from ._function import OnnxFunction, export_onnx_lib, graph, script
-from ._messages import ScriptError
 from ._tensor import Tensor
 from ._weights import load_weights, to_source
 from .onnx_types import (

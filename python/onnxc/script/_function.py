@@ -15,8 +15,9 @@ from .. import _native
 from .._errors import Error
 from .._optional import require
 from ._eager import Run, SiteTypes, eager_function
+from ._errors import ScriptError, script_errors
 from ._expressions import Callee
-from ._messages import ScriptError, message, script_errors
+from ._messages import message
 from ._options import native_options
 from ._signature import Parameter
 from ._source import Outside, find_source, first_line

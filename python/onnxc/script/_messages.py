@@ -1,25 +1,4 @@
-"""The one exception type, and protobuf messages with or without the `onnx` package."""
-
-from __future__ import annotations
-
-import contextlib
-from collections.abc import Iterator
-
-from .._errors import Error
-
-
-class ScriptError(Error, ValueError):
-    """A script that cannot be compiled faithfully, or an operation that fails in eager mode."""
-
-
-@contextlib.contextmanager
-def script_errors() -> Iterator[None]:
-    try:
-        yield
-    except ScriptError:
-        raise
-    except Error as error:
-        raise ScriptError(str(error), error.diagnostics) from None
+"""Protobuf messages, with or without the `onnx` package."""
 
 
 class SerializedMessage:
@@ -42,7 +21,11 @@ def message(kind: str, content: bytes) -> object:
     return getattr(onnx, kind).FromString(content)
 
 
-def message_kind(value: object) -> str:
-    """Such as "TensorProto" for a message of ONNX, and otherwise empty."""
-    name = getattr(getattr(type(value), "DESCRIPTOR", None), "full_name", "")
+def kind_of_class(cls: type) -> str:
+    """Such as "TensorProto" for the class of one of ONNX's messages, and otherwise empty."""
+    name = getattr(getattr(cls, "DESCRIPTOR", None), "full_name", "")
     return name.removeprefix("onnx.") if name.startswith("onnx.") else ""
+
+
+def message_kind(value: object) -> str:
+    return kind_of_class(type(value))

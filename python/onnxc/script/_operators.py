@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _native
 from .._arrays import dtype_of
-from ._messages import ScriptError, script_errors
+from ._errors import ScriptError, script_errors
 from ._tensor import Tensor, TensorSequence, as_tensor, is_array, results_of, to_operand
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._messages import ScriptError
+from ._errors import ScriptError
 from ._signature import value_type
 
 

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from .._optional import require
-from ._messages import ScriptError
+from ._errors import ScriptError
 
 
 @functools.lru_cache(maxsize=256)

@@ -9,7 +9,8 @@ from collections import abc
 from typing import Any, NamedTuple
 
 from .._native import ScriptParameter, ScriptType
-from ._messages import ScriptError, message_kind
+from ._errors import ScriptError
+from ._messages import kind_of_class, message_kind
 from .onnx_types import TensorType
 
 # ONNX's numbers for the kinds of attribute: alone, and in a list.
@@ -44,8 +45,8 @@ def attribute_kind(annotation: object) -> tuple[int, bool]:
     for python_type, kinds in _ATTRIBUTE_KINDS.items():
         if not others and (given is python_type or element is python_type):
             return kinds[element is python_type], python_type is bool
-    is_tensor = getattr(getattr(given, "DESCRIPTOR", None), "full_name", "") == "onnx.TensorProto"
-    return _TENSOR_KIND if is_tensor and isinstance(given, type) else 0, False
+    is_tensor = isinstance(given, type) and kind_of_class(given) == "TensorProto"
+    return _TENSOR_KIND if is_tensor else 0, False
 
 
 def value_type(annotation: Any) -> ScriptType | None:

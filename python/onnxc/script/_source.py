@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 from .. import _native
-from ._messages import ScriptError, script_errors
+from ._errors import ScriptError, script_errors
 
 
 def place_of(node: ast.expr | ast.stmt | ast.arg | ast.keyword) -> tuple[int, int]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from .. import _native
 from .._arrays import dtype_of, from_array, to_array
-from ._messages import ScriptError, message_kind, script_errors
+from ._errors import ScriptError, script_errors
+from ._messages import message_kind
 from ._runtime import run_model
 from .onnx_types import TensorType
 

@@ -1,4 +1,4 @@
-"""Flow and Step."""
+"""Flow and Step: a graph under construction, and a function from one such graph to another."""
 
 from __future__ import annotations
 
