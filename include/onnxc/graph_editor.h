@@ -42,7 +42,7 @@ class GraphEditor {
   // over.
   void replace_uses(const ValueView& value, const ValueView& replacement);
   void set_input(const NodeView& node, int index, const std::optional<ValueView>& value);
-  // Nothing removes it. A body cannot be set; edit its nodes.
+  // A `value` of std::monostate removes it. A body cannot be set; edit its nodes.
   void set_attribute(const NodeView& node, const std::string& name, const AttributeValue& value);
   void rename(const ValueView& value, const std::string& name);
 

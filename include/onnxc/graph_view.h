@@ -40,7 +40,7 @@ class NodeView;
 
 // Unknown, a size, or a name such as "batch" or "past + seq".
 using Dimension = std::variant<std::monostate, int64_t, std::string>;
-// Nothing stands for an absent attribute, and for the rare kinds: sparse tensors, types, and lists of tensors or
+// std::monostate stands for an absent attribute, and for the rare kinds: sparse tensors, types, and lists of tensors or
 // graphs.
 using AttributeValue = std::variant<std::monostate, int64_t, double, std::string, std::vector<int64_t>,
                                     std::vector<double>, std::vector<std::string>, TensorView, GraphView>;
@@ -77,7 +77,7 @@ class NodeView {
   std::string name() const;
   std::string op_type() const;
   std::string domain() const;
-  // An omitted one is nothing.
+  // An omitted one is std::nullopt.
   std::vector<std::optional<ValueView>> inputs() const;
   std::vector<std::optional<ValueView>> outputs() const;
   std::vector<std::string> attribute_names() const;
