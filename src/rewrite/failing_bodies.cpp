@@ -1,21 +1,34 @@
 #include "rewrite/failing_bodies.h"
 
+#include <algorithm>
+
 #include "ir/walk.h"
 #include "shape/lattice.h"
 
 namespace onnxc::core {
 namespace {
 
-bool may_run(const Node& node, const Facts& facts) {
-  for (const Graph* body = &node.graph(); body->owner(); body = body->parent()) {
+bool is_about_to_go(const Node& node, const Facts& facts, const WillResolve& will_resolve) {
+  for (const Graph* body = &node.graph(); will_resolve && body->owner(); body = body->parent()) {
     const Node& owner = *body->owner();
-    const std::optional<Ints> condition =
-        owner.is(Op::If) ? facts.of(owner.input(0)).constant_elements() : std::nullopt;
-    if (condition && condition->size() == 1 &&
-        (condition->front() != 0) != (body == owner.graph_attribute("then_branch")))
-      return false;
+    const Ints other_way{body == owner.graph_attribute("then_branch") ? 0 : 1};
+    if (owner.is(Op::If) && facts.of(owner.input(0)).constant_elements() == other_way && will_resolve(owner, facts))
+      return true;
   }
-  return true;
+  return false;
+}
+
+// Its stacks have the shapes that its body declares, which it could not return if it ran.
+bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
+  const Graph* body = node.is(Op::Loop) ? node.graph_attribute("body") : nullptr;
+  const auto is_zero = [&](int i) { return facts.of(node.input(i)).constant_elements() == Ints{0}; };
+  if (!body || !(is_zero(0) || is_zero(1))) return false;
+  for (int i = std::max(node.input_count() - 1, 1); i < body->output_count(); ++i) {
+    const Type* row = body->port(i).declared_type();
+    const Fact& fact = facts.of(body->output(i));
+    if (row && fact.shape && !agrees(*row, fact)) return true;
+  }
+  return false;
 }
 
 // ONNX's inference reads these as if they were constants.
@@ -28,25 +41,27 @@ Values small_integer_defaults(const Graph& graph) {
   return inputs;
 }
 
-std::vector<const Node*> failing_nodes(FactCache& cache) {
+std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will_resolve) {
   const Model& model = cache.model();
   std::vector<const Node*> failing;
-  if (model.graph().has_subgraphs() && !cache.current().contradictions().empty()) {
-    // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
-    Facts facts(model, cache.options());
-    facts.infer_model();
-    for (const Contradiction& found : facts.contradictions()) {
-      if (found.conditional && may_run(*found.node, facts)) failing.push_back(found.node);
-    }
-  }
-  if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) {
+  const auto add_failures = [&](const Values& defaults) {
     Facts facts(model, cache.options());
     for (const Value* input : defaults) facts.assume(input, fact_of_tensor(input->initializer()));
     facts.infer_model();
     for (const Contradiction& found : facts.contradictions()) {
-      if (!found.conditional) failing.push_back(found.node);
+      if ((found.conditional || !defaults.empty()) && !is_about_to_go(*found.node, facts, will_resolve))
+        failing.push_back(found.node);
     }
+  };
+  if (model.graph().has_subgraphs()) {
+    const Facts& facts = cache.current();
+    // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
+    if (!facts.contradictions().empty()) add_failures({});
+    for_each_node(model.graph(), [&](const Node& node) {
+      if (is_idle_loop_with_false_rows(node, facts)) failing.push_back(&node);
+    });
   }
+  if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) add_failures(defaults);
   return failing;
 }
 
@@ -57,9 +72,9 @@ void FrozenNodes::insert(const Node& node) {
   by_id_[node.id()] = true;
 }
 
-FrozenNodes nodes_behind_failures(FactCache& cache) {
+FrozenNodes nodes_behind_failures(FactCache& cache, const WillResolve& will_resolve) {
   FrozenNodes frozen;
-  std::vector<const Node*> pending = failing_nodes(cache);
+  std::vector<const Node*> pending = failing_nodes(cache, will_resolve);
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop_back();

@@ -3,6 +3,7 @@
 // shapes, could let the runtime tell, and refuse the whole model; so that is left as it is.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "shape/fact_cache.h"
@@ -19,8 +20,10 @@ class FrozenNodes {
   std::vector<bool> by_id_;
 };
 
-// The nodes that must fail, and those that they depend on. A branch that is proved never to run does not count, as it
-// is about to go.
-FrozenNodes nodes_behind_failures(FactCache& cache);
+// Whether an If will be replaced by the branch that it takes, once its condition is known.
+using WillResolve = std::function<bool(const Node& branching, const Facts& facts)>;
+
+// The nodes that must fail, and those that they depend on. A branch that is about to go does not count.
+FrozenNodes nodes_behind_failures(FactCache& cache, const WillResolve& will_resolve = {});
 
 }  // namespace onnxc::core

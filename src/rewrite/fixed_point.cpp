@@ -29,9 +29,13 @@ int64_t far_reaching_rewrites(const Journal& journal) {
 
 bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules) {
   Model& model = facts.model();
+  const auto will_resolve = [&](const Node& branching, const Facts& known) {
+    return journal.is_enabled("inline-known-branches") &&
+           !(journal.options().exact && computes_in_half(branching, known));
+  };
   Sweep sweep{.rules = index_rules(rules, stage, journal),
               .rewrite_limit = journal.rewrites() + 100'000 + 200 * int64_t{model.node_id_limit()},
-              .frozen = nodes_behind_failures(facts)};
+              .frozen = nodes_behind_failures(facts, will_resolve)};
   for (bool changed = false;; changed = true) {
     journal.forget_declined();
     const int64_t earlier = far_reaching_rewrites(journal);
@@ -47,7 +51,7 @@ bool rewrite(FactCache& facts, Stage stage, Journal& journal, const Rules& rules
     const bool found_little =
         (far_reaching_rewrites(journal) - earlier) * kNodesPerStraggler < model.graph().node_count();
     if (stage == Stage::simplify && found_little) return true;
-    if (!sweep.frozen.empty()) sweep.frozen = nodes_behind_failures(facts);
+    if (!sweep.frozen.empty()) sweep.frozen = nodes_behind_failures(facts, will_resolve);
     sweep.follows_edits = false;
   }
 }

@@ -158,16 +158,15 @@ void Rewriter::visit(Node& node) {
   state(node).visited = true;
 }
 
-// Runtimes compute runs of float16 nodes in float, so the last bits depend on which nodes are neighbours.
-bool Rewriter::computes_in_half(const Node& node) const {
-  const auto is_half = [&](const Value* value) { return type(value) == ElemType::float16; };
+bool computes_in_half(const Node& node, const Facts& facts) {
+  const auto is_half = [&](const Value* value) { return facts.of(value).elem == ElemType::float16; };
   const Values read = values_read_by(node);
   return std::any_of(read.begin(), read.end(), is_half) ||
          std::any_of(node.outputs().begin(), node.outputs().end(), is_half);
 }
 
 bool Rewriter::apply_rules(Node& node) {
-  if (!may_round() && computes_in_half(node)) return false;
+  if (!may_round() && computes_in_half(node, facts_)) return false;
   rule_root_ = &node;
   first_new_node_ = root_.model().node_id_limit();
   for (const Rule* rule : sweep_.rules[static_cast<size_t>(node.op())]) {

@@ -29,6 +29,9 @@ struct Sweep {
   bool follows_edits = true;
 };
 
+// Runtimes compute runs of float16 nodes in float, so the last bits depend on which nodes are neighbours.
+bool computes_in_half(const Node& node, const Facts& facts);
+
 // One sweep over one outermost graph.
 class Rewriter : public Emitter {
  public:
@@ -85,7 +88,6 @@ class Rewriter : public Emitter {
   void sweep_graph(Graph& graph);
   void visit(Node& node);
   void infer(Node& node);
-  bool computes_in_half(const Node& node) const;
   bool apply_rules(Node& node);
   void drain();
   void requeue(Node& node);

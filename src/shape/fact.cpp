@@ -1,6 +1,8 @@
 // Reading and printing facts.
 #include "shape/fact.h"
 
+#include <algorithm>
+
 #include "shape/algebra.h"
 #include "support/text.h"
 
@@ -50,6 +52,20 @@ Type to_type(const Fact& fact) {
   }
   if (fact.inner) type.inner = std::make_shared<const Type>(to_type(*fact.inner));
   return type;
+}
+
+bool same_kind_of_type(const Type& type, const Fact& fact) {
+  if (type.kind != fact.kind || type.elem != fact.elem) return false;
+  return !type.inner || !fact.inner || same_kind_of_type(*type.inner, *fact.inner);
+}
+
+bool agrees(const Type& written, const Fact& fact) {
+  if (!same_kind_of_type(written, fact)) return false;
+  if (!written.dims || !fact.shape) return true;
+  const auto fits = [](const Dim& dim, Expr size) {
+    return dim.size.value_or(-1) < 0 || !proved_different(size, *dim.size);
+  };
+  return std::equal(written.dims->begin(), written.dims->end(), fact.shape->begin(), fact.shape->end(), fits);
 }
 
 }  // namespace onnxc::core

@@ -48,6 +48,10 @@ std::optional<Ints> constants_of(const std::vector<Expr>& list);
 // Whether it has a name that stands for a size, not one that exporters write for "unknown".
 bool has_name(const Dim& dim);
 
+bool same_kind_of_type(const Type& type, const Fact& fact);
+// Whether a value of which `fact` holds can be of the type `written`.
+bool agrees(const Type& written, const Fact& fact);
+
 // For messages: "float[batch,past + seq,?]".
 std::string to_string(const Fact& fact);
 // As a declaration: formulas over the model's own dimension names become names, and other symbols stay anonymous.

@@ -18,25 +18,10 @@ bool is_complete_type(const Fact& fact) {
   return fact.inner && is_complete_type(*fact.inner);
 }
 
-bool same_kind_of_type(const Type& type, const Fact& fact) {
-  if (type.kind != fact.kind || type.elem != fact.elem) return false;
-  return !type.inner || !fact.inner || same_kind_of_type(*type.inner, *fact.inner);
-}
-
 // "unk__12" and "Addoutput_dim_0" are how exporters write "unknown".
 bool is_exporter_placeholder(const std::string& name) {
   const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
   return stem == "unk__" || (stem != name && stem.ends_with("_dim_"));
-}
-
-// Whether a value of which `fact` holds can be of the type `written`.
-bool agrees(const Type& written, const Fact& fact) {
-  if (!same_kind_of_type(written, fact)) return false;
-  if (!written.dims || !fact.shape) return true;
-  const auto fits = [](const Dim& dim, Expr size) {
-    return dim.size.value_or(-1) < 0 || !proved_different(size, *dim.size);
-  };
-  return std::equal(written.dims->begin(), written.dims->end(), fact.shape->begin(), fact.shape->end(), fits);
 }
 
 // The first of a body's outputs that its Loop stacks; past the end for other graphs.
@@ -195,11 +180,8 @@ void refresh_declarations(FactCache& cache, bool sizes_were_bound) {
   Model& model = cache.model();
   model.graph().stray_declarations.clear();
   if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return;
-  // A declaration must hold without our assumptions.
-  FactCache plain(model, {});
-  FactCache& facts = cache.options().assume_nonempty ? plain : cache;
-  FrozenNodes frozen = nodes_behind_failures(facts);
-  const Annotator annotator(model, facts.current(), std::move(frozen));
+  FrozenNodes frozen = nodes_behind_failures(cache);
+  const Annotator annotator(model, cache.current(), std::move(frozen));
   for_each_graph(model.graph(), [&](Graph& graph) { annotator.refresh(graph, sizes_were_bound); });
 }
 

@@ -91,8 +91,11 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   if (kernel_choices) kernel_choices->restore(facts);
   remove_uncalled_functions(model);
   localize_returned_constants(model);
-  refresh_declarations(facts, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
-  suit_onnx_inference(facts);
+  // A declaration must hold without our assumptions.
+  FactCache unassuming(model, {});
+  FactCache& plain = options.assume_nonempty ? unassuming : facts;
+  refresh_declarations(plain, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
+  suit_onnx_inference(plain);
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
     throw Error(cat("a bug in onnxc left the graph broken: ", fault));

@@ -10,7 +10,15 @@ from .case import Case
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
-EXCUSES = ("not deterministic", "runtime is wrong", "ill-conditioned", "undefined", "breaks the standard", "no kernel")
+EXCUSES = (
+    "not deterministic",
+    "runtime is wrong",
+    "ill-conditioned",
+    "undefined",
+    "breaks the standard",
+    "no kernel",
+    "not convertible",
+)
 
 
 class Verdict(NamedTuple):
@@ -109,7 +117,9 @@ def _compare(case, expected, original, result, optimizer):
             continue
         if excuses.not_deterministic(original, feed, want):
             verdict = Verdict("not deterministic", detail)
-        elif excuses.runtime_is_wrong(original, result, feed, want, got, exact=exact, precision=precision):
+        elif excuses.runtime_is_wrong(original, result, feed, want, got, exact=exact, precision=precision) or (
+            not exact and excuses.clips_either_way(original, want, got)
+        ):
             verdict = Verdict("runtime is wrong", detail)
         elif excuses.undefined(original, feed, want, got):
             verdict = Verdict("undefined", detail)
@@ -159,7 +169,8 @@ def _check_all_feeds(case, optimizer):
         enter(Stage.OPTIMIZER)
         second, fired_again = (result, ()) if verdict.failed else optimizer(result, case.options)
     except Exception as error:  # Whatever the optimizer raises is a finding.
-        return Verdict("refused", f"{type(error).__name__}: {error}")
+        cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
+        return Verdict("not convertible" if cannot_convert else "refused", f"{type(error).__name__}: {error}")
     if repeated != result:
         return Verdict("not repeatable", "two runs on one input gave different bytes", fired)
     if second != result:

@@ -13,12 +13,12 @@ from .reference import run_reference
 _JITTERS = 16
 _ULPS = 4
 _M_PERTURB = -6
-# NumPy's words for parts that do not fit, an axis that is not there, and a -1 beside a literal 0.
+# NumPy's words for parts that do not fit, an axis that is not there, a -1 beside a literal 0, and too large a window.
 _MISFITS = re.compile(
     "except for the concatenation axis must match|must have same number of dimensions"
     "|all input arrays must have the same shape"
     "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
-    "|cannot reshape array of size 0"
+    "|cannot reshape array of size 0|window shape cannot be larger"
 )
 
 
@@ -62,9 +62,22 @@ def undefined(original, feed, want, got):
     return not is_finite and any(node.op_type == "MaxPool" for node in nodes)
 
 
+def clips_either_way(original, want, got):
+    """ONNX Runtime's float16 Clip takes an omitted bound for 65504 or for infinity, by the types of its neighbours."""
+    if not any(node.op_type == "Clip" and sum(map(bool, node.input)) < 3 for node in _nodes(original)):
+        return False
+    top = np.finfo("float16").max
+    clipped = [
+        [np.clip(t, -top, top) if t.dtype == "float16" else t for t in oracle.tensors(run)] for run in (want, got)
+    ]
+    return not oracle.difference(*clipped, exact=False)
+
+
 def lacks_random_kernels(options, error):
     """ONNX Runtime has no random operators from opset 22 on; converting to it warns of that."""
-    return options.get("opset", 0) >= 22 and bool(re.search("implementation for (Random|Bernoulli)", str(error)))
+    return options.get("opset", 0) >= 22 and bool(
+        re.search("(implementation|kernel) for (Random|Bernoulli)", str(error))
+    )
 
 
 def _largest_operand(original, feed, operators=None):
@@ -94,7 +107,7 @@ def cancelled(original, feed, want, got, *, precision):
     """The results are the small remainder of large numbers, and differ by no more than the last bits of those."""
     if oracle.layouts(want) != oracle.layouts(got):
         return False
-    largest = _largest_operand(original, feed, ("Add", "Sub"))
+    largest = _largest_operand(original, feed, ("Add", "Sub", "ReduceSum", "ReduceMean", "ReduceLogSumExp"))
     for a, b in zip(oracle.tensors(want), oracle.tensors(got), strict=True):
         wrong = oracle.differing(a, b, exact=False, precision=precision)
         if wrong.any() and not (

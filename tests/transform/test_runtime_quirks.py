@@ -86,6 +86,27 @@ CASES = {
            }""",
         'trial: {"c": true}',
     ),
+    "an idle Loop's stack has its declared shape": case(
+        17,
+        """g () => (float[?,?] stack) <int64 trips = {3}, bool go = {0}, float[1,1,1,2] start = {1,1}> {
+             last, stack = Loop (trips, go, start) <body = step (int64 i, bool on, float[2] state)
+               => (bool still, float[2] next, float[2] row) { still = Not (on) next = Neg (state) row = Abs (state) }>
+           }""",
+        "trial: {}",
+    ),
+    "exact: a failing branch that stays in float16": case(
+        17,
+        """g (float16[6] x, int64[2] like) => (float16[?,?] y) <int64 one = {1}, int64[1] three = {3}> {
+             two = Shape (like) size = Abs (two) dims = Concat <axis = 0> (size, three)
+             r = Reshape (x, dims) width = Shape <start = 1> (r) c = Equal (one, width)
+             y = If (c) <else_branch = no () => (b) { b = Neg (r) }, then_branch = yes () => (a) {
+               axis = Constant <value = int64[1] {1}> () a = Squeeze (r, axis)
+             }>
+           }""",
+        "verb: opt --exact",
+        "compare: exact",
+        "trial: {}",
+    ),
     "a pool takes no empty channels": case(
         11,
         "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",
