@@ -30,6 +30,14 @@ int first_stacked_output(const Graph& graph) {
   return owner && owner->is(Op::Loop) ? std::max(owner->input_count() - 1, 1) : graph.output_count();
 }
 
+std::string declared_rows(const Graph& graph) {
+  std::string rows;
+  for (int i = first_stacked_output(graph); i < graph.output_count(); ++i) {
+    if (const Type* type = graph.port(i).declared_type()) rows += to_string(*type);
+  }
+  return rows;
+}
+
 // Whether refreshing needs facts: there is value_info, a body, or an output without a type.
 bool declares_more_than_its_interface(const Graph& graph) {
   const auto has_value_info = [](const Value* value) { return value && value->declared && !value->is_input(); };
@@ -176,13 +184,19 @@ void annotate_shapes(Model& model, const Facts& facts) {
 
 void annotate_outputs(Model& model, const Facts& facts) { Annotator(model, facts).annotate_outputs(model.graph()); }
 
-void refresh_declarations(FactCache& cache, bool sizes_were_bound) {
+bool refresh_declarations(FactCache& cache, bool sizes_were_bound) {
   Model& model = cache.model();
   model.graph().stray_declarations.clear();
-  if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return;
+  if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return false;
   FrozenNodes frozen = nodes_behind_failures(cache);
   const Annotator annotator(model, cache.current(), std::move(frozen));
-  for_each_graph(model.graph(), [&](Graph& graph) { annotator.refresh(graph, sizes_were_bound); });
+  bool rows_changed = false;
+  for_each_graph(model.graph(), [&](Graph& graph) {
+    const std::string earlier = declared_rows(graph);
+    annotator.refresh(graph, sizes_were_bound);
+    rows_changed |= declared_rows(graph) != earlier;
+  });
+  return rows_changed;
 }
 
 }  // namespace onnxc::core

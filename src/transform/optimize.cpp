@@ -40,9 +40,10 @@ void require_known_rules(const OptimizeOptions& options) {
   }
 }
 
+// Passes lower different measures, so nothing proves that they agree; in practice they do at once.
+constexpr int kMaxAlternations = 8;
+
 void settle(FactCache& facts, Journal& journal) {
-  // Layouts and rules lower different measures, so nothing proves that they agree; in practice they do at once.
-  constexpr int kMaxAlternations = 8;
   rewrite(facts, Stage::simplify, journal);
   for (int i = 0; i < kMaxAlternations && choose_layouts(facts, journal); ++i) {
     rewrite(facts, Stage::simplify, journal);
@@ -85,16 +86,25 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   }
   apply_user_rules(model, assumptions, journal);
   FactCache facts(model, assumptions);
+  // A declaration must hold without our assumptions.
+  FactCache unassuming(model, {});
+  FactCache& plain = options.assume_nonempty ? unassuming : facts;
+  const bool sizes_were_bound = !options.sizes.shapes.empty() || !options.sizes.dims.empty();
   settle(facts, journal);
+  // What a Loop stacks after no trips has its declared shape, so a better declaration gives better facts.
+  for (int i = 0; i < kMaxAlternations && model.graph().has_subgraphs(); ++i) {
+    unassuming.note_edit();
+    if (!refresh_declarations(plain, sizes_were_bound)) break;
+    facts.note_edit();
+    settle(facts, journal);
+  }
   apply_user_rules(model, assumptions, journal);
   if (!options.rules.empty()) facts.note_edit();
   if (kernel_choices) kernel_choices->restore(facts);
   remove_uncalled_functions(model);
   localize_returned_constants(model);
-  // A declaration must hold without our assumptions.
-  FactCache unassuming(model, {});
-  FactCache& plain = options.assume_nonempty ? unassuming : facts;
-  refresh_declarations(plain, !options.sizes.shapes.empty() || !options.sizes.dims.empty());
+  unassuming.note_edit();
+  refresh_declarations(plain, sizes_were_bound);
   suit_onnx_inference(plain);
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {

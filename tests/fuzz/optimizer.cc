@@ -40,11 +40,14 @@ void check_and_optimize(const std::string& input) {
 }  // namespace onnxc::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string input(data, data + size);
   try {
-    onnxc::fuzz::check_and_optimize(std::string(data, data + size));
+    onnxc::fuzz::check_and_optimize(input);
   } catch (const onnxc::Error& error) {
-    // A refusal is an answer, unless it admits to a bug.
-    onnxc::fuzz::require(std::string_view(error.what()).find("bug in onnxc") == std::string_view::npos, error.what());
+    // A refusal is an answer, unless it admits to a bug. It may also quote an input that holds the words.
+    const std::string_view message = error.what(), admission = "bug in onnxc";
+    onnxc::fuzz::require(message.find(admission) == std::string::npos || input.find(admission) != std::string::npos,
+                         error.what());
   }
   return 0;
 }
