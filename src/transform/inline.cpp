@@ -91,8 +91,9 @@ void add_prefix(Node& node, const std::string& prefix) {
   for (Value* output : node.outputs()) {
     if (output) add_prefix(output->name, prefix);
   }
-  for (const Graph* body : node.subgraphs()) {
+  for (Graph* body : node.subgraphs()) {
     for (Value* input : body->inputs()) add_prefix(input->name, prefix);
+    for (int i = 0; i < body->output_count(); ++i) add_prefix(body->port(i).name, prefix);
     for (Value* value : body->initializers()) {
       if (!value->is_input()) add_prefix(value->name, prefix);
     }

@@ -107,6 +107,15 @@ CASES = {
         "compare: exact",
         "trial: {}",
     ),
+    "an inlined body still returns its own input": """# trial: {}
+        # at-most: Identity=0
+        <ir_version: 8, opset_import: ["" : 17, "local" : 1]>
+        g (float[2] x) => (float[2] y) { y = local.twice (x) }
+        <domain: "local", opset_import: ["" : 17]>
+        twice (x) => (y) {
+          trips = Constant <value = int64 {2}> () go = Constant <value = bool {1}> ()
+          y = Loop (trips, go, x) <body = step (int64 i, bool on, float[2] a) => (bool on, float[2] b) { b = Sin (a) }>
+        }""",
     "a pool takes no empty channels": case(
         11,
         "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",
