@@ -31,6 +31,8 @@ void advance(int64_t bytes) {
   Watcher* watcher = watched.watcher;
   if (!watcher) return;
   watched.progress.done_bytes += bytes;
+  constexpr int64_t kSmallStepBytes = 1024;
+  if (bytes > 0 && bytes < kSmallStepBytes) return checkpoint();
   const auto now = std::chrono::steady_clock::now();
   if (now - watcher->polled_ < std::chrono::milliseconds(100)) return;
   watcher->polled_ = now;
