@@ -4,11 +4,12 @@ import numpy as np
 import onnx
 import pytest
 
-from . import faulty_optimizers
+from . import faulty_optimizers, oracle
 from .campaign import run_campaign
 from .case import Case
 from .check import check
 from .generate import Recipe, generate
+from .reference import run_reference
 from .worker import Worker, WorkerDiedError
 
 
@@ -69,3 +70,30 @@ def test_what_counts_as_a_difference(replacement, options, x, kind):
 
     case = Case(model("Add (x, zero)"), [{"x": np.float32([x])}], options)
     assert check(case, lambda *_: (model(replacement).SerializeToString(), ())).kind == kind
+
+
+def _model(graph):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}')
+
+
+@pytest.mark.parametrize(("width", "kind"), [(2, "breaks the standard"), (3, "wrong shapes")])
+def test_only_parts_that_do_not_fit_excuse_a_concat(width, kind):
+    header = "g (float[N,M] a, float[K,3] b) => (float[?,?] y)"
+    case = Case(
+        _model(f"{header} {{ y = Concat <axis = 0> (a, b) }}"),
+        [{"a": np.ones((0, width), "float32"), "b": np.ones((2, 3), "float32")}],
+        {},
+    )
+    wrong = _model(f"{header} {{ y = Identity (a) }}").SerializeToString()
+    assert check(case, lambda *_: (wrong, ())).kind == kind
+
+
+def test_the_reference_runs_control_flow_as_the_runtime_does():
+    encoded = _model("""g (float[2,3] x) => (y, z) <int64 trips = {4}> {
+      y, stack = Loop (trips, "", x) <body = b (int64 i, bool on, float[2,3] s)
+        => (bool go, float[2,3] t, float[2,3] r) { go = Identity (on) t = Add (s, x) r = Sin (s) }>
+      z = Scan (stack) <num_scan_inputs = 1, scan_input_axes = [2], scan_input_directions = [1], scan_output_axes = [1],
+                        body = c (float[4,2] p) => (float[4,2] q) { q = Neg (p) }>
+    }""").SerializeToString()
+    feed = {"x": np.arange(6, dtype="float32").reshape(2, 3)}
+    assert oracle.difference(oracle.run(encoded, [feed])[0], run_reference(encoded, feed), exact=False) is None
