@@ -4,8 +4,8 @@
 // the stack, where their alignment decides which elements are approximated in vector registers. An Identity hides both.
 #pragma once
 
+#include <string>
 #include <unordered_set>
-#include <vector>
 
 #include "shape/fact_cache.h"
 
@@ -18,8 +18,8 @@ class KernelChoices {
   void restore(FactCache& cache) const;
 
  private:
-  std::vector<Node*> products_of_computed_factors_;
-  std::unordered_set<const Value*> direct_rows_;
+  // By the names of results, which outlast the copying of a body.
+  std::unordered_set<std::string> products_of_computed_factors_, direct_rows_;
 };
 
 }  // namespace onnxc::core

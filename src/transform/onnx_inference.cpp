@@ -46,6 +46,13 @@ void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   sizes.declared = declare(Type::tensor(ElemType::int64, std::vector{Dim::of(length)}), sizes.declared);
 }
 
+// It takes packed values of unknown width for empty ones, and so gives the result a width of 0.
+void declare_width_of_values(Value& values, FactCache& cache) {
+  const Fact& fact = cache.current().of(&values);
+  if (!values.producer() || values.declared || values.is_constant() || fact.rank() != 3) return;
+  if (fact.shape->back().is_constant()) values.declared = declare(to_type(fact));
+}
+
 // In opset 10 it lets a sliced axis keep its name, and ONNX Runtime then reuses a buffer of another size.
 class SlicedAxisNamer {
  public:
@@ -110,6 +117,8 @@ void suit_onnx_inference(FactCache& cache) {
       declare_length_of_sizes(node, cache);
       show_empty_scales(node);
       may_free_constants = true;
+    } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
+      declare_width_of_values(*node.input(2), cache);
     } else if (node.is(Op::Slice) && node.opset() == 10 && node.output()) {
       if (!namer) namer.emplace(root);
       namer->name_axes(*node.output(), cache.current().of(node.input(0)), cache.current().of(node.output()));

@@ -116,6 +116,36 @@ CASES = {
           trips = Constant <value = int64 {2}> () go = Constant <value = bool {1}> ()
           y = Loop (trips, go, x) <body = step (int64 i, bool on, float[2] a) => (bool on, float[2] b) { b = Sin (a) }>
         }""",
+    "packed values of undeclared width": case(
+        23,
+        """g (float[2,3,8] q, float[2,5,8] k, float[2,5,W] v) => (float[2,3,8] y)
+             <int64[4] heads = {0,0,2,4}, int64[3] packed = {0,0,8}> {
+             q4 = Reshape (q, heads) qt = Transpose <perm = [0,2,1,3]> (q4)
+             k4 = Reshape (k, heads) kt = Transpose <perm = [0,2,1,3]> (k4)
+             v4 = Reshape (v, heads) vt = Transpose <perm = [0,2,1,3]> (v4)
+             mixed = Attention (qt, kt, vt) back = Transpose <perm = [0,2,1,3]> (mixed) y = Reshape (back, packed)
+           }""",
+        'trial: {"W": 8}',
+    ),
+    "packed values whose width is computed": case(
+        23,
+        """g (float[2,3,8] q, float[2,5,8] k, float[2,5,4] x) => (float[?,?,?] y) <int64[3] twice = {1,1,2}> {
+             sizes = Shape (x) ones = Div (sizes, sizes) repeats = Mul (ones, twice) v = Tile (x, repeats)
+             y = Attention <q_num_heads = 2, kv_num_heads = 2> (q, k, v)
+           }""",
+        "trial: {}",
+        "shape: v=[2,5,8]",
+    ),
+    "running statistics change on every trip": case(
+        15,
+        """g (float[2,2,3] x) => (float[?,2] means)
+             <float[2] ones = {1,1}, float[2] mean = {-1,2}, float[2] var = {2,3}, int64 n = {2}> {
+             means = Loop (n, "") <body = step (int64 i, bool on) => (bool go, float[2] m) {
+               y, m, v = BatchNormalization <training_mode = 1> (x, ones, ones, mean, var) go = Identity (on)
+             }>
+           }""",
+        "trial: {}",
+    ),
     "a pool takes no empty channels": case(
         11,
         "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",

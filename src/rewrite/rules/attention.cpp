@@ -173,6 +173,11 @@ bool fold_heads_into_attention(Rewriter& rw, Node& reshape) {
   if (!plan ||
       !std::all_of(inputs.begin(), inputs.begin() + 3, [&](Value* input) { return merged_heads(rw, input, true); }))
     return false;
+  // ONNX's inference takes an unknown width for 0, and an input's declaration is not ours to improve.
+  const Value* values = merged_heads(rw, inputs[2], true);
+  const Type* declared = values->is_input() ? values->declared_type() : nullptr;
+  if (declared && declared->dims && !declared->dims->empty() && declared->dims->back().size.value_or(-1) < 0)
+    return rw.decline("the width of the values is not declared");
   const Attributes counts{{"q_num_heads", *constant_dim(rw, inputs[0], 1)},
                           {"kv_num_heads", *constant_dim(rw, inputs[1], 1)}};
   for (int i = 0; i < 3; ++i) inputs[i] = merged_heads(rw, inputs[i], false);
