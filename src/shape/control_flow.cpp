@@ -142,8 +142,9 @@ Fact stacked_result(ShapeContext& cx, const Fact& each, const Fact* first, const
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     const Expr size =
         first && first->rank() == each.rank() ? more_useful(dims[axis], (*first->shape)[axis]) : dims[axis];
-    const bool stays = size.is_constant() && (written ? (*written)[axis].size == size.constant() : size == dims[axis]);
-    dims[axis] = runs || stays ? size : cx.unknown();
+    const bool stays =
+        runs || (size.is_constant() && (written ? (*written)[axis].size == size.constant() : size == dims[axis]));
+    dims[axis] = stays ? size : cx.unknown();
   }
   return Fact::tensor(each.elem, joined_dims({trips}, dims));
 }
