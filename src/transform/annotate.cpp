@@ -50,6 +50,9 @@ bool declares_more_than_its_interface(const Graph& graph) {
   return std::ranges::any_of(graph.initializers(), has_value_info);
 }
 
+// Which results of nodes get a fresh declaration.
+enum class Reach : uint8_t { all, declared, declared_with_shape };
+
 class Annotator {
  public:
   Annotator(const Model& model, const Facts& facts, FrozenNodes frozen = {})
@@ -65,7 +68,7 @@ class Annotator {
   }
 
   void annotate(Graph& graph) const {
-    update_values(graph, true);
+    update_values(graph, Reach::all);
     annotate_outputs(graph);
   }
 
@@ -75,12 +78,21 @@ class Annotator {
 
   void refresh(Graph& graph, bool sizes_were_bound) const {
     if (graph.owner() && frozen_.contains(*graph.owner())) return;
-    update_values(graph, false);
+    // A new shape changes which kernels a runtime picks, at times for the worse, so it is added only on request.
+    update_values(graph, sizes_were_bound ? Reach::declared : Reach::declared_with_shape);
     for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, graph.owner() || sizes_were_bound);
   }
 
  private:
-  void update_values(Graph& graph, bool declare_all) const {
+  bool reaches(Reach reach, const Value& value) const {
+    if (!value.declared) return reach == Reach::all;
+    const Type* type = value.declared_type();
+    const Fact& fact = facts_.of(&value);
+    const bool is_true_without_shape = type && !type->dims && fact.is_tensor() && same_kind_of_type(*type, fact);
+    return reach != Reach::declared_with_shape || !is_true_without_shape;
+  }
+
+  void update_values(Graph& graph, Reach reach) const {
     graph.stray_declarations.clear();
     for (Value* input : graph.owner() ? graph.true_inputs() : Values()) update(input->declared, input, false);
     for (Value* value : graph.initializers()) {
@@ -89,7 +101,7 @@ class Annotator {
     for (const Node& node : graph.nodes()) {
       if (frozen_.contains(node)) continue;
       for (Value* output : node.outputs()) {
-        if (output && (declare_all || output->declared)) update(output->declared, output, false);
+        if (output && reaches(reach, *output)) update(output->declared, output, false);
       }
     }
   }
