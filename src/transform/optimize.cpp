@@ -12,13 +12,13 @@
 #include "support/text.h"
 #include "transform/annotate.h"
 #include "transform/bind_sizes.h"
+#include "transform/body_constants.h"
 #include "transform/call_graph.h"
 #include "transform/inline.h"
 #include "transform/kernel_choices.h"
 #include "transform/onnx_inference.h"
 #include "transform/opset.h"
 #include "transform/pins.h"
-#include "transform/returned_constants.h"
 
 namespace onnxc::core {
 namespace {
@@ -106,6 +106,7 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   unassuming.note_edit();
   refresh_declarations(plain, sizes_were_bound);
   suit_onnx_inference(plain);
+  localize_weights(model);
   unpin_and_legalize(model);
   if (const std::string fault = broken_invariant(model); !fault.empty()) {
     throw Error(cat("a bug in onnxc left the graph broken: ", fault));
