@@ -48,6 +48,12 @@ Values values_read_by(const Node& node) {
   return read;
 }
 
+Graph& common_graph(Graph& a, const Graph& b) {
+  Graph* graph = &a;
+  while (!graph->encloses(b)) graph = graph->parent();
+  return *graph;
+}
+
 bool is_visible_at(const Value& value, Node& position) {
   const Node* anchor = position.anchor_in(value.graph());
   const Node* producer = value.producer();

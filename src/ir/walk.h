@@ -36,6 +36,8 @@ Values values_defined_under(Graph& graph);
 Values captured_values(const Graph& graph);
 // The node's present inputs, then what its bodies capture. A value may be listed more than once.
 Values values_read_by(const Node& node);
+// The innermost graph that encloses both. They must have one root.
+Graph& common_graph(Graph& a, const Graph& b);
 // Whether a node placed just before `position` could read `value`.
 bool is_visible_at(const Value& value, Node& position);
 

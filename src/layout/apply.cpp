@@ -5,6 +5,7 @@
 #include <map>
 
 #include "eval/evaluate.h"
+#include "ir/walk.h"
 #include "layout/edits.h"
 #include "layout/layout.h"
 #include "ops/emitter.h"
@@ -26,10 +27,8 @@ struct Demand {
 
 // As late and as deep in branches as all readers allow, but in no loop that the source is outside of.
 Node& place_for(const std::vector<Reading>& readings, const Graph& home) {
-  const Graph* graph = &readings.front().reader->graph();
-  for (const Reading& reading : readings) {
-    while (!graph->encloses(reading.reader->graph())) graph = graph->parent();
-  }
+  Graph* graph = &readings.front().reader->graph();
+  for (const Reading& reading : readings) graph = &common_graph(*graph, reading.reader->graph());
   for (const Graph* inner = graph; inner != &home; inner = inner->parent()) {
     if (!inner->owner()->is(Op::If)) graph = inner->parent();
   }

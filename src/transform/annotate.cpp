@@ -87,9 +87,10 @@ class Annotator {
   bool reaches(Reach reach, const Value& value) const {
     if (!value.declared) return reach == Reach::all;
     const Type* type = value.declared_type();
+    if (reach != Reach::declared_with_shape || !type || type->dims) return true;
+    // A stale type is replaced all the same.
     const Fact& fact = facts_.of(&value);
-    const bool is_true_without_shape = type && !type->dims && fact.is_tensor() && same_kind_of_type(*type, fact);
-    return reach != Reach::declared_with_shape || !is_true_without_shape;
+    return !fact.is_tensor() || !same_kind_of_type(*type, fact);
   }
 
   void update_values(Graph& graph, Reach reach) const {

@@ -19,8 +19,7 @@ Graph& innermost_graph_around_readers(const Value& value) {
   for (const Use& use : value.uses()) {
     if (use.user().is(Op::Return)) return value.graph();
     Graph& graph = use.user().graph();
-    if (!home) home = &graph;
-    while (!home->encloses(graph)) home = home->parent();
+    home = home ? &common_graph(*home, graph) : &graph;
   }
   return home ? *home : value.graph();
 }

@@ -84,10 +84,10 @@ def test_opt_refines_outputs_once_sizes_are_bound():
 @pytest.mark.parametrize(("dims", "expected"), [({}, None), ({"N": 3}, [3, 4])])
 def test_opt_adds_a_shape_to_a_declared_type_only_once_sizes_are_bound(dims, expected):
     original = model("g (float[N,4] x) => (float[N,4] y) <float[] t> { t = Sin (x) y = Tanh (t) }")
-    (declared,) = as_proto(onnxc.optimize(original, dims=dims)).graph.value_info
-    tensor = declared.type.tensor_type
-    assert tensor.elem_type == onnx.TensorProto.FLOAT
-    assert ([dim.dim_value for dim in tensor.shape.dim] if tensor.HasField("shape") else None) == expected
+    result = as_proto(onnxc.optimize(original, dims=dims))
+    (declared,) = result.graph.value_info
+    assert declared.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    assert recorded_shape(result, declared.name) == expected
 
 
 def test_opt_keeps_the_shape_of_a_stacked_output_after_no_trips():
