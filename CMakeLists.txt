@@ -51,7 +51,7 @@ endfunction()
 
 add_library(onnxc STATIC)
 add_library(onnxc::onnxc ALIAS onnxc)
-set(layers support ir ops format eval shape check author rewrite layout transform cut report api)
+set(layers support ir ops format eval shape check cost target pass author rewrite layout passes quantize pipeline cut edit report api)
 list(TRANSFORM layers PREPEND src/)
 onnxc_sources(onnxc ${layers})
 target_compile_features(onnxc PUBLIC cxx_std_20)

@@ -8,11 +8,11 @@
 #include "check/check.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
+#include "passes/expand/expansions.h"
+#include "passes/inline.h"
+#include "passes/opset.h"
+#include "passes/precision.h"
 #include "support/text.h"
-#include "transform/expand/expansions.h"
-#include "transform/inline.h"
-#include "transform/opset.h"
-#include "transform/precision.h"
 
 namespace onnxc {
 namespace {

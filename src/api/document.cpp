@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "api/model_access.h"
-#include "cut/edit.h"
+#include "edit/edit.h"
 #include "ir/elements.h"
 #include "support/text.h"
 

@@ -3,8 +3,8 @@
 
 #include "api/model_access.h"
 #include "check/check.h"
-#include "transform/annotate.h"
-#include "transform/bind_sizes.h"
+#include "passes/annotate.h"
+#include "passes/bind_sizes.h"
 
 namespace onnxc {
 

@@ -5,8 +5,8 @@
 
 #include "api/model_access.h"
 #include "check/check.h"
+#include "pipeline/optimize.h"
 #include "report/summary.h"
-#include "transform/optimize.h"
 
 namespace onnxc {
 namespace {

@@ -12,8 +12,8 @@
 #include "ir/locate.h"
 #include "ir/walk.h"
 #include "ops/schema.h"
+#include "passes/opset.h"
 #include "support/text.h"
-#include "transform/opset.h"
 
 namespace onnxc::core {
 namespace {

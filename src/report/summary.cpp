@@ -4,11 +4,11 @@
 #include "format/metadata.h"
 #include "ir/clone.h"
 #include "ir/walk.h"
+#include "passes/annotate.h"
+#include "passes/bind_sizes.h"
+#include "passes/inline.h"
 #include "report/cost.h"
 #include "support/text.h"
-#include "transform/annotate.h"
-#include "transform/bind_sizes.h"
-#include "transform/inline.h"
 
 namespace onnxc::core {
 namespace {

@@ -1,7 +1,7 @@
 // libFuzzer target: the checker and the optimizer, behind either reader.
 #include "check/check.h"
 #include "properties.h"
-#include "transform/optimize.h"
+#include "pipeline/optimize.h"
 
 namespace onnxc::fuzz {
 namespace {

@@ -1,0 +1,215 @@
+// Merges facts with what a file already declares.
+#include "passes/annotate.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "ir/walk.h"
+#include "rewrite/failing_bodies.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+bool is_complete_type(const Fact& fact) {
+  if (fact.is_tensor()) return fact.elem != ElemType::undefined;
+  return fact.inner && is_complete_type(*fact.inner);
+}
+
+// "unk__12" and "Addoutput_dim_0" are how exporters write "unknown".
+bool is_exporter_placeholder(const std::string& name) {
+  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return stem == "unk__" || (stem != name && stem.ends_with("_dim_"));
+}
+
+// The first of a body's outputs that its Loop stacks; past the end for other graphs.
+int first_stacked_output(const Graph& graph) {
+  const Node* owner = graph.owner();
+  return owner && owner->is(Op::Loop) ? std::max(owner->input_count() - 1, 1) : graph.output_count();
+}
+
+std::string declared_rows(const Graph& graph) {
+  std::string rows;
+  for (int i = first_stacked_output(graph); i < graph.output_count(); ++i) {
+    if (const Type* type = graph.port(i).declared_type()) rows += to_string(*type);
+  }
+  return rows;
+}
+
+// Whether refreshing needs facts: there is value_info, a body, or an output without a type.
+bool declares_more_than_its_interface(const Graph& graph) {
+  const auto has_value_info = [](const Value* value) { return value && value->declared && !value->is_input(); };
+  for (const Node& node : graph.nodes()) {
+    if (node.has_subgraphs() || std::ranges::any_of(node.outputs(), has_value_info)) return true;
+  }
+  for (int i = 0; i < graph.output_count(); ++i) {
+    if (!graph.port(i).declared_type()) return true;
+  }
+  return std::ranges::any_of(graph.initializers(), has_value_info);
+}
+
+// Which results of nodes get a fresh declaration.
+enum class Reach : uint8_t { all, declared, declared_with_shape };
+
+class Annotator {
+ public:
+  Annotator(const Model& model, const Facts& facts, FrozenNodes frozen = {})
+      : facts_(facts), frozen_(std::move(frozen)) {
+    for (const Value* input : model.graph().true_inputs()) {
+      const Type* type = input->declared_type();
+      const std::optional<Shape>& shape = facts.of(input).shape;
+      for (size_t axis = 0; type && type->dims && shape && axis < shape->size(); ++axis) {
+        const Dim& dim = (*type->dims)[axis];
+        if (has_name(dim)) input_dims_.try_emplace(*dim.name, (*shape)[axis]);
+      }
+    }
+  }
+
+  void annotate(Graph& graph) const {
+    update_values(graph, Reach::all);
+    annotate_outputs(graph);
+  }
+
+  void annotate_outputs(Graph& graph) const {
+    for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, true);
+  }
+
+  void refresh(Graph& graph, bool sizes_were_bound) const {
+    if (graph.owner() && frozen_.contains(*graph.owner())) return;
+    // A new shape changes which kernels a runtime picks, at times for the worse, so it is added only on request.
+    update_values(graph, sizes_were_bound ? Reach::declared : Reach::declared_with_shape);
+    for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, graph.owner() || sizes_were_bound);
+  }
+
+ private:
+  bool reaches(Reach reach, const Value& value) const {
+    if (!value.declared) return reach == Reach::all;
+    const Type* type = value.declared_type();
+    if (reach != Reach::declared_with_shape || !type || type->dims) return true;
+    // A stale type is replaced all the same.
+    const Fact& fact = facts_.of(&value);
+    return !fact.is_tensor() || !same_kind_of_type(*type, fact);
+  }
+
+  void update_values(Graph& graph, Reach reach) const {
+    graph.stray_declarations.clear();
+    for (Value* input : graph.owner() ? graph.true_inputs() : Values()) update(input->declared, input, false);
+    for (Value* value : graph.initializers()) {
+      if (value->declared && !value->is_input() && value->initializer()) update(value->declared, value, false);
+    }
+    for (const Node& node : graph.nodes()) {
+      if (frozen_.contains(node)) continue;
+      for (Value* output : node.outputs()) {
+        if (output && reaches(reach, *output)) update(output->declared, output, false);
+      }
+    }
+  }
+
+  void update_output(Graph& graph, int i, bool refine) const {
+    Value* output = graph.output(i);
+    if (!output) return;
+    Port& port = graph.port(i);
+    const Type* written = port.declared_type();
+    // After no trips, ONNX Runtime takes the shape of a stacked output from this declaration.
+    if (written && i >= first_stacked_output(graph)) refine = !agrees(*written, facts_.of(output));
+    if (refine || !written) update(port.declared, output, !graph.owner());
+    const bool repeats_port = port.declared_type() && (port.declared_type()->dims || !output->declared_type());
+    if (repeats_port && output->producer() && &output->graph() == &graph) output->declared = nullptr;
+  }
+
+  // An output of the model is the user's word, and stays unless we know better. Other declarations are often stale.
+  bool keeps(const Dim& written, const Dim& inferred, Expr size, bool is_interface) const {
+    if (inferred.size) return false;
+    if (!has_name(written)) return is_interface && !inferred.name && written.size.value_or(-1) >= 0;
+    const auto input = input_dims_.find(*written.name);
+    if (input != input_dims_.end()) return input->second == size || (is_interface && !inferred.name);
+    return !inferred.name || (is_interface && !is_exporter_placeholder(*written.name));
+  }
+
+  Type merged(const Type& written, const Fact& fact, bool is_interface) const {
+    Type type = written;
+    if (written.inner && fact.inner) {
+      type.inner = std::make_shared<const Type>(merged(*written.inner, *fact.inner, is_interface));
+    }
+    if (!fact.shape) return type;
+    std::vector<Dim> dims = to_type(fact).dims.value_or(std::vector<Dim>());
+    for (size_t axis = 0; written.dims && written.dims->size() == dims.size() && axis < dims.size(); ++axis) {
+      const Dim& old = (*written.dims)[axis];
+      if (keeps(old, dims[axis], (*fact.shape)[axis], is_interface)) dims[axis] = old;
+      dims[axis].extras = old.extras;
+    }
+    type.dims = std::move(dims);
+    return type;
+  }
+
+  void update(DeclarationPtr& declared, const Value* value, bool is_interface) const {
+    const Fact& fact = facts_.of(value);
+    if (!is_complete_type(fact)) return;
+    const Type* written = declared && declared->type ? &*declared->type : nullptr;
+    if (written && same_kind_of_type(*written, fact)) {
+      declared = declare(merged(*written, fact, is_interface), declared);
+    } else if (!written || written->kind == TypeKind::unknown ||
+               (!is_interface && written->kind != TypeKind::optional)) {
+      declared = declare(to_type(fact), declared);
+    }
+  }
+
+  const Facts& facts_;
+  FrozenNodes frozen_;
+  std::map<std::string, Expr> input_dims_;
+};
+
+std::string new_dim_name(const Value& input, size_t axis, std::set<std::string>& taken) {
+  std::string name = cat(input.name, "_dim", axis);
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) name.insert(0, "input_");
+  while (!taken.insert(name).second) name += '_';
+  return name;
+}
+
+}  // namespace
+
+void name_input_dims(Model& model) {
+  Values inputs = model.graph().true_inputs();
+  std::erase_if(inputs, [](const Value* input) { return !input->declared_type() || !input->declared_type()->dims; });
+  std::set<std::string> taken;
+  for (const Value* input : inputs) {
+    for (const Dim& dim : *input->declared_type()->dims) taken.insert(dim.name.value_or(""));
+  }
+  for (Value* input : inputs) {
+    Type type = *input->declared_type();
+    for (size_t axis = 0; type.dims && axis < type.dims->size(); ++axis) {
+      Dim& dim = (*type.dims)[axis];
+      if (dim.size.value_or(-1) < 0 && !has_name(dim))
+        dim = {std::nullopt, new_dim_name(*input, axis, taken), dim.extras};
+    }
+    input->declared = declare(std::move(type), input->declared);
+  }
+}
+
+void annotate_shapes(Model& model, const Facts& facts) {
+  const Annotator annotator(model, facts);
+  for_each_graph(model.graph(), [&](Graph& graph) { annotator.annotate(graph); });
+}
+
+void annotate_outputs(Model& model, const Facts& facts) { Annotator(model, facts).annotate_outputs(model.graph()); }
+
+bool refresh_declarations(FactCache& cache, bool sizes_were_bound) {
+  Model& model = cache.model();
+  model.graph().stray_declarations.clear();
+  if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return false;
+  FrozenNodes frozen = nodes_behind_failures(cache);
+  const Annotator annotator(model, cache.current(), std::move(frozen));
+  bool rows_changed = false;
+  for_each_graph(model.graph(), [&](Graph& graph) {
+    const std::string earlier = declared_rows(graph);
+    annotator.refresh(graph, sizes_were_bound);
+    rows_changed |= declared_rows(graph) != earlier;
+  });
+  return rows_changed;
+}
+
+}  // namespace onnxc::core

@@ -1,0 +1,53 @@
+#include "passes/kernel_choices.h"
+
+#include <unordered_map>
+
+#include "eval/evaluate.h"
+#include "ir/walk.h"
+#include "ops/traits.h"
+
+namespace onnxc::core {
+namespace {
+
+Value* right_factor_of(const Node& node) {
+  return (node.is(Op::MatMul) || node.is(Op::Gemm)) && node.output() ? node.input(1) : nullptr;
+}
+
+Graph* scanned_body_of(const Node& node) { return node.is(Op::Scan) ? node.graph_attribute("body") : nullptr; }
+
+}  // namespace
+
+KernelChoices::KernelChoices(Model& model) {
+  for_each_node(model.graph(), [&](const Node& node) {
+    const Value* factor = right_factor_of(node);
+    if (factor && !factor->is_constant()) products_of_computed_factors_.insert(node.output()->name);
+    for (const Value* row : scanned_body_of(node) ? scanned_body_of(node)->outputs() : Values()) {
+      if (row) direct_rows_.insert(row->name);
+    }
+  });
+}
+
+void KernelChoices::restore(FactCache& cache) const {
+  const Facts& facts = cache.current();
+  std::unordered_map<const Value*, Value*> copies;
+  for_each_node(cache.model().graph(), [&](Node& node) {
+    Value* factor = right_factor_of(node);
+    if (factor && factor->is_constant() && is_float(factor->constant().type()) &&
+        products_of_computed_factors_.contains(node.output()->name)) {
+      Value*& copy = copies[factor];
+      if (!copy || !is_visible_at(*copy, node))
+        copy = node.graph().insert_before(node, Op::Identity, {factor}).output();
+      node.set_input(1, copy);
+    }
+    Graph* body = scanned_body_of(node);
+    for (int i = 0; body && i < body->output_count(); ++i) {
+      Value* row = body->output(i);
+      const Node* source = row && !direct_rows_.contains(row->name) ? row->producer() : nullptr;
+      if (source && is_unary_elementwise(source->op()) && !evaluates_exactly(source->op(), facts.of(row).elem))
+        body->set_output(i, body->append(Op::Identity, {row}).output());
+    }
+  });
+  cache.note_edit();
+}
+
+}  // namespace onnxc::core

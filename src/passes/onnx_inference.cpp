@@ -1,0 +1,130 @@
+#include "passes/onnx_inference.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/walk.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+// Before opset 11 it expects the axes in order.
+void sort_squeezed_axes(Node& squeeze) {
+  Ints axes = squeeze.ints_attribute("axes");
+  if (squeeze.opset() >= 11 || std::ranges::is_sorted(axes)) return;
+  std::ranges::sort(axes);
+  squeeze.set_attribute({"axes", std::move(axes)});
+}
+
+// Runtimes take a list of one for a scalar, and so does it until all three operands are constant.
+void make_range_operands_scalar(Node& range) {
+  for (int i = 0; i < range.input_count(); ++i) {
+    const Tensor tensor = range.input(i) ? range.input(i)->constant() : Tensor();
+    if (tensor && tensor.rank() == 1 && tensor.size() == 1)
+      range.set_input(i, range.graph().root().add_initializer({}, tensor.reshaped({})));
+  }
+}
+
+// It does not see into an outer constant, and so takes empty scales for a rival of the sizes.
+void show_empty_scales(Node& resize) {
+  const Tensor scales = resize.input(2) ? resize.input(2)->constant() : Tensor();
+  if (!scales || scales.size() > 0 || &resize.input(2)->graph() == &resize.graph()) return;
+  if (resize.opset() >= 13) return resize.set_input(2, nullptr);
+  const Tensor unlabelled(scales.type(), scales.dims(), scales.storage());
+  resize.set_input(2, resize.graph().insert_before(resize, Op::Constant, {}, 1, {{"value", unlabelled}}).output());
+}
+
+// It takes sizes of unknown length for none.
+void declare_length_of_sizes(const Node& resize, FactCache& cache) {
+  Value& sizes = *resize.input(3);
+  if (!sizes.producer() || sizes.is_constant()) return;
+  const std::optional<int> rank = cache.current().of(resize.input(0)).rank();
+  // In another graph the list could have another length when this node does not run.
+  if (!rank || (&sizes.graph() != &resize.graph() && !cache.current().of(&sizes).constant_shape())) return;
+  const int64_t length = resize.attribute("axes") ? std::ssize(resize.ints_attribute("axes")) : *rank;
+  sizes.declared = declare(Type::tensor(ElemType::int64, std::vector{Dim::of(length)}), sizes.declared);
+}
+
+// It takes packed values of unknown width for empty ones, and so gives the result a width of 0.
+void declare_width_of_values(Value& values, FactCache& cache) {
+  const Fact& fact = cache.current().of(&values);
+  if (!values.producer() || values.declared || values.is_constant() || fact.rank() != 3) return;
+  if (fact.shape->back().is_constant()) values.declared = declare(to_type(fact));
+}
+
+// In opset 10 it lets a sliced axis keep its name, and ONNX Runtime then reuses a buffer of another size.
+class SlicedAxisNamer {
+ public:
+  explicit SlicedAxisNamer(Graph& root) {
+    for (const Value* value : values_defined_under(root)) take_names(value->declared_type());
+    for_each_graph(root, [&](const Graph& graph) {
+      for (int i = 0; i < graph.output_count(); ++i) take_names(graph.port(i).declared_type());
+    });
+  }
+
+  void name_axes(Value& result, const Fact& before, const Fact& after) {
+    const auto is_returned = [](const Value& value) {
+      for (const Use& use : value.uses()) {
+        if (use.user().is(Op::Return)) return true;
+      }
+      return false;
+    };
+    if (!before.shape || before.rank() != after.rank() || after.elem == ElemType::undefined || is_returned(result))
+      return;
+    Type type = result.declared_type() && result.declared_type()->dims ? *result.declared_type() : to_type(after);
+    if (!type.dims || type.dims->size() != after.shape->size()) return;
+    bool is_needed = false;
+    for (size_t axis = 0; axis < type.dims->size(); ++axis) {
+      if ((*before.shape)[axis].is_constant() || (*before.shape)[axis] == (*after.shape)[axis]) continue;
+      is_needed = true;
+      Dim& dim = (*type.dims)[axis];
+      if (!dim.size && !dim.name) dim.name = new_name();
+    }
+    if (is_needed) result.declared = declare(std::move(type), result.declared);
+  }
+
+ private:
+  void take_names(const Type* type) {
+    if (!type || !type->dims) return;
+    for (const Dim& dim : *type->dims) taken_.insert(dim.name.value_or(""));
+  }
+
+  std::string new_name() {
+    std::string name;
+    do name = cat("sliced_", ++count_);
+    while (taken_.contains(name));
+    return name;
+  }
+
+  std::unordered_set<std::string> taken_;
+  int64_t count_ = 0;
+};
+
+}  // namespace
+
+void suit_onnx_inference(FactCache& cache) {
+  Graph& root = cache.model().graph();
+  std::optional<SlicedAxisNamer> namer;
+  bool may_free_constants = false;
+  for_each_node(root, [&](Node& node) {
+    if (node.is(Op::Squeeze)) {
+      sort_squeezed_axes(node);
+    } else if (node.is(Op::Range)) {
+      make_range_operands_scalar(node);
+      may_free_constants = true;
+    } else if (node.is(Op::Resize) && node.input(3)) {
+      declare_length_of_sizes(node, cache);
+      show_empty_scales(node);
+      may_free_constants = true;
+    } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
+      declare_width_of_values(*node.input(2), cache);
+    } else if (node.is(Op::Slice) && node.opset() == 10 && node.output()) {
+      if (!namer) namer.emplace(root);
+      namer->name_axes(*node.output(), cache.current().of(node.input(0)), cache.current().of(node.output()));
+    }
+  });
+  if (may_free_constants) root.remove_unused_initializers();
+}
+
+}  // namespace onnxc::core

@@ -1,0 +1,267 @@
+#include "passes/opset/converter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/locate.h"
+#include "ir/walk.h"
+#include "ops/traits.h"
+#include "passes/expand/expansions.h"
+#include "passes/opset.h"
+#include "passes/opset/fit.h"
+#include "passes/opset/steps.h"
+#include "passes/opset/tidy.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+// ONNX Runtime has had these two in the standard domain of every opset, and its tools write them there.
+const Schema* schema_as_run(const Node& node, int opset) {
+  const Schema* schema = find_schema(node.op(), opset);
+  return !schema && node.is(Op::LayerNormalization) ? &schema_versions(node.op()).front() : schema;
+}
+bool has_no_versions(const Node& node) { return node.op_type() == "SimplifiedLayerNormalization"; }
+
+void restore(Node& node, const Values& inputs, const Attributes& attributes) {
+  node.set_inputs(inputs);
+  if (node.has_subgraphs()) return;  // No expansion starts from such a node after a step has edited it.
+  while (!node.attributes().empty()) node.remove_attribute(std::string(node.attributes().back().name));
+  for (const Attribute& attribute : attributes) node.append_attribute(attribute);
+}
+
+// ONNX Runtime needs the rank of what a Scan's body returns, and infers less in older opsets than in newer ones.
+void declare_ranks(Graph& body, const Knowledge& knowledge) {
+  for (int i = 0; i < body.output_count(); ++i) {
+    const Fact& fact = knowledge.of(body.output(i));
+    Port& port = body.port(i);
+    if ((port.declared_type() && port.declared_type()->dims) || !fact.shape || fact.elem == ElemType::undefined)
+      continue;
+    port.declared = declare(Type::tensor(fact.elem, std::vector<Dim>(fact.shape->size())), port.declared);
+  }
+}
+
+std::string why_absent(Op op, int opset) {
+  for (const Schema& version : schema_versions(op)) {
+    if (version.since > opset && !version.deprecated) return cat("the operator came with opset ", version.since);
+  }
+  return "the operator is deprecated there";
+}
+
+}  // namespace
+
+Converter::Converter(const Model& model, ConversionOptions options)
+    : options_(std::move(options)),
+      knowledge_(model, options_.facts),
+      pinned_(model.pinned_names.begin(), model.pinned_names.end()) {}
+
+void Converter::convert(const Graph& graph, int opset) {
+  for (Node& node : graph.nodes()) convert(node, opset);
+}
+
+void Converter::take_in(Node* before, Node& end, int opset) {
+  const std::vector<Node*> nodes = nodes_between(before, end);
+  if (opset == 0) opset = end.graph().opset();
+  if (opset == 0) return;
+  {
+    const OpsetScope scope(end.graph(), opset);
+    for (const Node* node : nodes) knowledge_.learn(*node);
+  }
+  for (Node* node : nodes) convert(*node, opset);
+}
+
+void Converter::convert(Node& node, int opset) {
+  if (node.graph().owner() && !converted_.insert(&node).second) return;
+  const int target = node.graph().opset();
+  for (Graph* body : node.subgraphs()) {
+    if (node.is(Op::Scan) && target < opset) declare_ranks(*body, knowledge_);
+    convert(*body, opset);
+  }
+  if (!node.domain().empty() || node.callee()) return;
+  const ElemType type = knowledge_.of(node.input(0)).elem;
+  // What we write out ourselves should run wherever any opset would have run it.
+  const bool would_stop_running =
+      runs_by_definition(node.op(), type, origin_ ? 18 : opset) && !runs_by_definition(node.op(), type, target);
+  const bool is_listed = would_stop_running || std::ranges::count(options_.expand, node.op()) > 0;
+  // What we wrote ourselves still has its types checked.
+  const bool is_right = find_schema(node.op(), opset) == find_schema(node.op(), target) && !origin_;
+  if (!is_listed && is_right && (opset == target || find_schema(node.op(), opset) || has_no_versions(node))) return;
+  try {
+    const Schema* schema = schema_as_run(node, opset);
+    if (!schema) refuse(cat("opset ", opset, " has no such operator"));
+    if (opset < kOldestOpset && schema != find_schema(node.op(), kOldestOpset))
+      refuse(cat("its version is older than opset ", kOldestOpset));
+    if (is_listed) {
+      expand(node, schema);
+    } else {
+      convert_operator(node, schema);
+    }
+  } catch (const Refusal& refusal) {
+    report(node, refusal.reason);
+  }
+}
+
+void Converter::convert_operator(Node& node, const Schema* schema) {
+  const Schema* goal = find_schema(node.op(), node.graph().opset());
+  const Expansion* expansion = find_expansion(node.op());
+  if (!goal || goal->deprecated) {
+    if (!expansion) refuse(why_absent(node.op(), node.graph().opset()));
+    return expand(node, schema);
+  }
+  try {
+    respell(node, schema, *goal);
+  } catch (const Refusal&) {
+    if (!expansion || expansion->kind == ExpansionKind::renaming) throw;
+    expand(node, schema);
+  }
+}
+
+void Converter::respell(Node& node, const Schema*& schema, const Schema& goal) {
+  step_to(node, schema, &goal);
+  const std::string misfit = node.is_erased() ? "" : type_misfit(node, goal, knowledge_);
+  if (misfit.empty()) return;
+  const LoweringRule retype = retyping_rule(node, goal, knowledge_);
+  if (!retype) refuse(misfit);
+  apply(retype, node, goal);
+}
+
+void Converter::step_to(Node& node, const Schema*& schema, const Schema* goal) {
+  while (schema != goal && !node.is_erased()) {
+    const bool up = schema < goal;
+    const Schema* next = up ? schema + 1 : schema - 1;
+    const Step* step = find_step(node.op(), (up ? next : schema)->since);
+    if (const LoweringRule rule = !step ? nullptr : up ? step->up : step->down) {
+      apply(rule, node, *schema, next);
+    } else {
+      fit_signature(node, *schema, *next, *this);
+    }
+    schema = next;
+  }
+}
+
+void Converter::expand(Node& node, const Schema*& schema) {
+  const Expansion& expansion = *find_expansion(node.op());
+  step_to(node, schema, find_schema(node.op(), std::clamp(schema->since, expansion.first, expansion.last)));
+  if (!node.is_erased()) apply(expansion.rule, node, *schema);
+}
+
+void Converter::apply(LoweringRule rule, Node& node, const Schema& schema, const Schema* next) {
+  const Values inputs = node.inputs();
+  const Attributes attributes = node.attributes();
+  for (int i = 0; i < std::max(node.input_count(), schema.min_inputs); ++i) {
+    if (!schema.input(i) || (!node.input(i) && schema.input(i)->arity == Arity::required))
+      refuse("its inputs do not fit the operator");
+    if (knowledge_.may_be_absent(node.input(i))) refuse("some calls omit one of its inputs");
+  }
+  if (node.output_count() == 0) refuse("it has no outputs");
+  Node* const before = node.previous();
+  const uint32_t first_new_value = node.model().value_id_limit();
+  Values results;
+  int written = 0;
+  try {
+    Lowering cx(*this, node, schema);
+    rule(cx);
+    results = cx.replacement();
+    written = cx.written_opset();
+    if (results.empty() && next) fit_signature(node, schema, *next, *this);
+    tidy_new_nodes(cx, before, results);
+  } catch (const Refusal&) {
+    restore(node, inputs, attributes);
+    const std::vector<Node*> made = nodes_between(before, node);
+    std::for_each(made.rbegin(), made.rend(), [](Node* unwanted) { unwanted->erase(); });
+    throw;
+  }
+  released_.insert(released_.end(), inputs.begin(), inputs.end());
+  if (!results.empty()) hand_over(node, results, first_new_value);
+  const Node* const outer = std::exchange(origin_, origin_ ? origin_ : &node);
+  for (Node* made : nodes_between(before, node)) {
+    made->position = node.position;
+    convert(*made, written);
+  }
+  origin_ = outer;
+  if (!results.empty()) node.erase();
+}
+
+// The results take over the uses and names of the node's outputs, and the first one's producer its name and metadata.
+void Converter::hand_over(const Node& node, const Values& results, uint32_t first_new_value) {
+  for (int i = 0; i < node.output_count(); ++i) {
+    Value* output = node.output(i);
+    Value* result = i < std::ssize(results) ? results[i] : nullptr;
+    if (!output || !result) continue;
+    bool is_own = result->id() >= first_new_value && result->producer() && result->name.empty();
+    if (!is_own && pinned_.contains(output->name)) {
+      result = node.graph().insert_before(*output->producer(), Op::Identity, {result}).output();
+      is_own = true;
+    }
+    if (is_own) {
+      result->name = output->name;
+      result->declared = output->declared;
+      result->declared_order = output->declared_order;
+      knowledge_.carry_over(result, output);
+      if (i == 0) result->producer()->name = node.name;
+      if (i == 0) result->producer()->extras = node.extras;
+    }
+    output->replace_uses_with(result);
+    released_.push_back(result);
+  }
+}
+
+void Converter::report(const Node& node, const std::string& reason) {
+  const Node& blocked = origin_ ? *origin_ : node;
+  if (std::exchange(last_blocked_, &blocked) == &blocked) return;
+  const std::string through = node.op() == blocked.op() ? "" : cat("it needs ", node.op_type(), ", and ");
+  const char* const verb = options_.expand.empty() ? " has no form in opset " : " cannot be expanded in opset ";
+  blockers_.push_back(diagnose(blocked, cat(blocked.op_type(), verb, node.graph().opset(), ": ", through, reason)));
+}
+
+std::vector<Diagnostic> Converter::take_blockers() { return std::exchange(blockers_, {}); }
+
+void Converter::warn(const Node& node, std::string message) {
+  warnings_.push_back(diagnose(origin_ ? *origin_ : node, std::move(message), Severity::warning));
+}
+
+void Converter::throw_if_blocked() {
+  if (!blockers_.empty()) throw Error(take_blockers());
+}
+
+Value* Converter::constant(Graph& graph, Tensor tensor) {
+  constexpr int64_t kLargestShared = 128;
+  Graph& root = graph.root();
+  if (tensor.type() == ElemType::string || tensor.byte_size() > kLargestShared)
+    return released_.emplace_back(root.add_initializer({}, std::move(tensor)));
+  const Bytes bytes = tensor.bytes();
+  std::string key = cat(root.id(), ' ', static_cast<int>(tensor.type()), ' ', join(tensor.dims()), ':');
+  key.append(reinterpret_cast<const char*>(bytes.view.data()), bytes.view.size());
+  Value*& shared = constants_[key];
+  if (!shared) shared = released_.emplace_back(root.add_initializer({}, std::move(tensor)));
+  return shared;
+}
+
+void Converter::remove_leftovers(Graph& root) {
+  constants_.clear();
+  if (released_.empty()) return;
+  std::unordered_set<const Value*> orphans;
+  while (!released_.empty()) {
+    Value* value = released_.back();
+    released_.pop_back();
+    if (!value || is_needed(value)) continue;
+    orphans.insert(value);
+    Node* producer = value->producer();
+    if (!producer || producer->is_erased() || producer->has_subgraphs() || !is_deterministic(*producer)) continue;
+    const Values& outputs = producer->outputs();
+    if (std::any_of(outputs.begin(), outputs.end(), [&](Value* other) { return other && is_needed(other); })) continue;
+    released_.insert(released_.end(), producer->inputs().begin(), producer->inputs().end());
+    producer->erase();
+  }
+  for_each_graph(root, [&](Graph& graph) {
+    // Initializers that were unused before are the user's business: a passing reader keeps them.
+    Values kept = graph.initializers();
+    std::erase_if(kept, [&](const Value* value) { return orphans.contains(value); });
+    if (kept.size() == graph.initializers().size()) return;
+    Node& reader = graph.append(Op::Identity, std::move(kept), 0);
+    graph.remove_unused_initializers();
+    reader.erase();
+  });
+}
+
+}  // namespace onnxc::core
