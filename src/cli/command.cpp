@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 
 #include "onnxc/error.h"
 #include "support/text.h"
@@ -33,9 +35,25 @@ void check_operand_count(const Command& command, const std::vector<std::string>&
   }
 }
 
+template <class Map, class Value>
+void bind_once(Map& bound, const std::string& name, const Value& value, const Flag& flag) {
+  if (bound.try_emplace(name, value).first->second != value) {
+    throw UsageError(cat(flag.name, " gives ", quote(name), " two different values"));
+  }
+}
+
+double parse_number(const std::string& text, std::string_view flag) {
+  char* stop = nullptr;
+  const double number = std::strtod(text.c_str(), &stop);
+  if (text.empty() || *stop != '\0' || !std::isfinite(number)) {
+    throw UsageError(cat(flag, " needs a number, not ", quote(text)));
+  }
+  return number;
+}
+
 }  // namespace
 
-Arguments::Arguments(const Command& command, const std::vector<std::string>& words) {
+Arguments::Arguments(const Command& command, const std::vector<std::string>& words) : command_(command) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (*word == "--") {
       operands_.insert(operands_.end(), word + 1, words.end());
@@ -58,6 +76,9 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
     values_[std::string(flag.name)].push_back(std::move(value));
   }
   check_operand_count(command, operands_);
+  for (const Flag& flag : command.flags) {
+    if (flag.is_required) required(flag.name);
+  }
 }
 
 std::vector<std::string> Arguments::values(std::string_view flag) const {
@@ -68,7 +89,11 @@ std::vector<std::string> Arguments::values(std::string_view flag) const {
 std::optional<std::string> Arguments::value(std::string_view flag) const {
   const std::vector<std::string> all = values(flag);
   if (all.size() > 1) throw UsageError(cat(flag, " may be given only once"));
-  return all.empty() ? std::nullopt : std::optional(all.front());
+  if (!all.empty()) return all.front();
+  for (const Flag& declared : command_.flags) {
+    if (declared.name == flag && !declared.fallback.empty()) return std::string(declared.fallback);
+  }
+  return std::nullopt;
 }
 
 std::string Arguments::required(std::string_view flag) const {
@@ -98,6 +123,57 @@ std::vector<std::string> Arguments::list(std::string_view flag) const {
   }
   if (std::find(items.begin(), items.end(), "") != items.end()) throw UsageError(cat(flag, " has an empty item"));
   return items;
+}
+
+std::map<std::string, std::vector<int64_t>> Arguments::shapes(const Flag& flag) const {
+  std::map<std::string, std::vector<int64_t>> shapes;
+  for (const std::string& text : values(flag.name)) {
+    const auto [name, dims] = split_named(text, ':', flag);
+    std::vector<int64_t> shape;
+    if (!dims.empty()) {
+      for (const std::string& dim : core::split(dims, ',')) shape.push_back(parse_integer(dim, flag.name));
+    }
+    bind_once(shapes, name, shape, flag);
+  }
+  return shapes;
+}
+
+std::map<std::string, int64_t> Arguments::sizes(const Flag& flag) const {
+  std::map<std::string, int64_t> sizes;
+  for (const std::string& text : list(flag.name)) {
+    const auto [name, size] = split_named(text, '=', flag);
+    bind_once(sizes, name, parse_integer(size, flag.name), flag);
+  }
+  return sizes;
+}
+
+core::Json Arguments::typed_value(const Flag& flag) const {
+  using core::Json;
+  if (flag.value.empty()) return has(flag.name);
+  if (flag.type == FlagType::texts) return Json::array_of(values(flag.name));
+  if (flag.type == FlagType::list) return Json::array_of(list(flag.name));
+  if (flag.type == FlagType::sizes) return Json::object_of(sizes(flag));
+  if (flag.type == FlagType::shapes) {
+    Json named = Json::object();
+    for (const auto& [name, shape] : shapes(flag)) named.set(name, Json::array_of(shape));
+    return named;
+  }
+  const std::optional<std::string> text = value(flag.name);
+  if (!text) return {};
+  if (flag.type == FlagType::integer) return parse_integer(*text, flag.name);
+  if (flag.type == FlagType::number) return parse_number(*text, flag.name);
+  return *text;
+}
+
+core::Json Arguments::to_json() const {
+  core::Json all = core::Json::object();
+  all.set("operands", core::Json::array_of(operands_));
+  for (const Flag& flag : command_.flags) {
+    std::string key(flag.name.substr(2));
+    std::replace(key.begin(), key.end(), '-', '_');
+    all.set(key, typed_value(flag));
+  }
+  return all;
 }
 
 void Arguments::forbid_together(std::string_view a, std::string_view b) const {

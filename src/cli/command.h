@@ -8,16 +8,32 @@
 #include <string_view>
 #include <vector>
 
+#include "support/json.h"
+
 namespace onnxc::cli {
 
 // A bad model is an Error (exit 1) and a wrong call a UsageError (exit 2); main() prints both.
 constexpr int kSuccess = 0, kFailure = 1, kWrongCall = 2;
 
+// How a flag's value is parsed for Python, and what Python gets. A switch is always a bool.
+enum class FlagType : uint8_t {
+  text,     // str, or None if the flag is absent.
+  integer,  // int of at least 0, or None.
+  number,   // float, or None.
+  texts,    // list[str]: the flag may be repeated.
+  list,     // list[str]: the same, and each value is split at its commas.
+  shapes,   // dict[str, list[int]], from NAME:D0,D1,...
+  sizes,    // dict[str, int], from NAME=SIZE,...
+};
+
 struct Flag {
   std::string_view name;   // "--output"
   std::string_view value;  // "OUT"; empty for a switch.
   std::string_view help;
-  std::string_view alias;  // "-o"
+  FlagType type = FlagType::text;
+  std::string_view fallback;  // The default, as a user would type it. The help shows it.
+  std::string_view alias;     // "-o"
+  bool is_required = false;
 };
 
 class Arguments;
@@ -28,7 +44,7 @@ struct Command {
   std::string_view operands;  // "IN [OTHER]". The last may end in "..." to take any number.
   std::vector<Flag> flags;
   std::vector<std::string_view> examples;  // Whole command lines.
-  int (*run)(const Arguments&) = nullptr;  // Null if `python -m onnxc` parses and runs this command.
+  int (*run)(const Arguments&) = nullptr;  // If null, python/onnxc/_commands/NAME.py runs the command.
   // Rewrites the words before they are parsed, for flags that other tools spell differently.
   std::vector<std::string> (*translate)(const std::vector<std::string>&) = nullptr;
 };
@@ -43,7 +59,7 @@ class Arguments {
   const std::string& operand(size_t index) const { return operands_.at(index); }
 
   bool has(std::string_view flag) const { return values_.contains(flag); }
-  // Of a flag that may be given once.
+  // Of a flag that may be given once; its default if it was not.
   std::optional<std::string> value(std::string_view flag) const;
   std::string required(std::string_view flag) const;
   std::optional<int64_t> integer(std::string_view flag, int64_t least = 0, int64_t most = INT32_MAX) const;
@@ -51,10 +67,18 @@ class Arguments {
   std::vector<std::string> values(std::string_view flag) const;
   // The same, each split at its commas. "\," is a comma inside a name.
   std::vector<std::string> list(std::string_view flag) const;
+  std::map<std::string, std::vector<int64_t>> shapes(const Flag& flag) const;
+  std::map<std::string, int64_t> sizes(const Flag& flag) const;
   // Throws if both were given.
   void forbid_together(std::string_view a, std::string_view b) const;
 
+  // What Python is handed: "operands", and every flag of the command by its type. "--keep-float" is "keep_float".
+  core::Json to_json() const;
+
  private:
+  core::Json typed_value(const Flag& flag) const;
+
+  const Command& command_;
   std::vector<std::string> operands_;
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };

@@ -1,5 +1,4 @@
-// The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is x_command(), which is in x_command.cpp,
-// or in python_commands.cpp if Python runs it.
+// The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is x_command(), which is in x_command.cpp.
 ONNXC_COMMAND(opt)
 ONNXC_COMMAND(verify)
 ONNXC_COMMAND(run)

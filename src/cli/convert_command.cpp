@@ -13,14 +13,7 @@ int convert_verified(const Arguments& arguments, const Output& output) {
   if (!arguments.has("--float16") && !arguments.has("--bfloat16"))
     throw UsageError("--verify needs --float16 or --bfloat16; after another conversion, use 'onnxc verify'");
   if (output.is_pipe()) throw UsageError("--verify cannot write to a pipe");
-  std::vector<std::string> words{"narrow"};
-  for (const Flag& flag : convert_command().flags) {
-    if (flag.name == kVerifyFlag.name) continue;
-    for (const std::string& value : arguments.values(flag.name))
-      words.push_back(flag.value.empty() ? std::string(flag.name) : core::cat(flag.name, "=", value));
-  }
-  words.insert(words.end(), {"--", arguments.operand(0)});
-  return run_python(words);
+  return run_python("narrow", arguments.to_json());
 }
 
 int run_convert(const Arguments& arguments) {
@@ -49,13 +42,13 @@ Command convert_command() {
       .flags =
           {
               kOutputFlag,
-              {"--opset", "N", "move to this version of the standard opset"},
+              {"--opset", "N", "move to this version of the standard opset", FlagType::integer},
               kExpandFlag,
               kAssumeNonemptyFlag,
               {"--float16", "", "store weights and compute in float16, where that is safe"},
               {"--bfloat16", "", "the same with bfloat16"},
               {"--convert-io", "", "give float inputs and outputs that type too"},
-              {"--keep-float", "OP|NODE,...", "leave these operators or nodes in float"},
+              {"--keep-float", "OP|NODE,...", "leave these operators or nodes in float", FlagType::list},
               {"--verify", "", "compare with the input on ONNX Runtime, and keep in float what it takes to agree"},
               kVerifyInputFlag,
               kDataFlag,

@@ -22,7 +22,8 @@ std::string command_help(const Command& command) {
   std::vector<Row> rows;
   rows.reserve(command.flags.size() + 1);
   for (const Flag& flag : command.flags) {
-    rows.push_back({cat(flag.alias, flag.alias.empty() ? "" : ", ", flag.name, " ", flag.value), cat(flag.help)});
+    rows.push_back({cat(flag.alias, flag.alias.empty() ? "" : ", ", flag.name, " ", flag.value),
+                    cat(flag.help, flag.fallback.empty() ? "" : cat(" (default ", flag.fallback, ")"))});
   }
   rows.push_back({"-h, --help", "show this help"});
   return cat("onnxc ", command.name, ": ", command.summary, "\n\nusage: onnxc ", command.name,

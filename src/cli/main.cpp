@@ -56,7 +56,6 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
     return kSuccess;
   }
   const Command& command = find_command(commands, words[0]);
-  if (!command.run) return run_python(words);
   topic += core::cat(" ", command.name);
   words.erase(words.begin());
   if (std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), is_help_flag)) {
@@ -64,7 +63,8 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
     return kSuccess;
   }
   ProgressLine progress;
-  return command.run(Arguments(command, command.translate ? command.translate(words) : words));
+  const Arguments arguments(command, command.translate ? command.translate(words) : words);
+  return command.run ? command.run(arguments) : run_python(command.name, arguments.to_json());
 }
 
 int run_and_report(int argc, char** argv) {

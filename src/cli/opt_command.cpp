@@ -12,7 +12,8 @@
 namespace onnxc::cli {
 namespace {
 
-constexpr Flag kLayoutFlag{"--layout", "NAME:LAYOUT", "make an input or output nchw, nhwc, or permuted as 0,3,1,2"};
+constexpr Flag kLayoutFlag{"--layout", "NAME:LAYOUT", "make an input or output nchw, nhwc, or permuted as 0,3,1,2",
+                           FlagType::texts};
 
 OptimizeOptions optimize_options(const Arguments& arguments) {
   OptimizeOptions options;
@@ -77,17 +78,18 @@ Command opt_command() {
               kOutputFlag,
               kInputFlag,
               kDimFlag,
-              {"--opset", "N", "convert to this opset, and use the operators that it adds"},
+              {"--opset", "N", "convert to this opset, and use the operators that it adds", FlagType::integer},
               {"--exact", "", "keep every result bit for bit"},
               kAssumeNonemptyFlag,
               {"--keep-functions", "", "optimize the bodies of functions instead of inlining them"},
-              {"--keep", "VALUE,...", "values that must survive under their names"},
-              {"--drop-outputs", "OUTPUT,...", "remove these outputs first"},
+              {"--keep", "VALUE,...", "values that must survive under their names", FlagType::list},
+              {"--drop-outputs", "OUTPUT,...", "remove these outputs first", FlagType::list},
               kLayoutFlag,
-              {"--rules", "FILE", "also apply your own rules (repeatable)"},
-              {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')"},
-              {"--only", "RULE,...", "apply only these rules"},
-              {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm"},
+              {"--rules", "FILE", "also apply your own rules (repeatable)", FlagType::texts},
+              {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')", FlagType::list},
+              {"--only", "RULE,...", "apply only these rules", FlagType::list},
+              {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm",
+               FlagType::integer},
               {"--explain", "", "list the rules that fired, and why others declined"},
               kVerifyFlag,
               kVerifyInputFlag,

@@ -9,9 +9,12 @@
 namespace onnxc::cli {
 namespace {
 
-bool only_concerns_the_report(const Flag& flag) {
-  return flag.name == kOutputFlag.name || flag.name == kVerifyFlag.name || flag.name == kJsonFlag.name ||
-         flag.name == "--explain";
+// Whether the flag has a say in which model opt makes. Python sets --max-rewrites itself.
+bool concerns_the_optimizer(const Flag& flag) {
+  for (const Flag& other : {kOutputFlag, kVerifyFlag, kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag, kJsonFlag}) {
+    if (flag.name == other.name) return false;
+  }
+  return flag.name != "--explain" && flag.name != "--max-rewrites";
 }
 
 }  // namespace
@@ -29,16 +32,18 @@ bool wants_verification(const Arguments& arguments) {
 
 bool verify_optimization(const Arguments& arguments) {
   const std::string program = core::from_path(core::executable_path());
-  std::vector<std::string> words{"bisect", program.empty() ? "onnxc" : program, arguments.operand(0)};
+  std::vector<std::string> words{program.empty() ? "onnxc" : program, "opt"};
   for (const Flag& flag : opt_command().flags) {
-    if (!arguments.has(flag.name) || only_concerns_the_report(flag)) continue;
+    if (!arguments.has(flag.name) || !concerns_the_optimizer(flag)) continue;
     if (flag.value.empty()) {
       words.emplace_back(flag.name);
       continue;
     }
     for (const std::string& value : arguments.values(flag.name)) words.push_back(core::cat(flag.name, "=", value));
   }
-  const int status = run_python(words, /*output_to_stderr=*/true);
+  core::Json flags = arguments.to_json();
+  flags.set("optimizer_command", core::Json::array_of(words));
+  const int status = run_python("bisect", flags, /*output_to_stderr=*/true);
   if (status == kWrongCall) throw UsageError("nothing was verified or written");
   return status == kSuccess;
 }

@@ -6,10 +6,12 @@
 namespace onnxc::cli {
 
 constexpr Flag kVerifyFlag{"--verify", "", "compare with the input on ONNX Runtime; if they differ, name the rewrite"};
-constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input"};
-constexpr Flag kDataFlag{"--data", "FILE.npz", "for --verify: inputs by name, instead of generated ones (repeatable)"};
-constexpr Flag kRtolFlag{"--rtol", "X", "for --verify: the relative tolerance"};
-constexpr Flag kAtolFlag{"--atol", "X", "for --verify: the absolute tolerance"};
+constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input",
+                                FlagType::shapes};
+constexpr Flag kDataFlag{"--data", "FILE.npz", "for --verify: inputs by name, instead of generated ones (repeatable)",
+                         FlagType::texts};
+constexpr Flag kRtolFlag{"--rtol", "X", "for --verify: the relative tolerance", FlagType::number};
+constexpr Flag kAtolFlag{"--atol", "X", "for --verify: the absolute tolerance", FlagType::number};
 
 // Throws if the flags do not go together.
 bool wants_verification(const Arguments& arguments);

@@ -27,30 +27,10 @@ Model read_piped_model(int64_t* size) {
   return looks_like_text(bytes) ? parse(std::move(bytes)) : from_bytes(std::move(bytes));
 }
 
-template <class Map, class Value>
-void bind_once(Map& bound, const std::string& name, const Value& value, const Flag& flag) {
-  if (bound.try_emplace(name, value).first->second != value) {
-    throw UsageError(core::cat(flag.name, " gives ", core::quote(name), " two different values"));
-  }
-}
-
 }  // namespace
 
 InputSizes input_sizes(const Arguments& arguments) {
-  InputSizes sizes;
-  for (const std::string& text : arguments.values(kInputFlag.name)) {
-    const auto [name, dims] = split_named(text, ':', kInputFlag);
-    std::vector<int64_t> shape;
-    if (!dims.empty()) {
-      for (const std::string& dim : core::split(dims, ',')) shape.push_back(parse_integer(dim, kInputFlag.name));
-    }
-    bind_once(sizes.shapes, name, shape, kInputFlag);
-  }
-  for (const std::string& text : arguments.list(kDimFlag.name)) {
-    const auto [name, size] = split_named(text, '=', kDimFlag);
-    bind_once(sizes.dims, name, parse_integer(size, kDimFlag.name), kDimFlag);
-  }
-  return sizes;
+  return {.shapes = arguments.shapes(kInputFlag), .dims = arguments.sizes(kDimFlag)};
 }
 
 std::string read_piped_bytes() {

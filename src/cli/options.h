@@ -11,15 +11,19 @@
 
 namespace onnxc::cli {
 
-constexpr Flag kOutputFlag{"--output", "OUT", "the file to write: text if it ends in .onnxtxt; - for a pipe", "-o"};
+constexpr Flag output_flag(std::string_view value, std::string_view help, bool is_required = false) {
+  return {.name = "--output", .value = value, .help = help, .alias = "-o", .is_required = is_required};
+}
+
+constexpr Flag kOutputFlag = output_flag("OUT", "the file to write: text if it ends in .onnxtxt; - for a pipe");
 constexpr Flag kExternalDataFlag{"--external-data", "", "put large tensors in OUT.data"};
 constexpr Flag kEmbedFlag{"--embed", "", "put all tensors in OUT"};
 constexpr Flag kNoCheckFlag{"--no-check", "", "do not check the model first"};
 constexpr Flag kAssumeNonemptyFlag{"--assume-nonempty", "", "promise that no dimension of an input is 0"};
-constexpr Flag kExpandFlag{"--expand", "OP,...", "write these standard operators out in simpler ones"};
+constexpr Flag kExpandFlag{"--expand", "OP,...", "write these standard operators out in simpler ones", FlagType::list};
 constexpr Flag kJsonFlag{"--json", "", "report as JSON"};
-constexpr Flag kInputFlag{"--input", "NAME:D0,D1,...", "fix the shape of an input (repeatable)"};
-constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere (repeatable)"};
+constexpr Flag kInputFlag{"--input", "NAME:D0,D1,...", "fix the shape of an input (repeatable)", FlagType::shapes};
+constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere (repeatable)", FlagType::sizes};
 
 // From --input and --dim.
 InputSizes input_sizes(const Arguments& arguments);

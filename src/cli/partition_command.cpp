@@ -92,7 +92,7 @@ Command partition_command() {
       .operands = "IN",
       .flags =
           {
-              {"--output", "DIR", "the folder for the parts and manifest.json", "-o"},
+              output_flag("DIR", "the folder for the parts and manifest.json"),
               {"--supported", "OP,...", "the operators that the accelerator runs"},
               {"--supported-file", "FILE", "the same, listed in a file"},
               {"--min-nodes", "N", "leave parts of fewer nodes on the host"},

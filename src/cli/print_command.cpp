@@ -48,7 +48,7 @@ Command print_command() {
       .flags = {{"--full", "", "print large tensors too, so that the text can be read back"},
                 {"--script", "", "print a script that `onnxc script` compiles to an equivalent model"},
                 {"--weights", "FILE", "the script's side file (default: NAME.weights.onnx, beside OUT or else here)"},
-                {"--output", "OUT", "write to this file instead of standard output", "-o"}},
+                output_flag("OUT", "write to this file instead of standard output")},
       .examples = {"onnxc print model.onnx", "onnxc opt model.onnx -o - | onnxc print -",
                    "onnxc print --script model.onnx -o model.py"},
       .run = run_print,

@@ -22,13 +22,13 @@ std::vector<std::string> interpreter_candidates() {
 
 }  // namespace
 
-int run_python(const std::vector<std::string>& words, bool output_to_stderr) {
+int run_python(std::string_view module, const core::Json& flags, bool output_to_stderr) {
   // Otherwise -m would import from the current folder, which may be someone else's download.
   core::set_environment_variable("PYTHONSAFEPATH", "1");
   const std::vector<std::string> interpreters = interpreter_candidates();
   for (const std::string& interpreter : interpreters) {
-    std::vector<std::string> line{interpreter, "-m", "onnxc"};
-    line.insert(line.end(), words.begin(), words.end());
+    const std::vector<std::string> line{interpreter, "-m", "onnxc._commands", core::cat(module),
+                                        flags.to_compact_text()};
     const std::optional<int> status = core::run_process(line, output_to_stderr);
     if (!status) continue;
     if (*status < 0) throw Error(core::cat("the Python process was killed or crashed, with status ", *status));

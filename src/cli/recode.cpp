@@ -1,4 +1,4 @@
-// Passes the binary form to and from `python -m onnxc recode` in a scratch folder.
+// Passes the binary form to and from Python in a scratch folder.
 #include "cli/recode.h"
 
 #include <random>
@@ -35,7 +35,7 @@ class ScratchModel {
 };
 
 void recode(const std::string& from, const std::string& to, const std::string& blamed) {
-  if (run_python({"recode", from, to}) != 0)
+  if (run_python("recode", core::Json::object().set("source", from).set("target", to)) != 0)
     throw Error(Diagnostic{.message = "the onnx package could not convert this form", .file = blamed});
 }
 

@@ -35,14 +35,7 @@ std::vector<RuleInfo> rules_in(const std::vector<std::string>& paths) {
 
 int verify_rules(const Arguments& arguments) {
   if (arguments.operands().empty()) throw UsageError("--verify needs a file of rules");
-  std::vector<std::string> words{"verifyrules"};
-  if (arguments.has("--json")) words.emplace_back("--json");
-  for (const char* flag : {"--rtol", "--atol"}) {
-    if (const auto value = arguments.value(flag)) words.push_back(core::cat(flag, "=", *value));
-  }
-  words.emplace_back("--");
-  words.insert(words.end(), arguments.operands().begin(), arguments.operands().end());
-  return run_python(words);
+  return run_python("verifyrules", arguments.to_json());
 }
 
 int run_rules(const Arguments& arguments) {

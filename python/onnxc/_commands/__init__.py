@@ -1,4 +1,4 @@
-"""The subcommands that need Python: `python -m onnxc NAME ...` calls `main(words) -> int` in the module NAME.
+"""The work of subcommands that needs Python. The native command declares and parses their flags.
 
-They may raise Error (exit 1) and UsageError (exit 2).
+Each module has `main(flags) -> int`, which may raise Error (exit 1) and UsageError (exit 2).
 """

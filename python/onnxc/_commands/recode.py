@@ -1,11 +1,9 @@
-"""The Python half of reading and writing JSON and protobuf text: `recode FROM TO`, each in the form of its name."""
+"""The Python half of reading and writing JSON and protobuf text. Each file is in the form that its name implies."""
 
-from .._errors import UsageError
 from .._model import load
+from ._flags import Flags
 
 
-def main(words: list[str]) -> int:
-    if len(words) != 2:
-        raise UsageError("recode needs FROM and TO")
-    load(words[0]).save(words[1])
+def main(flags: Flags) -> int:
+    load(flags.source).save(flags.target)
     return 0

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import Error
+from .._errors import Error, UsageError
 from .._files import all_or_nothing
 from .._run import RunResult, run
 from .._running.compare import describe
 from .._running.text import table
-from ._flags import add_generation_flags, generation_keywords, model_operand, new_parser, print_json
+from ._flags import Flags, generation_keywords, model_operand, print_json
 
 _VALUES_SHOWN = 4
 
@@ -64,23 +64,11 @@ def _save(outputs: dict[str, Any], path: Path) -> None:
                 np.save(member, value.astype(str) if value.dtype.kind == "O" else value, allow_pickle=False)
 
 
-def main(words: list[str]) -> int:
-    parser = new_parser(
-        "run", __doc__, ["onnxc run model.onnx --dim batch=8", "onnxc run model.onnx --data in.npz -o out.npz"]
-    )
-    add_generation_flags(parser)
-    add = parser.add_argument
-    add("model", metavar="IN", help="a model, or the manifest of a partition")
-    add("--data", metavar="FILE.npz", help="inputs by name, instead of generated ones")
-    add("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs")
-    add("--repeat", type=int, default=10, metavar="N", help="how many runs to time (default 10)")
-    add("--threads", type=int, default=0, metavar="N", help="for the runtime (default: its own choice)")
-    add("--no-runtime-optimizations", action="store_true", help="run the graph as it is written")
-    flags = parser.parse_args(words)
-    if flags.output and not flags.output.name:
-        parser.error("-o needs the name of a file")
+def main(flags: Flags) -> int:
+    if flags.output is not None and not Path(flags.output).name:
+        raise UsageError("-o needs the name of a file")
     result = run(
-        model_operand(flags.model),
+        model_operand(flags.operands[0]),
         flags.data,
         repeat=flags.repeat,
         threads=flags.threads,
@@ -88,7 +76,7 @@ def main(words: list[str]) -> int:
         **generation_keywords(flags),
     )
     if flags.output:
-        _save(result.outputs, flags.output)
+        _save(result.outputs, Path(flags.output))
     if flags.json:
         sides = {side: {name: _facts(v) for name, v in getattr(result, side).items()} for side in ("inputs", "outputs")}
         print_json(sides | {key: getattr(result, key) for key in ("startup_seconds", "latency_seconds", "run_seconds")})

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from .._errors import Error, UsageError
 from ..script import OnnxFunction
-from ._flags import new_parser
+from ._flags import Flags
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -43,22 +43,9 @@ def _choose(module: ModuleType, path: Path, name: str) -> OnnxFunction:
     return found[name]
 
 
-def main(words: list[str]) -> int:
-    examples = ["onnxc script model.py:main -o model.onnx", "onnxc script model.py -o - | onnxc opt - -o small.onnx"]
-    parser = new_parser("script", __doc__, examples)
-    add = parser.add_argument
-    add("function", metavar="FILE.py[:NAME]", help="NAME defaults to the only script function, or else to main")
-    add(
-        "-o",
-        "--output",
-        required=True,
-        metavar="OUT",
-        help="the file to write: text if it ends in .onnxtxt; - for a pipe",
-    )
-    add("--external-data", action="store_true", help="put large tensors in OUT.data")
-    flags = parser.parse_args(words)
-    file, _, name = flags.function.rpartition(":")
-    path, name = (Path(file), name) if file and name.isidentifier() else (Path(flags.function), "")
+def main(flags: Flags) -> int:
+    file, _, name = flags.operands[0].rpartition(":")
+    path, name = (Path(file), name) if file and name.isidentifier() else (Path(flags.operands[0]), "")
     if flags.output == "-" and (flags.external_data or sys.stdout.isatty()):
         raise UsageError("-o - needs a pipe, and cannot be used with --external-data")
     if Path(flags.output).resolve() == path.resolve():

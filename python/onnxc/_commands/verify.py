@@ -4,30 +4,14 @@ from dataclasses import asdict
 
 from .._running.text import report
 from .._verify import verify
-from ._flags import (
-    add_comparison_flags,
-    add_generation_flags,
-    generation_keywords,
-    model_operand,
-    new_parser,
-    print_json,
-)
+from ._flags import Flags, generation_keywords, model_operand, print_json
 
 
-def main(words: list[str]) -> int:
-    examples = ["onnxc verify model.onnx small.onnx", "onnxc verify model.onnx small.onnx --data sample.npz --exact"]
-    parser = new_parser("verify", __doc__, examples)
-    parser.add_argument("first", metavar="A", help="the original")
-    parser.add_argument(
-        "second", metavar="B", help="the model, or the manifest of a partition, that should give its results"
-    )
-    add_generation_flags(parser)
-    add_comparison_flags(parser)
-    flags = parser.parse_args(words)
+def main(flags: Flags) -> int:
     result = verify(
-        model_operand(flags.first),
-        model_operand(flags.second),
-        data=flags.data,
+        model_operand(flags.operands[0]),
+        model_operand(flags.operands[1]),
+        data=flags.data or None,
         exact=flags.exact,
         rtol=flags.rtol,
         atol=flags.atol,
