@@ -54,6 +54,7 @@ add_library(onnxc::onnxc ALIAS onnxc)
 set(layers support ir ops format eval shape check cost target pass author rewrite layout passes quantize pipeline cut edit report api)
 list(TRANSFORM layers PREPEND src/)
 onnxc_sources(onnxc ${layers})
+include(cmake/Targets.cmake)
 target_compile_features(onnxc PUBLIC cxx_std_20)
 target_link_options(onnxc INTERFACE $<$<PLATFORM_ID:Linux,FreeBSD>:-pthread>)
 target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -15,6 +15,8 @@ namespace onnxc {
 
 struct OptimizeOptions {
   InputSizes sizes;
+  // Where the result will run: the name of a built-in target, or the path of a target file.
+  std::string target = "portable";
   std::optional<int> opset;       // Convert to this opset too.
   bool exact = false;             // Keep every result bit for bit.
   bool assume_nonempty = false;   // Promise that no dimension of an input is 0.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
@@ -61,6 +62,7 @@ def optimize(
     *,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
+    target: str | os.PathLike[str] = "portable",
     opset: int | None = None,
     exact: bool = False,
     assume_nonempty: bool = False,
@@ -78,6 +80,7 @@ def optimize(
     Args:
         input_shapes: shapes to fix, by input name.
         dims: sizes to fix, by dimension name.
+        target: where the result will run: the name of a built-in target, or the path of a target file.
         opset: convert to this opset, and use the operators that it adds.
         exact: keep every result bit for bit.
         assume_nonempty: promise that no dimension of an input is 0.
@@ -124,6 +127,7 @@ def _options(keywords: dict[str, Any]) -> _native.OptimizeOptions:
     options = _native.OptimizeOptions()
     options.sizes = input_sizes(keywords.pop("input_shapes", None), keywords.pop("dims", None))
     options.rules = [native_rule(rule) for rule in rule_list(keywords.pop("rules", ()))]
+    options.target = os.fspath(keywords.pop("target", "portable"))
     options.layouts = dict(keywords.pop("layouts", None) or {})
     for name, value in keywords.items():
         if name == "sizes" or not hasattr(options, name):

@@ -18,6 +18,7 @@ void bind_optimize(nb::module_& module) {
   nb::class_<OptimizeOptions>(module, "OptimizeOptions")
       .def(nb::init<>())
       .def_rw("sizes", &OptimizeOptions::sizes)
+      .def_rw("target", &OptimizeOptions::target)
       .def_rw("opset", &OptimizeOptions::opset, nb::arg("value").none())
       .def_rw("exact", &OptimizeOptions::exact)
       .def_rw("assume_nonempty", &OptimizeOptions::assume_nonempty)

@@ -19,6 +19,7 @@ OptimizeOptions optimize_options(const Arguments& arguments) {
   OptimizeOptions options;
   options.sizes = input_sizes(arguments);
   if (const auto opset = arguments.integer("--opset", 1)) options.opset = static_cast<int>(*opset);
+  if (const auto target = arguments.value(kTargetFlag.name)) options.target = *target;
   options.exact = arguments.has("--exact");
   options.assume_nonempty = arguments.has("--assume-nonempty");
   options.keep_functions = arguments.has("--keep-functions");
@@ -78,6 +79,7 @@ Command opt_command() {
               kOutputFlag,
               kInputFlag,
               kDimFlag,
+              kTargetFlag,
               {"--opset", "N", "convert to this opset, and use the operators that it adds", FlagType::integer},
               {"--exact", "", "keep every result bit for bit"},
               kAssumeNonemptyFlag,

@@ -19,6 +19,8 @@ constexpr Flag kOutputFlag = output_flag("OUT", "the file to write: text if it e
 constexpr Flag kExternalDataFlag{"--external-data", "", "put large tensors in OUT.data"};
 constexpr Flag kEmbedFlag{"--embed", "", "put all tensors in OUT"};
 constexpr Flag kNoCheckFlag{"--no-check", "", "do not check the model first"};
+constexpr Flag kTargetFlag{"--target", "TARGET", "where it will run: portable, a runtime's name or a target file",
+                           FlagType::text, "portable"};
 constexpr Flag kAssumeNonemptyFlag{"--assume-nonempty", "", "promise that no dimension of an input is 0"};
 constexpr Flag kExpandFlag{"--expand", "OP,...", "write these standard operators out in simpler ones", FlagType::list};
 constexpr Flag kJsonFlag{"--json", "", "report as JSON"};

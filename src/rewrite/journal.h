@@ -6,14 +6,17 @@
 
 #include "ir/graph.h"
 #include "onnxc/optimize.h"
+#include "target/target.h"
 
 namespace onnxc::core {
 
 class Journal {
  public:
-  Journal(const OptimizeOptions& options, OptimizeReport& report) : options_(options), report_(report) {}
+  Journal(const OptimizeOptions& options, OptimizeReport& report)
+      : options_(options), report_(report), target_(Target::load(options.target)) {}
 
   const OptimizeOptions& options() const { return options_; }
+  const Target& target() const { return *target_; }
   // By --skip and --only.
   bool is_enabled(std::string_view rule) const;
   // Once true, nothing more may be rewritten.
@@ -32,6 +35,7 @@ class Journal {
  private:
   const OptimizeOptions& options_;
   OptimizeReport& report_;
+  std::shared_ptr<const Target> target_;
 };
 
 }  // namespace onnxc::core

@@ -92,8 +92,11 @@ Node* Rewriter::sole_producer(const Value* value, Op op) const {
 }
 
 bool Rewriter::can_use(Op op, ElemType type) const {
-  const std::optional<int> target = journal_.options().opset;
-  return has(op, type) && (!target || find_schema(op, *target));
+  if (type == ElemType::undefined) type = this->type(rule_root_->output());
+  const int final_opset = journal_.options().opset.value_or(opset());
+  if (!has(op, type) || !find_schema(op, final_opset)) return false;
+  const Support support = target().support(op, final_opset, type);
+  return runs(support) && !(support == Support::expanded && target().avoids(cat("expanded-", name_of(op))));
 }
 
 int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }

@@ -55,7 +55,9 @@ class Rewriter : public Emitter {
   static bool is_well_formed(const Node& node);
 
   bool may_round() const { return !journal_.options().exact; }
-  // Whether `op` exists for `type` here, and in the opset that the model is to be converted to.
+  const Target& target() const { return journal_.target(); }
+  // Whether the target runs `op` on a first input of `type`, both in this opset and in the one that the model is to be
+  // converted to. The default is the type of the root's result.
   bool can_use(Op op, ElemType type = ElemType::undefined) const;
   // How many bytes one rewrite may add to the file.
   int64_t growth_limit() const;

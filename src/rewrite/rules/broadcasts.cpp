@@ -99,7 +99,7 @@ bool fold_into_fills(Rewriter& rw, Node& node) {
   if (!fill || (!rw.may_round() && !evaluates_exactly(node.op(), operands[0].type()))) return false;
   const auto results = evaluate(node, operands, kMaxTrackedElements);
   const ElemType type = results ? results->front().type() : ElemType::undefined;
-  if (!rw.can_use(Op::ConstantOfShape) ||
+  if (!rw.can_use(Op::ConstantOfShape, ElemType::int64) ||
       !(is_computable_float(type) || type == ElemType::boolean || (is_integer(type) && bit_width(type) >= 8)))
     return false;
   Value* shape = fill->input(fill->is(Op::Expand) ? 1 : 0);

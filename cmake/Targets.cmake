@@ -1,0 +1,12 @@
+# Embeds the built-in target files, src/target/data/NAME.json, in the library as string literals.
+set(data ${PROJECT_SOURCE_DIR}/src/target/data)
+file(GLOB_RECURSE files RELATIVE ${data} CONFIGURE_DEPENDS ${data}/*.json)
+set(entries "")
+foreach(file IN LISTS files)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${data}/${file})
+  file(READ ${data}/${file} text)
+  string(REGEX REPLACE "\\.json$" "" name ${file})
+  string(APPEND entries "{\"${name}\", R\"json(${text})json\"sv},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/target/built_in_files.inc CONTENT "@entries@" @ONLY)
+target_include_directories(onnxc PRIVATE ${PROJECT_BINARY_DIR}/generated)

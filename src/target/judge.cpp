@@ -1,0 +1,138 @@
+// Target::judge(): compares one node with the forms that a target lists for its operator.
+#include <algorithm>
+
+#include "support/text.h"
+#include "target/target_file.h"
+
+namespace onnxc::core {
+namespace {
+
+ElemType element_type_in(const Fact& fact) {
+  if (fact.kind == TypeKind::map) return ElemType::undefined;
+  return fact.inner ? element_type_in(*fact.inner) : fact.elem;
+}
+
+Verdict refused(Obstacle obstacle, std::string reason) { return {Support::none, obstacle, std::move(reason)}; }
+
+class NodeJudge {
+ public:
+  NodeJudge(const Node& node, const FactOf& fact_of, int opset) : node_(node), fact_of_(fact_of), opset_(opset) {
+    for (const Values* values : {&node.inputs(), &node.outputs()})
+      std::ranges::copy_if(*values, std::back_inserter(values_), [](const Value* value) { return value != nullptr; });
+  }
+
+  // The limits that hold for every operator.
+  Verdict against(const TargetSettings& settings) const {
+    for (const Value* value : values_) {
+      const ElemType type = element_type_in(fact_of_(value));
+      if (type != ElemType::undefined && !contains(settings.types, type))
+        return refused(Obstacle::type, cat("has no type ", to_string(type)));
+    }
+    return against_shape_limits(settings.max_rank, settings.static_shapes, "tensors");
+  }
+
+  // With `widens`, float16 counts as float.
+  Verdict against(const OperatorForm& form, bool widens) const {
+    const std::string_view op = node_.op_type();
+    if (!form.opsets.contains(opset_)) return refused(Obstacle::opset, cat("has no ", op, " in opset ", opset_));
+    for (const bool is_input : {true, false}) {
+      for (const auto& [i, types] : is_input ? form.input_types : form.output_types) {
+        const Value* value = is_input ? node_.input(i) : node_.output(i);
+        const ElemType type = value ? element_type_in(fact_of_(value)) : ElemType::undefined;
+        if (type == ElemType::undefined || contains(types, type)) continue;
+        if (widens && type == ElemType::float16 && contains(types, ElemType::float32)) continue;
+        const std::string place = is_input && i == 0 ? "" : cat(" as ", is_input ? "input " : "output ", i);
+        return refused(Obstacle::type, cat("has no ", op, " for ", to_string(type), place));
+      }
+    }
+    for (const bool is_allowed : {true, false}) {
+      for (const auto& [name, listed] : is_allowed ? form.attributes : form.except_attributes) {
+        const std::optional<std::string> value = attribute_value(name);
+        if (value && (std::ranges::count(listed, *value) > 0) != is_allowed)
+          return refused(Obstacle::form, cat("has no ", op, " with ", name, " = ", *value));
+      }
+    }
+    for (int i = form.max_inputs.value_or(node_.input_count()); i < node_.input_count(); ++i) {
+      if (node_.input(i)) return refused(Obstacle::form, cat("has no ", op, " with input ", input_name(i)));
+    }
+    for (int i = form.max_outputs.value_or(node_.output_count()); i < node_.output_count(); ++i) {
+      if (node_.output(i) && !node_.output(i)->is_unused())
+        return refused(Obstacle::form, cat("has no ", op, " with more than ", counted(*form.max_outputs, "output")));
+    }
+    for (const int64_t position : form.constant_inputs) {
+      const int i = static_cast<int>(position);
+      if (node_.input(i) && !node_.input(i)->is_constant())
+        return refused(Obstacle::computed_input, cat("needs input ", input_name(i), " of ", op, " to be a constant"));
+    }
+    Verdict verdict = against_shape_limits(form.max_rank, form.static_shapes, op);
+    if (verdict.support == Support::native && (form.expanded || widens))
+      verdict.support = form.expanded ? Support::expanded : Support::widened;
+    return verdict;
+  }
+
+ private:
+  Verdict against_shape_limits(std::optional<int> max_rank, bool is_static, std::string_view subject) const {
+    Verdict verdict;
+    for (const Value* value : values_) {
+      const Fact& fact = fact_of_(value);
+      if (!fact.is_tensor() && fact.kind != TypeKind::unknown) continue;
+      if (max_rank && fact.rank() > max_rank)
+        return refused(Obstacle::rank, cat("has no ", subject, " of more than ", *max_rank, " dimensions"));
+      if (is_static && !fact.constant_shape()) {
+        return refused(Obstacle::dynamic_shape,
+                       cat("needs fixed sizes for ", subject, ", but ", quote(value->name), " is ", to_string(fact)));
+      }
+      if (max_rank && !fact.rank())
+        verdict = {Support::unsure, Obstacle::rank,
+                   cat("limits ranks, and that of ", quote(value->name), " is unknown")};
+    }
+    return verdict;
+  }
+
+  std::optional<std::string> attribute_value(const std::string& name) const {
+    const Attribute* attribute = node_.attribute(name);
+    const Schema* schema = find_schema(node_.op(), opset_);
+    if (!attribute && schema) attribute = schema->default_attribute(name);
+    return attribute && attribute->reference.empty() ? std::optional(attribute_text(*attribute)) : std::nullopt;
+  }
+
+  std::string input_name(int i) const {
+    const Schema* schema = find_schema(node_.op(), opset_);
+    return schema && schema->input(i) ? quote(schema->input(i)->name) : cat(i);
+  }
+
+  const Node& node_;
+  const FactOf& fact_of_;
+  int opset_;
+  Values values_;
+};
+
+}  // namespace
+
+Verdict Target::judge(const Node& node, const FactOf& fact_of, std::optional<int> opset) const {
+  if (is_group()) return primary().judge(node, fact_of, opset);
+  const int version = opset.value_or(node.opset());
+  const TargetSettings& settings = file_->settings;
+  const std::string name = to_string(node.op_name());
+  const OperatorForms* forms = file_->find_operator(name);
+  if (!forms && node.is(Op::Constant)) return {};
+  if (!forms && !settings.lists_all_operators)
+    return {Support::unsure, Obstacle::missing_operator, cat("was not tried with ", name)};
+  if (!forms || forms->empty()) return refused(Obstacle::missing_operator, cat("has no operator ", name));
+
+  // Of the forms that do not fit, the one that got furthest gives the reason.
+  const NodeJudge judge(node, fact_of, version);
+  Verdict best = refused(Obstacle::none, {});
+  for (const bool widens : {false, true}) {
+    if (widens && (!settings.widens_float16 || runs(best.support))) break;
+    for (const OperatorForm& form : *forms) {
+      Verdict verdict = judge.against(form, widens);
+      if (std::pair(verdict.support, verdict.obstacle) > std::pair(best.support, best.obstacle))
+        best = std::move(verdict);
+    }
+  }
+  Verdict general = judge.against(settings);
+  return general.support < best.support ? general : best;
+}
+
+}  // namespace onnxc::core
