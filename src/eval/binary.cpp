@@ -98,7 +98,7 @@ Tensors string_concat_kernel(Call& call) {
 Tensor second_operand(const Call& call) {
   const Tensor& b = call.input(1);
   if (!call.flag("broadcast") || !call.node.attribute("axis")) return b;
-  const int rank = call.input(0).rank() - call.axis(call.input(0).rank(), 0);
+  const int rank = call.input(0).rank() - call.axis(call.input(0).rank());
   require(b.rank() <= rank);
   Ints dims = b.dims();
   dims.resize(rank, 1);
@@ -165,7 +165,7 @@ Tensors mod_kernel(Call& call) {
 Tensors bit_shift_kernel(Call& call) {
   const ElemType type = call.input(0).type();
   const auto [a, b] = reserved_pair(call, type);
-  const std::string_view direction = call.node.string_attribute("direction", "");
+  const std::string_view direction = string_attribute(call.node, "direction");
   require(is_integer(type) && b.type() == type && (direction == "LEFT" || direction == "RIGHT"));
   const bool left = direction == "LEFT", extends_sign = !left && is_signed_integer(type);
   const bool any_distance = call.opset >= 28;

@@ -79,16 +79,16 @@ Tensor parse_strings(const Tensor& tensor, ElemType to) {
 }
 
 Narrowing narrowing_of(const Call& call) {
-  const std::string_view mode = call.node.string_attribute("round_mode", "up");
+  const std::string_view mode = string_attribute(call.node, "round_mode");
   require(mode == "up" || mode == "down" || mode == "nearest");
-  return {call.flag("saturate", true), mode == "up"     ? PowerRounding::up
-                                       : mode == "down" ? PowerRounding::down
-                                                        : PowerRounding::nearest};
+  return {call.flag("saturate"), mode == "up"     ? PowerRounding::up
+                                 : mode == "down" ? PowerRounding::down
+                                                  : PowerRounding::nearest};
 }
 
 Tensors cast_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const ElemType to = call.node.is(Op::Cast) ? call.type_attribute("to", ElemType::undefined) : call.input(1).type();
+  const ElemType to = call.node.is(Op::Cast) ? call.type_attribute("to") : call.input(1).type();
   call.reserve(to, x.dims());
   // Opset 24 changed what an infinity saturates to in the types that have no negative zero.
   if (call.opset < 24 && (to == ElemType::float8e4m3fnuz || to == ElemType::float8e5m2fnuz) && is_float(x.type())) {
@@ -99,7 +99,7 @@ Tensors cast_kernel(Call& call) {
 
 Tensors bit_cast_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const ElemType to = call.type_attribute("to", ElemType::undefined);
+  const ElemType to = call.type_attribute("to");
   require(bit_width(to) != 0 && bit_width(to) == bit_width(x.type()));
   call.reserve(to, x.dims());
   // A new storage, because a file's own may remember a field that belongs to the old type.

@@ -66,7 +66,7 @@ Tensor integer_range(Call& call, ElemType type) {
 
 Tensor real_range(Call& call, ElemType type) {
   const double start = call.scalar(0), limit = call.scalar(1), delta = call.scalar(2);
-  require(call.node.int_attribute("stash_type", 1) == 1 || !is_minifloat(type));
+  require(int_attribute(call.node, "stash_type") == 1 || !is_minifloat(type));
   const ElemType working = is_minifloat(type) ? ElemType::float32 : type;
   const double steps = std::ceil((limit - start) / delta);
   require(std::fabs(steps) < kMaxExactInteger);
@@ -89,7 +89,7 @@ Tensors eye_like_kernel(Call& call) {
   const ElemType type = call.type_attribute("dtype", call.input(0).type());
   require(dims.size() == 2);
   call.reserve(type, dims);
-  const int64_t diagonal = std::clamp(call.node.int_attribute("k", 0), -dims[0], dims[1]);
+  const int64_t diagonal = std::clamp(int_attribute(call.node, "k"), -dims[0], dims[1]);
   const Cells one(Tensor::scalar(type, 1));
   Assembly result(type, dims);
   result.clear();
@@ -110,7 +110,7 @@ Tensors one_hot_kernel(Call& call) {
   const Tensor &indices = call.input(0), &values = call.input(2);
   require(call.input(1).size() == 1 && values.size() == 2);
   const int64_t depth = whole_numbers(call.input(1))[0];
-  const int axis = call.axis(indices.rank() + 1, -1);
+  const int axis = call.axis(indices.rank() + 1);
   require(depth > 0);
   Ints dims = indices.dims();
   dims.insert(dims.begin() + axis, depth);
@@ -129,9 +129,9 @@ Tensors one_hot_kernel(Call& call) {
 // a0 - a1 cos(t) + a2 cos(2t) over one period.
 Tensors cosine_window(Call& call, double a0, double a1, double a2) {
   const int64_t size = call.int_scalar(0);
-  const ElemType type = call.type_attribute("output_datatype", ElemType::float32);
+  const ElemType type = call.type_attribute("output_datatype");
   call.reserve(type, {size});
-  const int64_t period = call.flag("periodic", true) ? size : size - 1;
+  const int64_t period = call.flag("periodic") ? size : size - 1;
   require(is_float(type) && (period > 0 || size == 0));
   Doubles values(size);
   for (int64_t i = 0; i < size; ++i) {
@@ -145,7 +145,7 @@ Tensors hann_kernel(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }
 Tensors blackman_kernel(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
 Tensors hamming_kernel(Call& call) {
   if (call.opset < 29) return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
-  return cosine_window(call, call.node.float_attribute("alpha", 0.54F), call.node.float_attribute("beta", 0.46F), 0);
+  return cosine_window(call, float_attribute(call.node, "alpha"), float_attribute(call.node, "beta"), 0);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ const Tensor& index_input(const Call& call) {
 
 Tensors gather_kernel(Call& call) {
   const Tensor &x = call.input(0), &indices = index_input(call);
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   Ints dims = x.dims();
   dims.insert(dims.erase(dims.begin() + axis), indices.dims().begin(), indices.dims().end());
   call.reserve(x.type(), dims);
@@ -28,7 +28,7 @@ Tensors gather_kernel(Call& call) {
 // The element of the data that each index of GatherElements or ScatterElements names.
 Ints element_offsets(const Call& call) {
   const Tensor &x = call.input(0), &indices = index_input(call);
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   require(indices.rank() == x.rank());
   for (int i = 0; i < x.rank(); ++i) require(i == axis || indices.dims()[i] <= x.dims()[i]);
   Ints strides = strides_of(x.dims()), offsets = indices.to_ints();
@@ -76,7 +76,7 @@ Selection select_slices(const Tensor& x, const Tensor& indices, int64_t batch_ra
 
 Tensors gather_nd_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const Selection selection = select_slices(x, index_input(call), call.node.int_attribute("batch_dims", 0));
+  const Selection selection = select_slices(x, index_input(call), int_attribute(call.node, "batch_dims"));
   call.reserve(x.type(), selection.dims);
   if (selection.slice_size == 0) return {zeros(x.type(), selection.dims)};
   const Tensor slices = x.reshaped({x.size() / selection.slice_size, selection.slice_size});
@@ -115,8 +115,8 @@ Tensors scatter_kernel(Call& call) {
   const Selection selection = call.node.is(Op::ScatterND) ? select_slices(x, index_input(call), 0)
                                                           : Selection{element_offsets(call), 1, call.input(1).dims()};
   require(updates.type() == x.type() && updates.dims() == selection.dims);
-  const std::string_view reduction = call.node.string_attribute("reduction", "none");
-  if (reduction == "none") return {scatter_over(x, updates, selection)};
+  const std::string_view reduction = string_attribute(call.node, "reduction");
+  if (reduction == "none" || call.node.is(Op::Scatter)) return {scatter_over(x, updates, selection)};
   require(reduction == "add" || reduction == "mul" || reduction == "min" || reduction == "max");
   const Op op = reduction == "add" ? Op::Add : reduction == "mul" ? Op::Mul : reduction == "min" ? Op::Min : Op::Max;
   return {(is_float(x.type()) ? scatter_into<double> : scatter_into<int64_t>)(x, updates, selection, op)};
@@ -134,7 +134,7 @@ Ints nonzero_positions(const Tensor& tensor) {
 
 Tensors compress_kernel(Call& call) {
   const Tensor x = call.node.attribute("axis") ? call.input(0) : call.input(0).reshaped({call.input(0).size()});
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   require(call.input(1).rank() == 1);
   const Ints positions = nonzero_positions(call.input(1));
   require(positions.empty() || positions.back() < x.dims()[axis]);
@@ -162,7 +162,7 @@ Tensors nonzero_kernel(Call& call) {
 
 Tensors reverse_sequence_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const int64_t time = call.node.int_attribute("time_axis", 0), batch = call.node.int_attribute("batch_axis", 1);
+  const int64_t time = int_attribute(call.node, "time_axis"), batch = int_attribute(call.node, "batch_axis");
   require(x.rank() >= 2 && (time == 0 || time == 1) && batch == 1 - time);
   const Ints lengths = call.int_list(1);
   require(static_cast<int64_t>(lengths.size()) == x.dims()[batch]);

@@ -40,10 +40,10 @@ Ints Call::int_list_or_attribute(size_t i, std::string_view name) const {
   return has_input(i) ? int_list(i) : node.ints_attribute(name);
 }
 
-int Call::axis(int rank, int64_t fallback) const { return checked_axis(node.int_attribute("axis", fallback), rank); }
+int Call::axis(int rank) const { return checked_axis(int_attribute(node, "axis"), rank); }
 
 ElemType Call::type_attribute(std::string_view name, ElemType fallback) const {
-  const int64_t number = node.int_attribute(name, 0);
+  const int64_t number = int_attribute(node, name);
   require(number >= 0 && number < kElemTypeCount);
   return number == 0 ? fallback : static_cast<ElemType>(number);
 }

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "ir/graph.h"
+#include "ops/views.h"
 
 namespace onnxc::core::eval {
 
@@ -38,10 +38,10 @@ class Call {
   // A list that older opsets give as an attribute; empty if it is omitted.
   Ints int_list_or_attribute(size_t i, std::string_view name) const;
 
-  bool flag(std::string_view name, bool fallback = false) const { return node.int_attribute(name, fallback) != 0; }
+  bool flag(std::string_view name) const { return flag_attribute(node, name); }
   // The attribute "axis", counted from the front.
-  int axis(int rank, int64_t fallback) const;
-  ElemType type_attribute(std::string_view name, ElemType fallback) const;
+  int axis(int rank) const;
+  ElemType type_attribute(std::string_view name, ElemType fallback = ElemType::undefined) const;
 
   // Declines if such a result, with those reserved before, is over the caller's limit.
   void reserve(ElemType type, const Ints& dims);

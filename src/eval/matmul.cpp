@@ -94,7 +94,7 @@ Tensors gemm_kernel(Call& call) {
     std::reverse(order.end() - 2, order.end());
     return permute(operand, order);
   };
-  const double alpha = call.node.float_attribute("alpha", 1), beta = call.node.float_attribute("beta", 1);
+  const double alpha = op::Gemm(call.node).alpha(), beta = op::Gemm(call.node).beta();
   require(is_float(a.type()) || (alpha == 1 && beta == 1));
   Product result = matrix_product(call, oriented(a, "transA"), oriented(b, "transB"));
   for (double& value : result.values) value *= alpha;
@@ -107,58 +107,37 @@ Tensors gemm_kernel(Call& call) {
 }
 
 // The labels of one term of an equation. Letters are themselves; an ellipsis of n axes is -n to -1.
-Ints parse_term(std::string_view term, int64_t ellipsis_rank) {
+Ints labels_of_term(std::string_view term, int64_t ellipsis_rank) {
   Ints labels;
-  const size_t ellipsis = term.find("...");
-  for (size_t i = 0; i < term.size(); ++i) {
-    if (i == ellipsis) {
-      for (int64_t axis = -ellipsis_rank; axis < 0; ++axis) labels.push_back(axis);
-      i += 2;
-    } else {
-      require((term[i] >= 'a' && term[i] <= 'z') || (term[i] >= 'A' && term[i] <= 'Z'));
-      labels.push_back(term[i]);
-    }
+  for (const char letter : term) {
+    if (letter != EinsumEquation::kEllipsis) labels.push_back(letter);
+    for (int64_t axis = -ellipsis_rank; letter == EinsumEquation::kEllipsis && axis < 0; ++axis) labels.push_back(axis);
   }
   return labels;
 }
 
-struct LabelUse {
-  int64_t size = 1;
-  int count = 0;
-};
-
-struct Equation {
+struct LabelledAxes {
   std::vector<Ints> operands;
   Ints result;
-  std::map<int64_t, LabelUse> labels;
+  std::map<int64_t, int64_t> sizes;  // By label.
 };
 
-Equation parse_equation(const Call& call) {
-  std::string text(call.node.string_attribute("equation", ""));
-  std::erase(text, ' ');
-  const size_t arrow = text.find("->");
-  const std::vector<std::string> terms = split(text.substr(0, arrow), ',');
-  require(terms.size() == call.inputs.size());
-  Equation equation;
-  for (size_t i = 0; i < terms.size(); ++i) {
+LabelledAxes label_axes(const Call& call) {
+  const std::optional<EinsumEquation> equation = op::Einsum(call.node).equation();
+  require(equation && equation->operands.size() == call.inputs.size());
+  LabelledAxes axes;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
     const Ints& dims = call.input(i).dims();
-    const Ints& labels = equation.operands.emplace_back(
-        parse_term(terms[i], call.input(i).rank() + 3 - static_cast<int64_t>(terms[i].size())));
+    const std::string& term = equation->operands[i];
+    const Ints& labels = axes.operands.emplace_back(labels_of_term(term, std::ssize(dims) + 1 - std::ssize(term)));
     require(labels.size() == dims.size());
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-      LabelUse& use = equation.labels[labels[axis]];
-      use = {broadcast_dims(Ints{use.size}, Ints{dims[axis]})[0], use.count + 1};
+      int64_t& size = axes.sizes.try_emplace(labels[axis], 1).first->second;
+      size = broadcast_dims(Ints{size}, Ints{dims[axis]})[0];
     }
   }
-  if (arrow != std::string::npos) {
-    const int64_t lowest = equation.labels.empty() ? 0 : equation.labels.begin()->first;
-    equation.result = parse_term(text.substr(arrow + 2), -lowest);
-    return equation;
-  }
-  for (const auto& [label, use] : equation.labels) {
-    if (label < 0 || use.count == 1) equation.result.push_back(label);
-  }
-  return equation;
+  axes.result = labels_of_term(equation->result, axes.sizes.empty() ? 0 : -axes.sizes.begin()->first);
+  return axes;
 }
 
 // How far each label of `loops` moves in a tensor whose axes carry `labels`. A repeated label walks a diagonal.
@@ -172,16 +151,16 @@ Ints label_strides(const Ints& loops, const Ints& labels, const Ints& dims) {
 
 Tensors einsum_kernel(Call& call) {
   const ElemType type = call.input(0).type();
-  const Equation equation = parse_equation(call);
+  const LabelledAxes equation = label_axes(call);
   Ints dims, loops, extents;
   for (const int64_t label : equation.result) {
-    require(equation.labels.contains(label) && std::count(equation.result.begin(), equation.result.end(), label) == 1);
-    dims.push_back(equation.labels.at(label).size);
+    require(equation.sizes.contains(label) && std::count(equation.result.begin(), equation.result.end(), label) == 1);
+    dims.push_back(equation.sizes.at(label));
   }
   call.reserve(type, dims);
-  for (const auto& [label, use] : equation.labels) {
+  for (const auto& [label, size] : equation.sizes) {
     loops.push_back(label);
-    extents.push_back(use.size);
+    extents.push_back(size);
   }
   require_sane(extents);
   require(checked_product(product(extents), static_cast<int64_t>(call.inputs.size())) <= kMaxEinsumProducts);

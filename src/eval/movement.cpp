@@ -99,7 +99,7 @@ Ints split_sizes(const Call& call, int64_t length) {
 
 Tensors split_kernel(Call& call) {
   Tensor x = call.input(0);
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   const Ints sizes = split_sizes(call, x.dims()[axis]), strides = strides_of(x.dims());
   call.reserve(x.type(), x.dims());
   if (x.storage()->recipe_depth() > 0) x = Tensor::from_bytes(x.type(), x.dims(), x.bytes());
@@ -141,7 +141,7 @@ Tensor join_parts(const Tensors& parts, int axis, const Ints& dims) {
 
 Tensors concat_kernel(Call& call) {
   require(call.opset < 4 || call.node.attribute("axis"));
-  const int axis = call.axis(call.input(0).rank(), 1);
+  const int axis = checked_axis(call.node.int_attribute("axis", 1), call.input(0).rank());
   call.reserve(call.input(0).type(), concatenated_dims(call.inputs, axis));
   return {concatenate(call.inputs, axis)};
 }
@@ -199,9 +199,9 @@ Tensors pad_kernel(Call& call) {
   for (size_t i = 0; i < axes.size(); ++i)
     paddings.push_back({static_cast<int>(axes[i]), pads[i], pads[axes.size() + i]});
   Tensor fill = call.has_input(2) ? call.input(2) : zeros(x.type(), {});
-  if (call.node.attribute("value")) fill = Tensor::scalar(x.type(), call.node.float_attribute("value", 0));
+  if (call.node.attribute("value")) fill = Tensor::scalar(x.type(), float_attribute(call.node, "value"));
   require(fill.type() == x.type() && fill.size() == 1);
-  return {pad_axes(call, paddings, call.node.string_attribute("mode", "constant"), fill.reshaped({}))};
+  return {pad_axes(call, paddings, string_attribute(call.node, "mode"), fill.reshaped({}))};
 }
 
 Tensors center_crop_pad_kernel(Call& call) {
@@ -221,8 +221,8 @@ Tensors center_crop_pad_kernel(Call& call) {
 // DepthToSpace and SpaceToDepth: a Transpose between two Reshapes.
 Tensors block_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const int64_t block = call.node.int_attribute("blocksize", 0), area = checked_product(block, block);
-  const std::string_view mode = call.node.string_attribute("mode", "DCR");
+  const int64_t block = int_attribute(call.node, "blocksize"), area = checked_product(block, block);
+  const std::string_view mode = string_attribute(call.node, "mode");
   require(x.rank() == 4 && block > 0 && block <= INT16_MAX && (mode == "DCR" || mode == "CRD"));
   call.reserve(x.type(), x.dims());
   const int64_t n = x.dims()[0], c = x.dims()[1], h = x.dims()[2], w = x.dims()[3];
@@ -244,7 +244,7 @@ Tensors trilu_kernel(Call& call) {
   call.reserve(x.type(), x.dims());
   const int64_t rows = x.dims()[x.rank() - 2], columns = x.dims().back();
   const int64_t diagonal = std::clamp(call.has_input(1) ? call.int_scalar(1) : 0, -rows, columns);
-  const bool upper = call.flag("upper", true);
+  const bool upper = call.flag("upper");
   const Cells source(x);
   Assembly result(x.type(), x.dims());
   result.clear();

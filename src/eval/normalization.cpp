@@ -48,14 +48,14 @@ void softmax_lane(Op op, Doubles& lane) {
 Tensors softmax_kernel(Call& call) {
   const Tensor& x = call.input(0);
   const Lanes lanes =
-      call.opset < 13 ? trailing_lanes(x.dims(), call.axis(x.rank(), 1)) : Lanes(x.dims(), call.axis(x.rank(), -1));
+      call.opset < 13 ? trailing_lanes(x.dims(), call.axis(x.rank())) : Lanes(x.dims(), call.axis(x.rank()));
   return {like_input(call, edit_lanes(call, lanes, [&](Doubles& lane) { softmax_lane(call.node.op(), lane); }))};
 }
 
 Tensors lp_normalization_kernel(Call& call) {
-  const int64_t p = call.node.int_attribute("p", 2);
+  const int64_t p = int_attribute(call.node, "p");
   require(p == 1 || p == 2);
-  const Lanes lanes(call.input(0).dims(), call.axis(call.input(0).rank(), -1));
+  const Lanes lanes(call.input(0).dims(), call.axis(call.input(0).rank()));
   const Tensor result = edit_lanes(call, lanes, [p](Doubles& lane) {
     double sum = 0;
     for (const double x : lane) sum += p == 1 ? std::fabs(x) : x * x;
@@ -71,7 +71,7 @@ struct Standardized {
 };
 
 Standardized standardize(Call& call, const Lanes& lanes, bool centers) {
-  const double epsilon = call.node.float_attribute("epsilon", 1e-5F);
+  const double epsilon = float_attribute(call.node, "epsilon");
   require(lanes.length > 0);
   Standardized result;
   result.values = edit_lanes(call, lanes, [&](Doubles& lane) {
@@ -98,7 +98,7 @@ Tensor scale_and_shift(ElemType type, const Tensor& x, const Tensor& scale, cons
 
 Tensors layer_normalization_kernel(Call& call) {
   const Tensor &x = call.input(0), &scale = call.real_input(1);
-  const int axis = call.axis(x.rank(), -1);
+  const int axis = call.axis(x.rank());
   const Standardized result = standardize(call, trailing_lanes(x.dims(), axis), call.node.is(Op::LayerNormalization));
   Ints statistic_dims = x.dims();
   std::fill(statistic_dims.begin() + axis, statistic_dims.end(), 1);
@@ -126,7 +126,7 @@ Tensors batch_normalization_kernel(Call& call) {
   const Tensor& x = call.real_input(0);
   require(call.opset >= 7 && !call.flag("training_mode") && call.node.output_count() == 1);
   call.reserve(x.type(), x.dims());
-  const double epsilon = call.node.float_attribute("epsilon", 1e-5F);
+  const double epsilon = float_attribute(call.node, "epsilon");
   const Tensors operands{x, per_channel(call, 3), per_channel(call, 4)};
   const Tensor standardized = map_runs<double>(ElemType::float64, operands, [=](const Run<double>& run) {
     for (int64_t i = 0; i < run.size; ++i) run.x[i] = (run.x[i] - run.y[i]) / std::sqrt(run.z[i] + epsilon);

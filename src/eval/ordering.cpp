@@ -37,11 +37,11 @@ Ints ranking(int64_t count, const std::function<bool(int64_t, int64_t)>& before)
 
 Tensors arg_extreme_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   const Lanes lanes(x.dims(), axis);
   Ints dims = x.dims();
   dims[axis] = 1;
-  if (!call.flag("keepdims", true)) dims.erase(dims.begin() + axis);
+  if (!call.flag("keepdims")) dims.erase(dims.begin() + axis);
   call.reserve(ElemType::int64, dims);
   require(lanes.length > 0);
   const bool largest = call.node.is(Op::ArgMax), last = call.flag("select_last_index");
@@ -59,15 +59,15 @@ Tensors arg_extreme_kernel(Call& call) {
 
 Tensors top_k_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const int axis = call.axis(x.rank(), -1);
+  const int axis = call.axis(x.rank());
   const int64_t k = call.opset < 10 ? call.node.int_attribute("k", -1) : call.int_scalar(1);
-  require(k <= x.dims()[axis] && (k <= 1 || call.flag("sorted", true)));  // Otherwise the order is the runtime's.
+  require(k <= x.dims()[axis] && (k <= 1 || call.flag("sorted")));  // Otherwise the order is the runtime's.
   Ints dims = x.dims();
   dims[axis] = k;
   call.reserve(x.type(), dims);
   call.reserve(ElemType::int64, dims);
   const Lanes from(x.dims(), axis), to(dims, axis);
-  const bool largest = call.flag("largest", true);
+  const bool largest = call.flag("largest");
   const Ints keys = sort_keys(x);
   Ints indices(product(dims)), offsets(product(dims));
   for (int64_t lane = 0; lane < from.count() && k > 0; ++lane) {
@@ -101,9 +101,9 @@ std::pair<Ints, Ints> find_equal_slices(const Tensor& x, int axis) {
 
 Tensors unique_kernel(Call& call) {
   const Tensor x = call.node.attribute("axis") ? call.input(0) : call.input(0).reshaped({call.input(0).size()});
-  const int axis = call.axis(x.rank(), 0);
+  const int axis = call.axis(x.rank());
   auto [inverse, distinct] = find_equal_slices(x, axis);
-  if (!call.flag("sorted", true)) std::sort(distinct.begin(), distinct.end());
+  if (!call.flag("sorted")) std::sort(distinct.begin(), distinct.end());
   Ints place(inverse.size()), counts(distinct.size());
   for (size_t i = 0; i < distinct.size(); ++i) place[distinct[i]] = static_cast<int64_t>(i);
   for (int64_t& slice : inverse) {

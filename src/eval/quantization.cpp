@@ -12,9 +12,9 @@ namespace {
 // A scale or zero point in a shape that broadcasts to the data: per tensor, per axis or per block.
 Tensor aligned_parameter(const Call& call, const Tensor& parameter) {
   const Tensor& x = call.input(0);
-  const int64_t block = call.node.int_attribute("block_size", 0);
+  const int64_t block = int_attribute(call.node, "block_size");
   if (parameter.size() == 1 && parameter.rank() <= 1) return parameter.reshaped({});
-  const int axis = call.axis(x.rank(), 1);
+  const int axis = call.axis(x.rank());
   const int64_t length = x.dims()[axis];
   if (block == 0) {
     require(parameter.dims() == Ints{length});
@@ -58,7 +58,7 @@ Tensors quantize_kernel(Call& call) {
   const ElemType type = call.has_input(2) ? call.input(2).type() : call.type_attribute("output_dtype", ElemType::uint8);
   require(call.type_attribute("precision", ElemType::float32) == ElemType::float32);
   call.reserve(type, call.input(0).dims());
-  return {quantize(type, quantization_operands(call), call.flag("saturate", true))};
+  return {quantize(type, quantization_operands(call), call.flag("saturate"))};
 }
 
 Tensors dequantize_kernel(Call& call) {

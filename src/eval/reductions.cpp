@@ -40,7 +40,7 @@ Groups reduction_groups(Call& call) {
   const int rank = call.input(0).rank();
   Ints axes = checked_axes(call.int_list_or_attribute(1, "axes"), rank);
   if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = counting(rank);
-  return group_for_reduction(call, axes, call.flag("keepdims", true));
+  return group_for_reduction(call, axes, call.flag("keepdims"));
 }
 
 double log_sum_exp(std::span<const double> group) {
@@ -162,7 +162,7 @@ Tensors log_cum_sum_exp_kernel(Call& call) {
     const double pair[] = {a, b};
     return log_sum_exp(pair);
   };
-  return {accumulate_along(call, call.axis(x.rank(), 0), log_add, -kInfinity)};
+  return {accumulate_along(call, call.axis(x.rank()), log_add, -kInfinity)};
 }
 
 }  // namespace

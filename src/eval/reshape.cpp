@@ -48,7 +48,7 @@ Tensors reshape_kernel(Call& call) {
 
 Tensors flatten_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  const int axis = call.node.int_attribute("axis", 1) == x.rank() ? x.rank() : call.axis(x.rank(), 1);
+  const int axis = int_attribute(call.node, "axis") == x.rank() ? x.rank() : call.axis(x.rank());
   return with_dims(call, {product(x.dims(), 0, axis), product(x.dims(), axis)});
 }
 

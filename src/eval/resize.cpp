@@ -17,13 +17,9 @@ struct ResizedAxis {
   float region_start = 0, region_end = 1;
 };
 
-std::string_view coordinate_mode(const Call& call) {
-  return call.opset < 11 ? "asymmetric" : call.node.string_attribute("coordinate_transformation_mode", "half_pixel");
-}
-
 Doubles given_scales(const Call& call) {
   if (const Attribute* scales = call.node.attribute("scales")) return {scales->reals().begin(), scales->reals().end()};
-  const int input = call.opset < 11 ? 1 : 2;
+  const int input = op::Resize(call.node).scales_index();
   return call.has_input(input) ? call.real_input(input).to_doubles() : Doubles{};
 }
 
@@ -45,7 +41,7 @@ void apply_sizes(const Call& call, std::vector<ResizedAxis>& axes) {
     axes[i].to = sizes[i];
     axes[i].scale = static_cast<float>(sizes[i]) / static_cast<float>(axes[i].from);
   }
-  const std::string_view policy = call.node.string_attribute("keep_aspect_ratio_policy", "stretch");
+  const std::string_view policy = op::Resize(call.node).aspect_ratio_policy();
   if (policy == "stretch") return;
   require(policy == "not_larger" || policy == "not_smaller");
   float scale = axes[0].scale;
@@ -69,7 +65,7 @@ std::vector<ResizedAxis> resized_axes(const Call& call) {
   } else {
     apply_sizes(call, axes);
   }
-  if (coordinate_mode(call) != "tf_crop_and_resize") return axes;
+  if (op::Resize(call.node).coordinate_mode() != "tf_crop_and_resize") return axes;
   const Doubles region = call.real_input(1).to_doubles();
   require(region.size() == 2 * axes.size() && given_scales(call).empty());
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -99,7 +95,7 @@ float source_coordinate(std::string_view mode, const ResizedAxis& axis, int64_t 
 
 // The source coordinate of each position; NaN where it takes the extrapolation value.
 std::vector<float> source_coordinates(const Call& call, const ResizedAxis& axis) {
-  const std::string_view mode = coordinate_mode(call);
+  const std::string_view mode = op::Resize(call.node).coordinate_mode();
   std::vector<float> coordinates(axis.to);
   for (int64_t i = 0; i < axis.to; ++i) {
     const float x = source_coordinate(mode, axis, i);
@@ -119,7 +115,7 @@ float round_coordinate(std::string_view mode, float x) {
 }
 
 Ints nearest_positions(const Call& call, const ResizedAxis& axis) {
-  const std::string_view mode = call.opset >= 11 ? call.node.string_attribute("nearest_mode", "round_prefer_floor")
+  const std::string_view mode = call.opset >= 11 ? string_attribute(call.node, "nearest_mode")
                                 : axis.scale < 1 ? "ceil"
                                                  : "floor";
   Ints positions;
@@ -164,7 +160,7 @@ std::vector<Tap> taps_around(double x, const Filter& filter, int64_t length) {
 }
 
 Tensor interpolate(const Call& call, const Tensor& x, const ResizedAxis& axis, bool cubic) {
-  const Filter filter{cubic, call.node.float_attribute("cubic_coeff_a", -0.75F),
+  const Filter filter{cubic, float_attribute(call.node, "cubic_coeff_a"),
                       call.flag("antialias") ? std::min(axis.scale, 1.0F) : 1, call.flag("exclude_outside")};
   const Lanes lanes(x.dims(), axis.axis);
   const Doubles source = x.to_doubles();
@@ -188,7 +184,7 @@ Tensor interpolate(const Call& call, const Tensor& x, const ResizedAxis& axis, b
 
 // Puts the extrapolation value where a cropped region leaves the input.
 Tensor extrapolate(const Call& call, Tensor x, const std::vector<ResizedAxis>& axes) {
-  const Tensor fill = Tensor::scalar(x.type(), call.node.float_attribute("extrapolation_value", 0));
+  const Tensor fill = Tensor::scalar(x.type(), float_attribute(call.node, "extrapolation_value"));
   for (const ResizedAxis& axis : axes) {
     Ints positions;
     for (const float coordinate : source_coordinates(call, axis))
@@ -200,7 +196,7 @@ Tensor extrapolate(const Call& call, Tensor x, const std::vector<ResizedAxis>& a
 
 Tensors resize_kernel(Call& call) {
   const Tensor& input = call.input(0);
-  const std::string_view mode = call.node.string_attribute("mode", "nearest");
+  const std::string_view mode = string_attribute(call.node, "mode");
   require(input.size() > 0 && (mode == "nearest" || (is_float(input.type()) && (mode == "linear" || mode == "cubic"))));
   std::vector<ResizedAxis> axes = resized_axes(call);
   std::erase_if(axes, [](const ResizedAxis& a) { return a.scale == 1 && a.region_start == 0 && a.region_end == 1; });
@@ -217,7 +213,7 @@ Tensors resize_kernel(Call& call) {
     x = mode == "nearest" ? take(x, axis.axis, nearest_positions(call, axis), zeros(x.type(), {}))
                           : interpolate(call, x, axis, mode == "cubic");
   }
-  if (coordinate_mode(call) == "tf_crop_and_resize") x = extrapolate(call, x, axes);
+  if (op::Resize(call.node).coordinate_mode() == "tf_crop_and_resize") x = extrapolate(call, x, axes);
   return {convert(x, input.type())};
 }
 

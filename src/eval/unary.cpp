@@ -8,11 +8,6 @@
 namespace onnxc::core::eval {
 namespace {
 
-struct Coefficient {
-  std::string_view attribute;
-  float fallback = 0;
-};
-
 // A formula's operand and its two coefficients.
 struct Term {
   double x, a, b;
@@ -23,7 +18,7 @@ struct Formula {
   Op op;
   Exact exact;
   RealFormula real;
-  Coefficient a = {}, b = {};
+  std::string_view a = {}, b = {};  // The attributes that hold the coefficients.
 };
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
@@ -49,9 +44,9 @@ constexpr Formula kFormulas[] = {
     {Op::Sqrt, Exact::always, [](Term t) { return std::sqrt(t.x); }},
     {Op::Reciprocal, Exact::always, [](Term t) { return 1 / t.x; }},
     {Op::Relu, Exact::always, [](Term t) { return t.x < 0 ? 0 : t.x; }},
-    {Op::LeakyRelu, Exact::always, [](Term t) { return t.x >= 0 ? t.x : t.a * t.x; }, {"alpha", 0.01F}},
-    {Op::ThresholdedRelu, Exact::always, [](Term t) { return t.x > t.a ? t.x : 0; }, {"alpha", 1}},
-    {Op::Shrink, Exact::always, shrink, {"lambd", 0.5F}, {"bias", 0}},
+    {Op::LeakyRelu, Exact::always, [](Term t) { return t.x >= 0 ? t.x : t.a * t.x; }, "alpha"},
+    {Op::ThresholdedRelu, Exact::always, [](Term t) { return t.x > t.a ? t.x : 0; }, "alpha"},
+    {Op::Shrink, Exact::always, shrink, "lambd", "bias"},
     {Op::IsNaN, Exact::always, [](Term t) -> double { return std::isnan(t.x); }},
     {Op::Exp, Exact::never, [](Term t) { return std::exp(t.x); }},
     {Op::Expm1, Exact::never, [](Term t) { return std::expm1(t.x); }},
@@ -75,20 +70,12 @@ constexpr Formula kFormulas[] = {
     {Op::Softsign, Exact::never, [](Term t) { return t.x / (1 + std::fabs(t.x)); }},
     {Op::Mish, Exact::never, [](Term t) { return t.x * std::tanh(softplus(t.x)); }},
     {Op::Gelu, Exact::never, exact_gelu},
-    {Op::Swish, Exact::never, swish, {"alpha", 1}},
+    {Op::Swish, Exact::never, swish, "alpha"},
     {Op::HardSwish, Exact::never, [](Term t) { return t.x * unit_clamp(t.x / 6 + 0.5); }},
-    {Op::HardSigmoid,
-     Exact::never,
-     [](Term t) { return unit_clamp(t.a * t.x + t.b); },
-     {"alpha", 0.2F},
-     {"beta", 0.5F}},
-    {Op::Elu, Exact::never, [](Term t) { return t.x < 0 ? t.a * std::expm1(t.x) : t.x; }, {"alpha", 1}},
-    {Op::Celu, Exact::never, [](Term t) { return t.x < 0 ? t.a * std::expm1(t.x / t.a) : t.x; }, {"alpha", 1}},
-    {Op::Selu,
-     Exact::never,
-     [](Term t) { return t.b * (t.x > 0 ? t.x : t.a * std::expm1(t.x)); },
-     {"alpha", 1.6732632F},
-     {"gamma", 1.050701F}},
+    {Op::HardSigmoid, Exact::never, [](Term t) { return unit_clamp(t.a * t.x + t.b); }, "alpha", "beta"},
+    {Op::Elu, Exact::never, [](Term t) { return t.x < 0 ? t.a * std::expm1(t.x) : t.x; }, "alpha"},
+    {Op::Celu, Exact::never, [](Term t) { return t.x < 0 ? t.a * std::expm1(t.x / t.a) : t.x; }, "alpha"},
+    {Op::Selu, Exact::never, [](Term t) { return t.b * (t.x > 0 ? t.x : t.a * std::expm1(t.x)); }, "alpha", "gamma"},
 };
 
 Tensor apply_formula(Call& call, ElemType type, RealFormula formula, double a, double b) {
@@ -102,8 +89,8 @@ Tensor apply_formula(Call& call, ElemType type, RealFormula formula, double a, d
 Tensor apply_formula_of(Op op, Call& call) {
   const Formula& formula =
       *std::find_if(std::begin(kFormulas), std::end(kFormulas), [op](const Formula& f) { return f.op == op; });
-  const auto value = [&](const Coefficient& c) { return call.node.float_attribute(c.attribute, c.fallback); };
-  const std::string_view approximation = call.node.string_attribute("approximate", "none");
+  const auto value = [&](std::string_view name) { return float_attribute(call.node, name); };
+  const std::string_view approximation = op == Op::Gelu ? string_attribute(call.node, "approximate") : "none";
   require(approximation == "none" || approximation == "tanh");
   return apply_formula(call, op == Op::IsNaN ? ElemType::boolean : call.input(0).type(),
                        approximation == "tanh" ? tanh_gelu : formula.real, value(formula.a), value(formula.b));
@@ -149,8 +136,7 @@ Tensors unary_kernel(Call& call) {
 
 Tensors is_inf_kernel(Call& call) {
   const RealFormula formula = [](Term t) { return !std::isinf(t.x) ? 0 : t.x > 0 ? t.a : t.b; };
-  return {apply_formula(call, ElemType::boolean, formula, call.flag("detect_positive", true),
-                        call.flag("detect_negative", true))};
+  return {apply_formula(call, ElemType::boolean, formula, call.flag("detect_positive"), call.flag("detect_negative"))};
 }
 
 Tensors gated_kernel(Call& call) {

@@ -14,9 +14,8 @@ struct WindowAxis {
   int64_t length, kernel, stride, dilation, before, result;
 };
 
-// One number for each of `count` places, each at least `least`.
-Ints window_attribute(const Call& call, std::string_view name, size_t count, int64_t least) {
-  Ints numbers = call.node.ints_attribute(name, Ints(count, least));
+// There must be `count` numbers, each at least `least`.
+Ints checked_window_list(Ints numbers, size_t count, int64_t least) {
   require(numbers.size() == count);
   for (const int64_t number : numbers) require(number >= least && number <= INT16_MAX);
   return numbers;
@@ -26,9 +25,11 @@ std::vector<WindowAxis> window_axes(const Call& call, const Ints& kernel) {
   const Tensor& x = call.real_input(0);
   const size_t rank = kernel.size();
   require(rank > 0 && x.dims().size() == rank + 2 && x.size() > 0);
-  const Ints strides = window_attribute(call, "strides", rank, 1), pads = window_attribute(call, "pads", 2 * rank, 0);
-  const Ints dilations = window_attribute(call, "dilations", rank, 1);
-  const std::string_view auto_pad = call.node.string_attribute("auto_pad", "NOTSET");
+  const op::Conv window(call.node);
+  const Ints strides = checked_window_list(window.strides(rank), rank, 1);
+  const Ints dilations = checked_window_list(window.dilations(rank), rank, 1);
+  const Ints pads = checked_window_list(window.pads(rank), 2 * rank, 0);
+  const std::string_view auto_pad = window.auto_pad();
   const bool is_same = auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER";
   require(auto_pad == "NOTSET" || ((is_same || auto_pad == "VALID") && pads == Ints(2 * rank, 0)));
   std::vector<WindowAxis> axes;
@@ -98,7 +99,7 @@ Tensors conv_kernel(Call& call) {
   const Tensor &x = call.real_input(0), &w = call.real_input(1);
   require(x.rank() >= 3 && w.rank() == x.rank() && w.size() > 0);
   const Ints kernel(w.dims().begin() + 2, w.dims().end());
-  const int64_t groups = call.node.int_attribute("group", 1), filters = w.dims()[0], depth = w.dims()[1];
+  const int64_t groups = op::Conv(call.node).group(), filters = w.dims()[0], depth = w.dims()[1];
   require(groups > 0 && filters % groups == 0 && checked_product(depth, groups) == x.dims()[1]);
   require(call.node.ints_attribute("kernel_shape", kernel) == kernel);
   require(!call.has_input(2) || call.input(2).dims() == Ints{filters});
@@ -120,7 +121,7 @@ Tensors conv_kernel(Call& call) {
 Tensors pool_kernel(Call& call) {
   const Tensor& x = call.real_input(0);
   require(x.rank() >= 3 && call.node.output_count() == 1 && call.node.attribute("kernel_shape"));
-  const Ints kernel = window_attribute(call, "kernel_shape", x.rank() - 2, 1);
+  const Ints kernel = checked_window_list(op::Conv(call.node).kernel_shape(), x.rank() - 2, 1);
   const Doubles data = finite_values(x);
   const int64_t channels = x.dims()[1], area = product(x.dims(), 2);
   const bool is_max = call.node.is(Op::MaxPool), counts_padding = call.flag("count_include_pad");

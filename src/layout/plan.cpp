@@ -107,7 +107,7 @@ void Plan::add_transpose(Node& transpose) {
   if (!input || !output) return;
   const Member* known = member(input);
   const std::optional<int> rank = known ? families[known->family].rank : facts_.of(input).rank();
-  const std::optional<Ints> written = permutation_of(transpose, rank);
+  const std::optional<Ints> written = op::Transpose(transpose).permutation(rank);
   if (!written || written->size() > kMaxRank || facts_.of(output).rank() != std::ssize(*written)) return;
   // That a Transpose in a branch fits its input proves nothing outside the branch.
   if (!rank && &transpose.graph() != &input->graph()) return;

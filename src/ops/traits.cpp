@@ -39,7 +39,7 @@ constexpr OpFamily kUnpredictable{Other,         Bernoulli,        Multinomial, 
                                   RandomUniform, RandomUniformLike};
 
 bool may_be_training(const Node& dropout) {
-  if (dropout.opset() < 7) return dropout.int_attribute("is_test", 0) == 0;
+  if (dropout.opset() < 7) return !flag_attribute(dropout, "is_test");
   return dropout.input(2) && constant_scalar(dropout.input(2)) != 0.0;
 }
 

@@ -14,13 +14,6 @@ Ints all_axes(size_t rank) {
   return axes;
 }
 
-// A list that is an input in newer opsets and an attribute in older ones.
-std::optional<Ints> list_parameter(const Node& node, int input, std::string_view attribute) {
-  if (node.has_attribute_references()) return std::nullopt;
-  if (node.input(input)) return constant_ints(node.input(input));
-  return node.ints_attribute(attribute);
-}
-
 }  // namespace
 
 std::optional<Ints> constant_ints(const Value* value) {
@@ -51,37 +44,64 @@ std::optional<Ints> normalize_axes(Ints axes, int rank) {
   return axes;
 }
 
-std::optional<Ints> axes_of(const Node& node) { return list_parameter(node, 1, "axes"); }
+namespace op {
 
-std::optional<Ints> reduced_axes(const Node& node, int rank) {
-  std::optional<Ints> axes = axes_of(node);
+const Attribute& View::attribute(std::string_view name) const {
+  const Attribute* found = node_.attribute(name);
+  if (!found) found = default_attribute(op_, node_.opset(), name);
+  return found ? *found : attribute_or_default(node_, name);
+}
+
+std::optional<Ints> View::list(int input, std::string_view name) const {
+  if (node_.has_attribute_references()) return std::nullopt;
+  if (node_.input(input)) return constant_ints(node_.input(input));
+  return node_.ints_attribute(name);
+}
+
+Ints Conv::pads(size_t rank) const {
+  return auto_pad() == "VALID" ? Ints(2 * rank) : node_.ints_attribute("pads", Ints(2 * rank));
+}
+
+std::optional<EinsumEquation> Einsum::equation() const {
+  std::optional<EinsumEquation> parsed = parse_einsum(attribute("equation").string());
+  if (parsed && std::ssize(parsed->operands) != node_.input_count()) return std::nullopt;
+  return parsed;
+}
+
+std::string_view Resize::coordinate_mode() const {
+  if (node_.opset() < 11) return "asymmetric";
+  return attribute("coordinate_transformation_mode").string();
+}
+
+std::optional<Ints> Reduce::reduced_axes(int rank) const {
+  std::optional<Ints> axes = this->axes();
   if (!axes) return std::nullopt;
-  if (axes->empty()) return node.int_attribute("noop_with_empty_axes", 0) != 0 ? Ints() : all_axes(rank);
+  if (axes->empty()) return flag("noop_with_empty_axes") ? Ints() : all_axes(rank);
   axes = normalize_axes(std::move(*axes), rank);
   if (axes) std::sort(axes->begin(), axes->end());
   return axes;
 }
 
-std::optional<Ints> permutation_of(const Node& node, std::optional<int> rank) {
-  if (node.has_attribute_references()) return std::nullopt;
-  const Attribute* written = node.attribute("perm");
+std::optional<Ints> Transpose::permutation(std::optional<int> rank) const {
+  if (node_.has_attribute_references()) return std::nullopt;
+  const Attribute* written = node_.attribute("perm");
   if (!written) {
     if (!rank) return std::nullopt;
     Ints reversed = all_axes(*rank);
     std::reverse(reversed.begin(), reversed.end());
     return reversed;
   }
-  const Ints& permutation = written->integers();
-  const int length = static_cast<int>(permutation.size());
-  if (rank.value_or(length) != length || normalize_axes(permutation, length) != permutation) return std::nullopt;
-  return permutation;
+  const Ints& order = written->integers();
+  const int length = static_cast<int>(order.size());
+  if (rank.value_or(length) != length || normalize_axes(order, length) != order) return std::nullopt;
+  return order;
 }
 
-std::optional<SliceParameters> slice_of(const Node& node) {
-  auto starts = list_parameter(node, 1, "starts");
-  auto ends = list_parameter(node, 2, "ends");
-  auto axes = list_parameter(node, 3, "axes");
-  auto steps = list_parameter(node, 4, "steps");
+std::optional<SliceParameters> Slice::parameters() const {
+  auto starts = list(1, "starts");
+  auto ends = list(2, "ends");
+  auto axes = list(3, "axes");
+  auto steps = list(4, "steps");
   if (!starts || !ends || !axes || !steps) return std::nullopt;
   const size_t count = starts->size();
   if (axes->empty()) axes = all_axes(count);
@@ -91,9 +111,9 @@ std::optional<SliceParameters> slice_of(const Node& node) {
   return SliceParameters{std::move(*starts), std::move(*ends), std::move(*axes), std::move(*steps)};
 }
 
-std::optional<Ints> pads_of(const Node& node, int rank) {
-  const std::optional<Ints> written = list_parameter(node, 1, "pads");
-  std::optional<Ints> axes = node.input(3) ? constant_ints(node.input(3)) : all_axes(rank);
+std::optional<Ints> Pad::amounts(int rank) const {
+  const std::optional<Ints> written = list(1, "pads");
+  std::optional<Ints> axes = node_.input(3) ? constant_ints(node_.input(3)) : all_axes(rank);
   if (axes) axes = normalize_axes(std::move(*axes), rank);
   if (!written || !axes || written->size() != 2 * axes->size()) return std::nullopt;
   Ints pads(2 * static_cast<size_t>(rank));
@@ -104,19 +124,20 @@ std::optional<Ints> pads_of(const Node& node, int rank) {
   return pads;
 }
 
-std::optional<double> pad_value_of(const Node& node) {
-  if (node.has_attribute_references() || node.string_attribute("mode", "constant") != "constant") return std::nullopt;
-  if (node.input(2)) return constant_scalar(node.input(2));
-  return node.float_attribute("value", 0);
+std::optional<double> Pad::fill() const {
+  if (node_.has_attribute_references() || mode() != "constant") return std::nullopt;
+  if (node_.input(2)) return constant_scalar(node_.input(2));
+  return attribute("value").real();
 }
 
-std::optional<ClipBounds> clip_bounds_of(const Node& node) {
-  if (node.has_attribute_references()) return std::nullopt;
+std::optional<ClipBounds> Clip::bounds() const {
+  if (node_.has_attribute_references()) return std::nullopt;
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  const auto low = node.input(1) ? constant_scalar(node.input(1)) : node.float_attribute("min", -kInfinity);
-  const auto high = node.input(2) ? constant_scalar(node.input(2)) : node.float_attribute("max", kInfinity);
+  const auto low = node_.input(1) ? constant_scalar(node_.input(1)) : node_.float_attribute("min", -kInfinity);
+  const auto high = node_.input(2) ? constant_scalar(node_.input(2)) : node_.float_attribute("max", kInfinity);
   if (!low || !high) return std::nullopt;
   return ClipBounds{*low, *high};
 }
 
+}  // namespace op
 }  // namespace onnxc::core

@@ -28,7 +28,7 @@ bool subtracts_from_constant(const Node& node) {
 PerChannel bias_after(const Layer& layer, const Affine& affine) {
   const Value* old = layer.node->input(layer.bias_input);
   const PerChannel bias = old ? old->constant().to_doubles() : PerChannel();
-  const double beta = layer.node->float_attribute("beta", 1);
+  const double beta = op::Gemm(*layer.node).beta();
   PerChannel result(layer.channels);
   for (size_t c = 0; c < result.size(); ++c) {
     result[c] = beta * at_channel(bias, c, 0) * at_channel(affine.scale, c, 1) + at_channel(affine.shift, c, 0);
@@ -45,11 +45,11 @@ Tensor weights_scaled_by_output(const Layer& layer, const PerChannel& scale) {
   const Tensor weights = node.input(1)->constant();
   const int64_t channels = layer.channels, rest = weights.size() / channels;
   if (node.is(Op::ConvTranspose)) {
-    const int64_t groups = node.int_attribute("group", 1), inputs = weights.dims()[0] / groups;
+    const int64_t groups = op::Conv(node).group(), inputs = weights.dims()[0] / groups;
     return scaled_weights(weights, {groups, inputs, channels / groups, rest / inputs}, scale,
                           {groups, 1, channels / groups, 1});
   }
-  const bool channels_last = node.is(Op::MatMul) || (node.is(Op::Gemm) && node.int_attribute("transB", 0) == 0);
+  const bool channels_last = node.is(Op::MatMul) || (node.is(Op::Gemm) && !op::Gemm(node).trans_b());
   return channels_last ? scaled_weights(weights, {rest, channels}, scale, {channels})
                        : scaled_weights(weights, {channels, rest}, scale, {channels, 1});
 }
@@ -60,13 +60,12 @@ std::optional<Layer> layer_by_operator(const Rewriter& rw, const Node& node, con
     case Op::Conv:
       return rank >= 3 ? std::optional(Layer{&node, 1 - rank, dims[0], 2}) : std::nullopt;
     case Op::ConvTranspose: {
-      const int64_t groups = node.int_attribute("group", 1);
+      const int64_t groups = op::Conv(node).group();
       if (rank < 3 || groups < 1 || dims[0] % groups != 0) return std::nullopt;
       return Layer{&node, 1 - rank, dims[1] * groups, 2};
     }
     case Op::Gemm:
-      return rank == 2 ? std::optional(Layer{&node, -1, dims[node.int_attribute("transB", 0) != 0 ? 0 : 1], 2})
-                       : std::nullopt;
+      return rank == 2 ? std::optional(Layer{&node, -1, dims[op::Gemm(node).trans_b() ? 0 : 1], 2}) : std::nullopt;
     case Op::MatMul:
       return rank == 2 ? std::optional(Layer{&node, -1, dims[1], 0}) : std::nullopt;
     case Op::BatchNormalization:
@@ -93,7 +92,7 @@ bool Affine::fits(int64_t channels) const {
 
 bool is_constant_batch_norm(const Node& node) {
   return node.is(Op::BatchNormalization) && node.input_count() == 5 && node.output_count() == 1 &&
-         node.int_attribute("training_mode", 0) == 0 && node.int_attribute("spatial", 1) != 0 &&
+         !op::BatchNormalization(node).training_mode() && op::BatchNormalization(node).is_spatial() &&
          std::all_of(node.inputs().begin() + 1, node.inputs().end(), [&](const Value* input) {
            const Tensor tensor = input ? input->constant() : Tensor();
            return tensor && tensor.rank() == 1 && is_float(tensor.type()) &&
@@ -106,7 +105,7 @@ Affine batch_norm_as_affine(const Node& node) {
   Affine affine{node.input(0), numbers(1), numbers(2)};
   const PerChannel mean = numbers(3), variance = numbers(4);
   for (size_t c = 0; c < mean.size(); ++c) {
-    affine.scale[c] /= std::sqrt(variance[c] + node.float_attribute("epsilon", 1e-5F));
+    affine.scale[c] /= std::sqrt(variance[c] + float_attribute(node, "epsilon"));
     affine.shift[c] -= mean[c] * affine.scale[c];
   }
   return affine;

@@ -166,7 +166,7 @@ class Flattening {
                      ? *emitter_.reduce(node.op(), inputs.front(), {emitter_.opset() < 11 ? 1 : -1}, true)->producer()
                      : emitter_.node(node.op(), std::move(inputs), node.output_count(), node.attributes());
     if (node.is(Op::Other)) copy.set_op(node.op_name());
-    if (node.int_attribute("axis", -1) > 0) copy.set_attribute({"axis", 1});
+    if (int_attribute(node, "axis") > 0) copy.set_attribute({"axis", 1});
     copy.name = node.name;
     copy.extras = node.extras;
     return copy.outputs();

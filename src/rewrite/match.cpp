@@ -84,9 +84,9 @@ bool is_computable_float(ElemType type) { return is_common_float(type) || type =
 
 bool is_positive(Expr e) { return proved_less(0, e); }
 
-std::optional<int> axis_of(const Rewriter& rw, const Node& node, int64_t fallback) {
+std::optional<int> axis_of(const Rewriter& rw, const Node& node) {
   const std::optional<int> rank = rw.rank(node.input(0));
-  return rank ? normalize_axis(node.int_attribute("axis", fallback), *rank) : std::nullopt;
+  return rank ? normalize_axis(int_attribute(node, "axis"), *rank) : std::nullopt;
 }
 
 std::optional<int64_t> constant_dim(const Rewriter& rw, const Value* value, int64_t axis) {
@@ -96,14 +96,14 @@ std::optional<int64_t> constant_dim(const Rewriter& rw, const Value* value, int6
 
 std::optional<Ints> permutation_behind(const Rewriter& rw, const Value* value) {
   const Node* transpose = rw.producer(value, Op::Transpose);
-  return transpose ? permutation_of(*transpose, rw.rank(transpose->input(0))) : std::nullopt;
+  return transpose ? op::Transpose(*transpose).permutation(rw.rank(transpose->input(0))) : std::nullopt;
 }
 
 std::optional<Ints> axes_reduced_by(const Rewriter& rw, const Node& node) {
   const std::optional<int> rank = rw.rank(node.input(0));
   if (!rank) return std::nullopt;
   if (node.is(Op::GlobalAveragePool)) return *rank > 2 ? std::optional(iota(*rank - 2, 2)) : std::nullopt;
-  return is_reduction(node.op()) ? reduced_axes(node, *rank) : std::nullopt;
+  return is_reduction(node.op()) ? op::Reduce(node).reduced_axes(*rank) : std::nullopt;
 }
 
 std::vector<Node*> readers_of(const Value* value, Op op, const Graph& graph) {

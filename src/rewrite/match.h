@@ -42,7 +42,7 @@ bool is_computable_float(ElemType type);
 
 bool is_positive(Expr e);
 // The node's `axis` attribute counted from the front of its first input, if that rank is known.
-std::optional<int> axis_of(const Rewriter& rw, const Node& node, int64_t fallback = 0);
+std::optional<int> axis_of(const Rewriter& rw, const Node& node);
 // The size of one axis, if it is a known number.
 std::optional<int64_t> constant_dim(const Rewriter& rw, const Value* value, int64_t axis);
 // The permutation of the Transpose that makes `value`.

@@ -41,28 +41,25 @@ bool feeds_only_elementwise(const Node& split) {
 bool works_on_last_axis(const Node& node, const Facts& facts) {
   const Shape& shape = *facts.of(node.input(0)).shape;
   const int rank = static_cast<int>(shape.size());
-  const auto axis_is_last = [&](int64_t fallback) {
-    return normalize_axis(node.int_attribute("axis", fallback), rank) == rank - 1;
-  };
+  const auto axis_is_last = [&] { return normalize_axis(int_attribute(node, "axis"), rank) == rank - 1; };
   if (is_reshape_like(node.op())) return shape.back() == facts.of(node.output()).shape->back();
   if (is_reduction(node.op()))
-    return node.int_attribute("keepdims", 1) != 0 && reduced_axes(node, rank) == Ints{rank - 1};
+    return op::Reduce(node).keep_dims() && op::Reduce(node).reduced_axes(rank) == Ints{rank - 1};
   switch (node.op()) {
     case Op::MatMul:
       return facts.of(node.input(1)).rank() == 2;
     case Op::Gemm:
-      return node.int_attribute("transA", 0) == 0 &&
-             (!node.input(2) || facts.of(node.input(2)).rank().value_or(2) <= 1);
+      return !op::Gemm(node).trans_a() && (!node.input(2) || facts.of(node.input(2)).rank().value_or(2) <= 1);
     case Op::LayerNormalization:
     case Op::RMSNormalization:
-      return axis_is_last(-1) && std::all_of(node.inputs().begin() + 1, node.inputs().end(), [&](const Value* input) {
+      return axis_is_last() && std::all_of(node.inputs().begin() + 1, node.inputs().end(), [&](const Value* input) {
                return !input || facts.of(input).rank().value_or(2) <= 1;
              });
     case Op::Softmax:
     case Op::LogSoftmax:
-      return axis_is_last(node.opset() < 13 ? 1 : -1);
+      return axis_is_last();
     case Op::Split:
-      return axis_is_last(0) && feeds_only_elementwise(node);
+      return axis_is_last() && feeds_only_elementwise(node);
     default:
       return is_unary_elementwise(node.op()) || node.is(Op::Clip);
   }

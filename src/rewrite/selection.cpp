@@ -19,7 +19,7 @@ std::optional<Stride> resolve_slice(int64_t start, int64_t end, int64_t step, in
 }
 
 std::optional<Selection> selection_of_slice(const Rewriter& rw, const Node& slice) {
-  const std::optional<SliceParameters> parameters = slice_of(slice);
+  const std::optional<SliceParameters> parameters = op::Slice(slice).parameters();
   if (!parameters || parameters->axes.size() != 1) return std::nullopt;
   Value* source = slice.input(0);
   const std::optional<int64_t> size = constant_dim(rw, source, parameters->axes[0]);

@@ -128,12 +128,14 @@ bool ShapeContext::has_unknown_attribute() const {
 
 int64_t ShapeContext::int_attribute(std::string_view name, int64_t fallback) const {
   const Attribute* found = attribute(name);
+  if (!found) found = default_attribute(op(), opset(), name);
   return found ? found->integer() : fallback;
 }
 
-std::string_view ShapeContext::string_attribute(std::string_view name, std::string_view fallback) const {
+std::string_view ShapeContext::string_attribute(std::string_view name) const {
   const Attribute* found = attribute(name);
-  return found ? std::string_view(found->string()) : fallback;
+  if (!found) found = default_attribute(op(), opset(), name);
+  return found ? found->string() : std::string_view();
 }
 
 Ints ShapeContext::ints_attribute(std::string_view name, Ints fallback) const {

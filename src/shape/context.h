@@ -12,6 +12,7 @@
 
 #include "ir/graph.h"
 #include "onnxc/error.h"
+#include "ops/views.h"
 #include "shape/fact.h"
 #include "shape/interval.h"
 
@@ -56,11 +57,13 @@ class ShapeContext {
   // Attributes, with references resolved.
   const Attribute* attribute(std::string_view name) const;
   bool has_unknown_attribute() const;
-  int64_t int_attribute(std::string_view name, int64_t fallback) const;
-  std::string_view string_attribute(std::string_view name, std::string_view fallback) const;
+  // An omitted one has its schema's default. Give `fallback` where there is no schema, or no default in it.
+  int64_t int_attribute(std::string_view name, int64_t fallback = 0) const;
+  bool flag(std::string_view name) const { return int_attribute(name) != 0; }
+  std::string_view string_attribute(std::string_view name) const;
   Ints ints_attribute(std::string_view name, Ints fallback = {}) const;
-  int64_t positive_attribute(std::string_view name, int64_t fallback);
-  ElemType type_attribute(std::string_view name, ElemType fallback) const;
+  int64_t positive_attribute(std::string_view name, int64_t fallback = 0);
+  ElemType type_attribute(std::string_view name, ElemType fallback = ElemType::undefined) const;
 
   Fact& out(int i = 0);
   void set_type(ElemType type, int i = 0);

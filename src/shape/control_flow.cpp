@@ -213,7 +213,7 @@ void scan(ShapeContext& cx) {
   const bool batched = cx.opset() < 9;
   FactList initial;
   for (int i = batched ? 1 : 0; i < cx.input_count(); ++i) initial.push_back(cx.in(i));
-  const int64_t scanned = cx.int_attribute("num_scan_inputs", 0);
+  const int64_t scanned = cx.int_attribute("num_scan_inputs");
   if (!body || scanned < 1 || scanned > std::ssize(initial)) return;
   Expr batch = cx.unknown(), steps = cx.unknown();
   for (Fact& fact : initial) batch = batched ? take_axis(cx, fact, 0).value_or(batch) : batch;

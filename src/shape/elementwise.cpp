@@ -40,11 +40,11 @@ void cast_to(ShapeContext& cx, ElemType to) {
   if (elements) compute_elements(cx, elements->size(), [&](size_t i) { return cast_element((*elements)[i], to); });
 }
 
-void cast(ShapeContext& cx) { cast_to(cx, cx.type_attribute("to", ElemType::undefined)); }
+void cast(ShapeContext& cx) { cast_to(cx, cx.type_attribute("to")); }
 void cast_like(ShapeContext& cx) { cast_to(cx, cx.in(1).elem); }
 
 void bit_cast(ShapeContext& cx) {
-  cx.set_type(cx.type_attribute("to", ElemType::undefined));
+  cx.set_type(cx.type_attribute("to"));
   cx.copy_shape();
 }
 
@@ -74,7 +74,7 @@ void broadcasting(ShapeContext& cx) {
     operands.push_back(std::move(*elements));
   }
   const ElemType type = cx.in(0).elem;
-  const bool fmod = cx.op() == Op::Mod && cx.int_attribute("fmod", 0) != 0;
+  const bool fmod = cx.op() == Op::Mod && cx.flag("fmod");
   compute_elements(cx, operands[0].size(), [&](size_t i) {
     std::optional<Expr> result = operands[0][i];
     for (size_t k = 1; result && k < operands.size(); ++k) {

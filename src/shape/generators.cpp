@@ -32,7 +32,7 @@ void shape_of(ShapeContext& cx) {
   const auto clamped = [rank = std::ssize(*shape)](int64_t axis) {
     return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
   };
-  const int start = clamped(cx.int_attribute("start", 0));
+  const int start = clamped(cx.int_attribute("start"));
   const int end = std::max(start, clamped(cx.int_attribute("end", INT64_MAX)));
   cx.set_shape({end - start});
   cx.set_elements(dims_between(*shape, start, end));
@@ -110,7 +110,7 @@ void random_of_shape(ShapeContext& cx) {
 
 void multinomial(ShapeContext& cx) {
   cx.set_type(cx.type_attribute("dtype", ElemType::int32));
-  cx.set_shape({cx.shape_of_rank(0, 2)[0], cx.int_attribute("sample_size", 1)});
+  cx.set_shape({cx.shape_of_rank(0, 2)[0], cx.int_attribute("sample_size")});
 }
 
 void one_hot(ShapeContext& cx) {
@@ -121,8 +121,7 @@ void one_hot(ShapeContext& cx) {
     depth = static_cast<int64_t>(real->front());
   }
   Shape result = *indices;
-  result.insert(result.begin() + cx.axis(cx.int_attribute("axis", -1), result.size() + 1),
-                depth ? *depth : cx.unknown());
+  result.insert(result.begin() + cx.axis(cx.int_attribute("axis"), result.size() + 1), depth ? *depth : cx.unknown());
   cx.set_shape(std::move(result));
 }
 

@@ -51,7 +51,7 @@ Exprs resized_dims(ShapeContext& cx, const Shape& dims) {
   const std::optional<Exprs> sizes = cx.has(3) ? cx.list(3) : Exprs();
   if (sizes && !sizes->empty()) {
     cx.require_equal(std::ssize(*sizes), std::ssize(dims), "as many sizes as axes");
-    const std::string_view policy = cx.string_attribute("keep_aspect_ratio_policy", "stretch");
+    const std::string_view policy = cx.string_attribute("keep_aspect_ratio_policy");
     return policy == "stretch" ? *sizes : fitted_sizes(cx, dims, *sizes, policy == "not_larger");
   }
   const std::optional<std::vector<double>> scales = scales_of(cx);
@@ -103,7 +103,7 @@ void affine_grid(ShapeContext& cx) {
 void roi_align(ShapeContext& cx) {
   const Expr regions = more_useful(cx.shape_of_rank(1, 2)[0], cx.shape_of_rank(2, 1)[0]);
   cx.set_shape(
-      {regions, cx.shape_of_rank(0, 4)[1], cx.int_attribute("output_height", 1), cx.int_attribute("output_width", 1)});
+      {regions, cx.shape_of_rank(0, 4)[1], cx.int_attribute("output_height"), cx.int_attribute("output_width")});
 }
 
 void max_roi_pool(ShapeContext& cx) {
@@ -113,7 +113,7 @@ void max_roi_pool(ShapeContext& cx) {
 }
 
 void image_decoder(ShapeContext& cx) {
-  cx.set_shape({cx.unknown(), cx.unknown(), cx.string_attribute("pixel_format", "RGB") == "Grayscale" ? 1 : 3});
+  cx.set_shape({cx.unknown(), cx.unknown(), cx.string_attribute("pixel_format") == "Grayscale" ? 1 : 3});
 }
 
 }  // namespace

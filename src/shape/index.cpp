@@ -25,7 +25,7 @@ void gather(ShapeContext& cx) {
   const Shape* data = cx.shape_of_min_rank(0, 1);
   const Shape* indices = cx.shape(1);
   if (!data || !indices) return;
-  const int axis = cx.axis(cx.int_attribute("axis", 0), data->size());
+  const int axis = cx.axis(cx.int_attribute("axis"), data->size());
   const Expr size = (*data)[axis];
   cx.set_shape(
       joined_dims(joined_dims(dims_between(*data, 0, axis), *indices), dims_between(*data, axis + 1, rank_of(*data))));
@@ -44,7 +44,7 @@ void gather(ShapeContext& cx) {
 void gather_elements(ShapeContext& cx) {
   const Shape* data = cx.shape(0);
   if (!data) return cx.copy_shape(1);
-  const int axis = cx.axis(cx.int_attribute("axis", 0), data->size());
+  const int axis = cx.axis(cx.int_attribute("axis"), data->size());
   cx.set_shape(cx.shape_of_rank(1, rank_of(*data)));
   const std::optional<Ints> chosen = cx.elements(0) ? cx.ints(1) : std::nullopt;
   size_t next = 0;
@@ -56,7 +56,7 @@ void gather_nd(ShapeContext& cx) {
   const Shape* data = cx.shape_of_min_rank(0, 1);
   const Shape* indices = cx.shape_of_min_rank(1, 1);
   if (!data || !indices || !indices->back().is_constant()) return;
-  const int64_t batch = cx.int_attribute("batch_dims", 0), depth = indices->back().offset();
+  const int64_t batch = cx.int_attribute("batch_dims"), depth = indices->back().offset();
   if (batch < 0 || batch > rank_of(*data) || depth > rank_of(*data) - batch) {
     cx.fail(
         cat("GatherND indexes ", depth, " axes after ", batch, " batch axes, but the data has rank ", data->size()));
@@ -67,7 +67,7 @@ void gather_nd(ShapeContext& cx) {
 
 void scatter_elements(ShapeContext& cx) {
   cx.copy_shape();
-  if (const Shape* data = cx.shape(0)) cx.axis(cx.int_attribute("axis", 0), data->size());
+  if (const Shape* data = cx.shape(0)) cx.axis(cx.int_attribute("axis"), data->size());
 }
 
 // Exporters write `shape[i] = n` this way.
@@ -76,7 +76,7 @@ void scatter_nd(ShapeContext& cx) {
   const Exprs* data = cx.elements(0);
   const Exprs* updates = cx.elements(2);
   const std::optional<Ints> indices = data && updates ? cx.in(1).constant_elements() : std::nullopt;
-  if (!indices || indices->empty() || data->empty() || cx.string_attribute("reduction", "none") != "none") return;
+  if (!indices || indices->empty() || data->empty() || cx.string_attribute("reduction") != "none") return;
   const Shape& dims = *cx.shape(0);
   const int64_t depth = cx.shape(1)->empty() ? 0 : cx.shape(1)->back().offset();
   if (depth < 1 || depth > rank_of(dims)) return;
@@ -116,7 +116,7 @@ void compress(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
   if (!input) return;
   Shape result = *input;
-  result[cx.axis(cx.int_attribute("axis", 0), result.size())] = count;
+  result[cx.axis(cx.int_attribute("axis"), result.size())] = count;
   cx.set_shape(std::move(result));
 }
 
@@ -128,7 +128,7 @@ void unique_values(ShapeContext& cx) {
     cx.set_shape({count});
   } else if (input) {
     Shape result = *input;
-    positions = std::exchange(result[cx.axis(cx.int_attribute("axis", 0), result.size())], count);
+    positions = std::exchange(result[cx.axis(cx.int_attribute("axis"), result.size())], count);
     cx.set_shape(std::move(result));
   }
   cx.set_shape({count}, 1);
@@ -140,8 +140,8 @@ void top_k(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
   if (!input) return;
   Shape result = *input;
-  Expr& dim = result[cx.axis(cx.int_attribute("axis", -1), result.size())];
-  const std::optional<Expr> k = cx.opset() < 10 ? cx.int_attribute("k", 0) : cx.scalar(1);
+  Expr& dim = result[cx.axis(cx.int_attribute("axis"), result.size())];
+  const std::optional<Expr> k = cx.opset() < 10 ? cx.int_attribute("k") : cx.scalar(1);
   if (k && proved_less(dim, *k)) cx.fail(cat("TopK cannot take ", to_string(*k), " of ", to_string(dim), " elements"));
   dim = k ? *k : cx.unknown({0, bounds(dim).high});
   cx.set_shape(result);

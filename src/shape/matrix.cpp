@@ -22,7 +22,7 @@ void gemm(ShapeContext& cx) { gemm_shape(cx, 1, 2); }
 void grouped_matmul(ShapeContext& cx) {
   const Shape tokens = cx.shape_of_rank(0, 2), groups = cx.shape_of_rank(2, 2);
   Shape weights = cx.shape_of_rank(1, 3);
-  if (cx.int_attribute("transB", 0) != 0) std::swap(weights[1], weights[2]);
+  if (cx.flag("transB")) std::swap(weights[1], weights[2]);
   cx.require_equal(tokens[1], weights[1], kInnerDimensions);
   cx.set_shape({cx.require_equal(tokens[0], groups[0], "as many rows of indices as tokens"), groups[1], weights[2]});
 }
@@ -37,7 +37,7 @@ void determinant(ShapeContext& cx) {
 
 // What the operands of an Einsum say about its letters and its ellipsis, which is written '.' here.
 struct EinsumSizes {
-  std::map<char, std::pair<Expr, int>> letters;  // The size, and how often it occurs.
+  std::map<char, Expr> letters;
   Shape ellipsis;
 };
 
@@ -53,43 +53,34 @@ void read_einsum_operand(ShapeContext& cx, int i, const std::string& term, Einsu
       axis = end;
       continue;
     }
-    auto& [size, count] = sizes.letters.try_emplace(letter, 1, 0).first->second;
+    Expr& size = sizes.letters.try_emplace(letter, 1).first->second;
     const Expr dim = dims[axis++];
     if (proved_different(size, 1) && proved_different(dim, 1) && proved_different(size, dim)) {
       cx.fail(cat("the letter '", letter, "' of Einsum stands for both ", to_string(size), " and ", to_string(dim)));
     }
     size = broadcast(size, dim);
-    ++count;
   }
 }
 
 void einsum(ShapeContext& cx) {
-  std::string equation(cx.string_attribute("equation", ""));
-  std::erase(equation, ' ');
-  for (size_t at = 0; (at = equation.find("...", at)) != std::string::npos; ++at) equation.erase(at, 2);
-  const size_t arrow = equation.find("->");
-  std::vector<std::string> terms = split(std::string_view(equation).substr(0, arrow), ',');
-  if (terms.empty()) terms.emplace_back();
+  const std::optional<EinsumEquation> equation = parse_einsum(cx.string_attribute("equation"));
+  if (!equation) return;
+  const std::vector<std::string>& terms = equation->operands;
   if (std::ssize(terms) != cx.input_count()) {
     cx.fail(cat("the equation of Einsum has ", counted(std::ssize(terms), "operand"), ", not ", cx.input_count()));
   }
   EinsumSizes sizes;
   for (int i = 0; i < cx.input_count(); ++i) {
-    const auto ellipses = std::count(terms[i].begin(), terms[i].end(), '.');
-    if (ellipses > 1 || (ellipses == 1 && !cx.shape(i))) return;
+    if (terms[i].find('.') != std::string::npos && !cx.shape(i)) return;
     read_einsum_operand(cx, i, terms[i], sizes);
   }
-  std::string output = arrow == std::string::npos ? "." : equation.substr(arrow + 2);
-  for (const auto& [letter, use] : sizes.letters) {
-    if (arrow == std::string::npos && use.second == 1) output += letter;
-  }
   Shape result;
-  for (const char letter : output) {
+  for (const char letter : equation->result) {
     const auto found = sizes.letters.find(letter);
     if (letter != '.' && found == sizes.letters.end()) {
       cx.fail(cat("the result of Einsum has the letter '", letter, "', which no operand has"));
     }
-    result = joined_dims(std::move(result), letter == '.' ? sizes.ellipsis : Shape{found->second.first});
+    result = joined_dims(std::move(result), letter == '.' ? sizes.ellipsis : Shape{found->second});
   }
   cx.set_shape(std::move(result));
 }
@@ -115,8 +106,8 @@ void gemm_shape(ShapeContext& cx, int second, int bias) {
   // Before that, ONNX Runtime takes a vector for a matrix of one row.
   Shape result = any_rank ? *given : given && given->size() == 1 ? Shape{1, given->front()} : cx.shape_of_rank(0, 2);
   Shape b = cx.shape_of_rank(second, 2);
-  if (cx.int_attribute("transA", 0) != 0 && result.size() > 1) std::swap(result[result.size() - 2], result.back());
-  if (cx.int_attribute("transB", 0) != 0) std::swap(b[0], b[1]);
+  if (cx.flag("transA") && result.size() > 1) std::swap(result[result.size() - 2], result.back());
+  if (cx.flag("transB")) std::swap(b[0], b[1]);
   cx.require_equal(std::exchange(result.back(), b[1]), b[0], kInnerDimensions);
   cx.set_shape(result);
   const Shape* addend = cx.shape(bias);

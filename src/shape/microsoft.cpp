@@ -53,7 +53,7 @@ void matmul_integer_to_float(ShapeContext& cx) {
   fused_matmul(cx);
 }
 
-void matmul_of_packed_weights(ShapeContext& cx) { replace_last_axis(cx, cx.positive_attribute("N", 0)); }
+void matmul_of_packed_weights(ShapeContext& cx) { replace_last_axis(cx, cx.positive_attribute("N")); }
 void fused_gemm(ShapeContext& cx) { gemm_shape(cx, 1, 2); }
 void fused_convolution(ShapeContext& cx) { convolution_shape(cx, 1); }
 
@@ -80,14 +80,14 @@ void quantized_concat(ShapeContext& cx) {
 }
 
 void quantized_pool(ShapeContext& cx) {
-  if (cx.int_attribute("channels_last", 0) == 0) pool_shape(cx);
+  if (!cx.flag("channels_last")) pool_shape(cx);
 }
 
 void quantized_global_pool(ShapeContext& cx) {
   const Shape* input = cx.shape_of_min_rank(0, 2);
   if (!input) return;
   Shape result(input->size(), 1);
-  const size_t channels = cx.int_attribute("channels_last", 0) != 0 ? input->size() - 1 : 1;
+  const size_t channels = cx.flag("channels_last") ? input->size() - 1 : 1;
   result[0] = input->front();
   result[channels] = (*input)[channels];
   cx.set_shape(std::move(result));
@@ -98,7 +98,7 @@ void gather_block_quantized(ShapeContext& cx) {
   const Shape* data = cx.shape_of_min_rank(0, 1);
   const Shape* indices = cx.shape(1);
   if (!data || !indices) return;
-  const int axis = cx.axis(cx.int_attribute("gather_axis", 0), data->size());
+  const int axis = cx.axis(cx.int_attribute("gather_axis"), data->size());
   Shape tail = dims_between(*data, axis + 1, rank_of(*data));
   if (cx.in(0).elem == ElemType::uint8) {
     if (tail.empty()) return;
@@ -113,9 +113,9 @@ void packed_attention(ShapeContext& cx, int past) {
   const Ints sizes = cx.ints_attribute("qkv_hidden_sizes");
   const Expr hidden = sizes.size() == 3 ? sizes[2] : floor_div(cx.shape_of_rank(1, 2)[1], 3);
   cx.set_shape({x[0], x[1], hidden});
-  const int64_t heads = cx.positive_attribute("num_heads", 0);
+  const int64_t heads = cx.positive_attribute("num_heads");
   const Expr before = cx.has(past) ? cx.shape_of_rank(past, 5)[3] : 0;
-  const bool shared = cx.int_attribute("past_present_share_buffer", 0) != 0;
+  const bool shared = cx.flag("past_present_share_buffer");
   cx.set_shape({2, x[0], heads, shared ? before : before + x[1], floor_div(hidden, heads)}, 1);
 }
 
@@ -136,14 +136,14 @@ void multi_head_attention(ShapeContext& cx) {
   if (!v || (v->size() != 3 && v->size() != 4)) return;
   cx.set_shape({(*q)[0], (*q)[1], v->size() == 3 ? (*v)[2] : (*v)[1] * (*v)[3]});
   if (v->size() != 3 || cx.has(8)) return;
-  const int64_t heads = cx.positive_attribute("num_heads", 0);
+  const int64_t heads = cx.positive_attribute("num_heads");
   const Expr total = cx.has(6) ? cx.shape_of_rank(6, 4)[2] + (*v)[1] : (*v)[1];
   cx.set_shape({(*q)[0], heads, total, floor_div((*q)[2], heads)}, 1);
   cx.set_shape({(*q)[0], heads, total, floor_div((*v)[2], heads)}, 2);
 }
 
 void group_query_attention(ShapeContext& cx) {
-  const int64_t heads = cx.positive_attribute("num_heads", 0), kv_heads = cx.positive_attribute("kv_num_heads", 0);
+  const int64_t heads = cx.positive_attribute("num_heads"), kv_heads = cx.positive_attribute("kv_num_heads");
   const Shape* q = cx.shape_of_min_rank(0, 1);
   // Without a key, the query holds all three.
   if (q) replace_last_axis(cx, cx.has(1) ? q->back() : floor_div(q->back(), Expr(heads) + 2 * Expr(kv_heads)) * heads);

@@ -43,7 +43,7 @@ void svm_classifier(ShapeContext& cx) {
 void regressor(ShapeContext& cx) {
   const bool is_tree = cx.op() == Op::TreeEnsemble || cx.op() == Op::TreeEnsembleRegressor;
   const Expr targets = !is_tree                    ? cx.int_attribute("targets", 1)
-                       : cx.attribute("n_targets") ? cx.int_attribute("n_targets", 1)
+                       : cx.attribute("n_targets") ? cx.int_attribute("n_targets")
                                                    : cx.unknown();
   cx.set_shape({sample_count(cx), targets});
 }
@@ -58,10 +58,10 @@ void array_feature_extractor(ShapeContext& cx) {
 }
 
 void cast_map(ShapeContext& cx) {
-  const std::string_view to = cx.string_attribute("cast_to", "TO_FLOAT");
+  const std::string_view to = cx.string_attribute("cast_to");
   cx.set_type(to == "TO_STRING" ? ElemType::string : to == "TO_INT64" ? ElemType::int64 : ElemType::float32);
-  const bool sparse = cx.string_attribute("map_form", "DENSE") == "SPARSE";
-  cx.set_shape({1, sparse ? cx.int_attribute("max_map", 1) : cx.unknown()});
+  const bool sparse = cx.string_attribute("map_form") == "SPARSE";
+  cx.set_shape({1, sparse ? cx.int_attribute("max_map") : cx.unknown()});
 }
 
 void category_mapper(ShapeContext& cx) {

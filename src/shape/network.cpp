@@ -11,7 +11,7 @@ void batch_normalization(ShapeContext& cx) {
   cx.copy_shape();
   for (int i = 1; i < cx.node().output_count(); ++i) cx.copy_shape(3, i);
   const Shape* x = cx.shape(0);
-  for (int i = 1; x && x->size() > 1 && cx.int_attribute("spatial", 1) != 0 && i < 5; ++i) {
+  for (int i = 1; x && x->size() > 1 && cx.flag("spatial") && i < 5; ++i) {
     const Shape* parameter = cx.shape(i);
     if (parameter) cx.require_equal(product(*parameter), (*x)[1], "as many parameters as channels");
   }
@@ -41,7 +41,7 @@ void attention(ShapeContext& cx) {
 
 void linear_attention(ShapeContext& cx) {
   const Shape q = by_head(cx, 0, 3, "q_num_heads");
-  const bool own_heads = cx.int_attribute("v_num_heads", 0) > 0;
+  const bool own_heads = cx.int_attribute("v_num_heads") > 0;
   const Shape v = by_head(cx, 2, 3, own_heads ? "v_num_heads" : "kv_num_heads");
   for (const int i : {1, 2}) cx.set_type(cx.in(cx.has(3) ? 3 : 0).elem, i);
   cx.set_shape({q[0], q[2], (own_heads ? v[1] : q[1]) * v[3]});
@@ -52,7 +52,7 @@ void linear_attention(ShapeContext& cx) {
 void causal_convolution(ShapeContext& cx) {
   const Shape x = cx.shape_of_rank(0, 3);
   cx.set_shape(x);
-  cx.set_shape({x[0], x[1], (cx.shape_of_rank(1, 3)[2] - 1) * cx.positive_attribute("dilation", 1)}, 1);
+  cx.set_shape({x[0], x[1], (cx.shape_of_rank(1, 3)[2] - 1) * cx.positive_attribute("dilation")}, 1);
 }
 
 }  // namespace
@@ -68,11 +68,11 @@ void layer_normalization_shapes(ShapeContext& cx) {
 }
 
 void recurrent_shapes(ShapeContext& cx) {
-  const bool batch_first = cx.int_attribute("layout", 0) != 0;
+  const bool batch_first = cx.flag("layout");
   const Shape x = cx.shape_of_rank(0, 3);
   const Expr steps = x[batch_first ? 1 : 0], batch = x[batch_first ? 0 : 1];
-  const Expr directions = cx.string_attribute("direction", "forward") == "bidirectional" ? 2 : 1;
-  const Expr hidden = cx.attribute("hidden_size") ? cx.int_attribute("hidden_size", 0) : cx.shape_of_rank(2, 3)[2];
+  const Expr directions = cx.string_attribute("direction") == "bidirectional" ? 2 : 1;
+  const Expr hidden = cx.attribute("hidden_size") ? cx.int_attribute("hidden_size") : cx.shape_of_rank(2, 3)[2];
   if (cx.op() != Op::Other)
     cx.require_equal(x[2], cx.shape_of_rank(1, 3)[2], "its input's features to match its weights");
   cx.set_shape(batch_first ? Shape{batch, steps, directions, hidden} : Shape{steps, directions, batch, hidden});

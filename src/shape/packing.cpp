@@ -10,8 +10,8 @@ namespace {
 std::optional<Expr> packed_size(ShapeContext& cx, Expr count) {
   const int word_bits = bit_width(cx.out().elem);
   if (word_bits == 0) return std::nullopt;
-  if (cx.attribute("bits")) return ceil_div(count * cx.positive_attribute("bits", 0), word_bits);
-  const int64_t radix = cx.positive_attribute("radix", 0), group = cx.positive_attribute("group_size", 0);
+  if (cx.attribute("bits")) return ceil_div(count * cx.positive_attribute("bits"), word_bits);
+  const int64_t radix = cx.positive_attribute("radix"), group = cx.positive_attribute("group_size");
   int64_t codes = 1;
   for (int64_t i = 0; i < group; ++i) {
     if (radix < 2 || !multiply_by(codes, radix)) return std::nullopt;
@@ -21,11 +21,11 @@ std::optional<Expr> packed_size(ShapeContext& cx, Expr count) {
 }
 
 void pack_or_unpack(ShapeContext& cx) {
-  if (cx.op() == Op::Pack) cx.set_type(cx.type_attribute("output_type", ElemType::uint8));
+  if (cx.op() == Op::Pack) cx.set_type(cx.type_attribute("output_type"));
   const Shape* input = cx.shape(0);
   if (!input) return;
   Shape result = *input;
-  Expr& dim = result[cx.axis(cx.int_attribute("axis", -1), result.size())];
+  Expr& dim = result[cx.axis(cx.int_attribute("axis"), result.size())];
   const std::optional<Expr> size = cx.op() == Op::Pack ? packed_size(cx, dim) : cx.scalar(1);
   dim = size ? *size : cx.unknown();
   cx.set_shape(std::move(result));

@@ -36,9 +36,9 @@ void reduce_elements(ShapeContext& cx) {
 
 void reduce(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
-  const bool keep_dims = cx.int_attribute("keepdims", 1) != 0;
+  const bool keep_dims = cx.flag("keepdims");
   const std::optional<Exprs> listed = cx.list(1, "axes");
-  if (listed && listed->empty() && cx.int_attribute("noop_with_empty_axes", 0) != 0) return cx.copy_shape();
+  if (listed && listed->empty() && cx.flag("noop_with_empty_axes")) return cx.copy_shape();
   if (!input) return listed && listed->empty() && !keep_dims ? cx.set_shape({}) : void();
   if (const std::optional<Ints> axes = listed ? constants_of(*listed) : std::nullopt) {
     // ONNX Runtime accepts axis 0 or -1 of a scalar.
@@ -56,14 +56,14 @@ void reduce(ShapeContext& cx) {
 void arg_extreme(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
   if (!input) return;
-  const int axis = cx.axis(cx.int_attribute("axis", 0), input->size());
-  cx.set_shape(reduced_shape(*input, {axis}, cx.int_attribute("keepdims", 1) != 0));
+  const int axis = cx.axis(cx.int_attribute("axis"), input->size());
+  cx.set_shape(reduced_shape(*input, {axis}, cx.flag("keepdims")));
 }
 
 void along_axis(ShapeContext& cx) {
   cx.copy_shape();
   const Shape* input = cx.shape(0);
-  if (input && cx.attribute("axis")) cx.axis(cx.int_attribute("axis", 0), input->size());
+  if (input && cx.attribute("axis")) cx.axis(cx.int_attribute("axis"), input->size());
 }
 
 void global_pool(ShapeContext& cx) {
@@ -73,7 +73,7 @@ void global_pool(ShapeContext& cx) {
 
 void loss(ShapeContext& cx) {
   cx.copy_shape(0, 1);
-  if (cx.string_attribute("reduction", "mean") != "none") return cx.set_shape({});
+  if (cx.string_attribute("reduction") != "none") return cx.set_shape({});
   const Shape* scores = cx.shape_of_min_rank(0, 2);
   if (!scores) return cx.copy_shape(1);
   Shape result = *scores;

@@ -27,7 +27,7 @@ void cancel_common_dims(Shape& a, Shape& b, bool all_nonzero) {
 
 // The size that a Reshape's entry gives its axis, if the entry is not -1.
 Expr entry_size(ShapeContext& cx, Expr entry, int axis) {
-  if (cx.int_attribute("allowzero", 0) != 0 || bounds(entry).low >= 1) return entry;
+  if (cx.flag("allowzero") || bounds(entry).low >= 1) return entry;
   const Shape* input = cx.shape(0);
   if (!input) return nonzero_or(entry, cx.unknown());
   if (axis < rank_of(*input)) return nonzero_or(entry, (*input)[axis]);
@@ -59,7 +59,7 @@ std::optional<int> wildcard_of(ShapeContext& cx, const Exprs& target) {
 void fill_wildcard(ShapeContext& cx, Shape& result, int wildcard) {
   Shape others = result;
   others.erase(others.begin() + wildcard);
-  const int64_t least = cx.int_attribute("allowzero", 0) != 0 ? 0 : 1;
+  const int64_t least = cx.flag("allowzero") ? 0 : 1;
   for (const Expr dim : others) cx.assume(dim, at_least(least));
   for (Expr& dim : others) dim = simplest(dim);
   const Shape* input = cx.shape(0);
@@ -129,7 +129,7 @@ void reshape(ShapeContext& cx) {
 }
 
 void flatten(ShapeContext& cx) {
-  const int64_t written = cx.int_attribute("axis", 1);
+  const int64_t written = cx.int_attribute("axis");
   const Shape* input = cx.shape(0);
   if (!input) return cx.set_shape({written == 0 ? 1 : cx.unknown(), cx.unknown()});
   const int rank = rank_of(*input), axis = written == rank ? rank : cx.axis(written, rank);
@@ -236,13 +236,13 @@ Expr divide_evenly(ShapeContext& cx, Expr dim, Expr block) {
 
 void depth_to_space(ShapeContext& cx) {
   const Shape x = cx.shape_of_rank(0, 4);
-  const Expr block = cx.positive_attribute("blocksize", 0);
+  const Expr block = cx.positive_attribute("blocksize");
   cx.set_shape({x[0], divide_evenly(cx, x[1], block * block), x[2] * block, x[3] * block});
 }
 
 void space_to_depth(ShapeContext& cx) {
   const Shape x = cx.shape_of_rank(0, 4);
-  const Expr block = cx.positive_attribute("blocksize", 0);
+  const Expr block = cx.positive_attribute("blocksize");
   cx.set_shape({x[0], x[1] * block * block, divide_evenly(cx, x[2], block), divide_evenly(cx, x[3], block)});
 }
 

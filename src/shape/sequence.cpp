@@ -101,9 +101,9 @@ void split_to_sequence(ShapeContext& cx) {
   Fact piece = Fact::tensor(cx.in(0).elem, cx.in(0).shape);
   cx.out() = sequence_of(type_only(piece), cx.unknown());
   if (!piece.shape) return;
-  const int axis = cx.axis(cx.int_attribute("axis", 0), piece.shape->size());
+  const int axis = cx.axis(cx.int_attribute("axis"), piece.shape->size());
   const Expr total = (*piece.shape)[axis];
-  const bool drops_axis = cx.int_attribute("keepdims", 1) == 0;
+  const bool drops_axis = !cx.flag("keepdims");
   if (!cx.has(1)) {
     (*piece.shape)[axis] = 1;
     if (drops_axis) piece.shape->erase(piece.shape->begin() + axis);
@@ -146,8 +146,8 @@ void concat_from_sequence(ShapeContext& cx) {
   cx.set_type(inner.elem);
   std::optional<Shape> result = pick_element(cx.algebra(), inner).shape;
   if (!result || !inner.shape) return;
-  const bool stacks = cx.int_attribute("new_axis", 0) != 0;
-  const int axis = cx.axis(cx.int_attribute("axis", 0), result->size() + (stacks ? 1 : 0));
+  const bool stacks = cx.flag("new_axis");
+  const int axis = cx.axis(cx.int_attribute("axis"), result->size() + (stacks ? 1 : 0));
   if (stacks) {
     result->insert(result->begin() + axis, length_of(cx, sequence));
   } else if (sequence.items) {

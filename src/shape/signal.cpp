@@ -14,19 +14,19 @@ Expr size_input(ShapeContext& cx, int i) {
 Expr one_sided(Expr length) { return floor_div(length, 2) + 1; }
 
 void cosine_window(ShapeContext& cx) {
-  cx.set_type(cx.type_attribute("output_datatype", ElemType::float32));
+  cx.set_type(cx.type_attribute("output_datatype"));
   cx.set_shape({size_input(cx, 0)});
 }
 
 void mel_weight_matrix(ShapeContext& cx) {
-  cx.set_type(cx.type_attribute("output_datatype", ElemType::float32));
+  cx.set_type(cx.type_attribute("output_datatype"));
   cx.set_shape({one_sided(size_input(cx, 1)), size_input(cx, 0)});
 }
 
 void dft(ShapeContext& cx) {
   const Shape* input = cx.shape_of_min_rank(0, 2);
   if (!input) return;
-  const bool half = cx.int_attribute("onesided", 0) != 0, to_real = half && cx.int_attribute("inverse", 0) != 0;
+  const bool half = cx.flag("onesided"), to_real = half && cx.flag("inverse");
   const Expr axis =
       cx.has(2) ? cx.scalar(2).value_or(cx.unknown()) : cx.int_attribute("axis", cx.opset() < 20 ? 1 : -2);
   Shape result = *input;
@@ -52,7 +52,7 @@ void stft(ShapeContext& cx) {
   const Expr room = signal[1] - frame;
   cx.assume(room, at_least(0));
   const Expr frames = bounds(room).low >= 0 && bounds(step).low >= 1 ? floor_div(room, step) + 1 : cx.unknown();
-  cx.set_shape({signal[0], frames, cx.int_attribute("onesided", 1) != 0 ? one_sided(frame) : frame, 2});
+  cx.set_shape({signal[0], frames, cx.flag("onesided") ? one_sided(frame) : frame, 2});
 }
 
 void string_split(ShapeContext& cx) {

@@ -77,7 +77,7 @@ void split_parts(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
   const int parts = cx.node().output_count();
   if (!input || parts == 0) return;
-  const int axis = cx.axis(cx.int_attribute("axis", 0), input->size());
+  const int axis = cx.axis(cx.int_attribute("axis"), input->size());
   std::optional<Exprs> sizes = cx.list(1, "split");
   if (!sizes) sizes = cx.unknown_shape(parts);
   if (sizes->empty()) sizes = equal_split_sizes(cx, (*input)[axis], parts);

@@ -29,13 +29,13 @@ Ints per_axis(ShapeContext& cx, std::string_view name, size_t count, int64_t fal
   return numbers;
 }
 
-bool pads_to_same_size(const ShapeContext& cx) { return cx.string_attribute("auto_pad", "").starts_with("SAME"); }
+bool pads_to_same_size(const ShapeContext& cx) { return cx.string_attribute("auto_pad").starts_with("SAME"); }
 
 std::vector<WindowAxis> window_axes(ShapeContext& cx, const Shape& kernel) {
   const size_t count = kernel.size();
   const Ints strides = per_axis(cx, "strides", count, 1, 1), dilations = per_axis(cx, "dilations", count, 1, 1);
   Ints pads = per_axis(cx, "pads", 2 * count, 0, INT32_MIN);
-  if (cx.string_attribute("auto_pad", "") == "VALID") pads.assign(2 * count, 0);
+  if (cx.string_attribute("auto_pad") == "VALID") pads.assign(2 * count, 0);
   std::vector<WindowAxis> axes;
   axes.reserve(count);
   for (size_t i = 0; i < count; ++i) {
@@ -95,7 +95,7 @@ Expr pooled_size(ShapeContext& cx, Expr size, const WindowAxis& axis) {
   // ONNX Runtime leaves the dilation out when it works out the padding.
   if (pads_to_same_size(cx)) return axis.dilation == 1 ? ceil_div(size, axis.stride) : cx.unknown();
   const Expr room = size + axis.padding - axis.extent;
-  if (cx.int_attribute("ceil_mode", 0) == 0) {
+  if (!cx.flag("ceil_mode")) {
     // Runtimes divide toward zero, so an input a little shorter than the window still gives one result.
     if (bounds(room).low > -axis.stride) return floor_div(maximum(room, 0), axis.stride) + 1;
     if (room.is_constant()) return room.offset() / axis.stride + 1;

@@ -68,11 +68,11 @@ class Narrower {
       case Op::Tile:
         return inputs.size() == 2 && narrows(inputs[0], back) && set_entry_to_one(inputs[1], back);
       case Op::Transpose: {
-        const std::optional<Ints> permutation = permutation_of(node, rank);
+        const std::optional<Ints> permutation = op::Transpose(node).permutation(rank);
         return permutation && narrows(inputs[0], rank - static_cast<int>((*permutation)[axis]));
       }
       case Op::Unsqueeze: {
-        const Ints added = normalize_axes(axes_of(node).value_or(Ints()), rank).value_or(Ints());
+        const Ints added = normalize_axes(op::Squeeze(node).axes().value_or(Ints()), rank).value_or(Ints());
         const auto behind = std::count_if(added.begin(), added.end(), [&](int64_t other) { return other > axis; });
         return !added.empty() && narrows(inputs[0], back - static_cast<int>(behind));
       }

@@ -15,7 +15,7 @@ namespace {
 
 // A slice that ran to the end still does.
 void repair_slice(Trace& trace, Node& node, const Shape& data) {
-  std::optional<SliceParameters> slice = slice_of(node);
+  std::optional<SliceParameters> slice = op::Slice(node).parameters();
   if (!slice) return;
   const Ints written = slice->ends;
   for (size_t i = 0; i < slice->axes.size(); ++i) {

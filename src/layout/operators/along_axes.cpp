@@ -9,15 +9,15 @@
 namespace onnxc::core::layout {
 namespace {
 
-void follow_axis_attribute(Survey& survey, int inputs, int64_t default_axis) {
+void follow_axis_attribute(Survey& survey, int inputs) {
   Node& node = survey.node;
-  const auto axis = normalize_axis(node.int_attribute("axis", default_axis), survey.rank(node.input(0)));
+  const auto axis = normalize_axis(int_attribute(node, "axis"), survey.rank(node.input(0)));
   if (!axis) return;
   survey.add_same_axes(inputs).rewrite = axis_renumbering(node, *axis);
 }
 
 Crossing& add_reduction(Survey& survey, const Ints& axes) {
-  if (survey.node.int_attribute("keepdims", 1) != 0) return survey.add_same_axes();
+  if (op::Reduce(survey.node).keep_dims()) return survey.add_same_axes();
   Crossing& crossing = survey.add(survey.rank(survey.node.input(0)));
   crossing.reads(survey.node, 0, crossing.all_labels());
   crossing.gives(survey.node.output(), without(crossing.all_labels(), to_axes(axes)));
@@ -32,17 +32,17 @@ void set_reduced_axes(Node& node, const Ints& axes, const Axes& order) {
 
 }  // namespace
 
-void cross_concat(Survey& survey) { follow_axis_attribute(survey, survey.node.input_count(), 0); }
+void cross_concat(Survey& survey) { follow_axis_attribute(survey, survey.node.input_count()); }
 
 // Without an axis, Compress flattens its input.
 void cross_along_first_axis(Survey& survey) {
-  if (!survey.node.is(Op::Compress) || survey.node.attribute("axis")) follow_axis_attribute(survey, 1, 0);
+  if (!survey.node.is(Op::Compress) || survey.node.attribute("axis")) follow_axis_attribute(survey, 1);
 }
 
 // Updates meet only along the axis, where they keep their order.
-void cross_elements(Survey& survey) { follow_axis_attribute(survey, survey.node.input_count(), 0); }
+void cross_elements(Survey& survey) { follow_axis_attribute(survey, survey.node.input_count()); }
 
-void cross_top_k(Survey& survey) { follow_axis_attribute(survey, 1, -1); }
+void cross_top_k(Survey& survey) { follow_axis_attribute(survey, 1); }
 
 void cross_cumulative(Survey& survey) { survey.add_named_axes(1); }
 
@@ -53,7 +53,7 @@ void cross_reverse_sequence(Survey& survey) {
   crossing.price = [](const Axes& order) { return free_if(order[0] + order[1] == 1); };
   crossing.rewrite = [&node](const Axes& order) {
     if (order[0] == 0) return;
-    const int64_t time = node.int_attribute("time_axis", 0), batch = node.int_attribute("batch_axis", 1);
+    const int64_t time = int_attribute(node, "time_axis"), batch = int_attribute(node, "batch_axis");
     node.set_attribute({"batch_axis", time});
     node.set_attribute({"time_axis", batch});
   };
@@ -71,7 +71,7 @@ void cross_trilu(Survey& survey) {
   };
   crossing.rewrite = [&node, k, rows](const Axes& order) {
     if (keeps_tail(order, rows)) return;
-    node.set_attribute({"upper", node.int_attribute("upper", 1) == 0 ? 1 : 0});
+    node.set_attribute({"upper", !flag_attribute(node, "upper") ? 1 : 0});
     if (k->front() != 0) node.set_input(1, Emitter(node).int64(-k->front()));
   };
 }
@@ -80,9 +80,9 @@ void cross_reduction(Survey& survey) {
   Node& node = survey.node;
   const int rank = survey.rank(node.input(0));
   if (rank < 0 || !survey.may_round()) return;
-  const std::optional<Ints> axes = reduced_axes(node, rank);
+  const std::optional<Ints> axes = op::Reduce(node).reduced_axes(rank);
   if (!axes) {
-    if (node.int_attribute("keepdims", 1) != 0) survey.add_named_axes(1);
+    if (op::Reduce(node).keep_dims()) survey.add_named_axes(1);
     return;
   }
   add_reduction(survey, *axes).rewrite = [&node, axes, rank](const Axes& order) {
@@ -92,7 +92,7 @@ void cross_reduction(Survey& survey) {
 
 void cross_arg_extreme(Survey& survey) {
   Node& node = survey.node;
-  const auto axis = normalize_axis(node.int_attribute("axis", 0), survey.rank(node.input(0)));
+  const auto axis = normalize_axis(int_attribute(node, "axis"), survey.rank(node.input(0)));
   if (!axis) return;
   add_reduction(survey, {*axis}).rewrite = axis_renumbering(node, *axis);
 }
@@ -118,7 +118,7 @@ void cross_global_average_pool(Survey& survey) {
 void cross_gather(Survey& survey) {
   Node& node = survey.node;
   const int rank = survey.rank(node.input(0)), added = survey.rank(node.input(1));
-  const auto axis = normalize_axis(node.int_attribute("axis", 0), rank);
+  const auto axis = normalize_axis(int_attribute(node, "axis"), rank);
   if (!axis || added < 0) return;
   Crossing& crossing = survey.add(rank + added);
   const Axes indexed = axis_range(*axis + 1, *axis + 1 + added);
@@ -139,7 +139,7 @@ void cross_gather(Survey& survey) {
 void cross_one_hot(Survey& survey) {
   Node& node = survey.node;
   const int rank = survey.rank(node.output());
-  const auto axis = normalize_axis(node.int_attribute("axis", -1), rank);
+  const auto axis = normalize_axis(int_attribute(node, "axis"), rank);
   if (!axis) return;
   Crossing& crossing = survey.add(rank);
   crossing.reads(node, 0, without(crossing.all_labels(), {as_axis(*axis)}));

@@ -97,7 +97,7 @@ void cross_scan(Survey& survey) {
   Node& node = survey.node;
   Graph* body = node.graph_attribute("body");
   const Values parameters = body ? body->true_inputs() : Values();
-  const int64_t written = node.int_attribute("num_scan_inputs", 0);
+  const int64_t written = int_attribute(node, "num_scan_inputs");
   if (written < 1 || written > node.input_count() || std::ssize(parameters) != node.input_count()) return;
   const int scanned = static_cast<int>(written), carried = node.input_count() - scanned;
   for (int i = 0; i < carried; ++i) add_state(survey, *body, parameters[i], i, i, i);

@@ -30,9 +30,9 @@ void cross_dropout(Survey& survey) {
 // A scale is one number, a list along `axis`, or a tensor of blocks that has the axes of the data.
 void cross_quantization(Survey& survey) {
   Node& node = survey.node;
-  const bool blocked = node.int_attribute("block_size", 0) != 0;
+  const bool blocked = flag_attribute(node, "block_size");
   if (!blocked && (survey.rank(node.input(1)) == 0 || node.opset() < 13)) return cross_first_input(survey);
-  const auto axis = normalize_axis(node.int_attribute("axis", 1), survey.rank(node.input(0)));
+  const auto axis = normalize_axis(int_attribute(node, "axis"), survey.rank(node.input(0)));
   if (!axis) return;
   const int permuted_inputs = !blocked ? 1 : node.input(2) ? 3 : 2;
   survey.add_same_axes(permuted_inputs).rewrite = axis_renumbering(node, *axis);

@@ -28,7 +28,7 @@ struct ResizeLists {
 std::optional<ResizeLists> lists_of_resize(const Survey& survey, int64_t count) {
   const Node& node = survey.node;
   const bool has_roi = node.is(Op::Resize) && node.opset() >= 11;
-  const bool crops = node.string_attribute("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+  const bool crops = op::Resize(node).coordinate_mode() == "tf_crop_and_resize";
   ResizeLists lists;
   for (int i = has_roi && !crops ? 2 : 1; i < node.input_count(); ++i) {
     const std::optional<int64_t> length = node.input(i) ? survey.list_length(node.input(i)) : 0;
@@ -43,8 +43,8 @@ std::optional<ResizeLists> lists_of_resize(const Survey& survey, int64_t count) 
 // Those of `axes` that may be interpolated.
 Axes scaled_axes(const Survey& survey, const ResizeLists& lists, const Ints& axes) {
   const Node& node = survey.node;
-  const std::string_view coordinates = node.string_attribute("coordinate_transformation_mode", "");
-  if (coordinates.starts_with("tf_") || node.string_attribute("keep_aspect_ratio_policy", "stretch") != "stretch") {
+  const std::string_view coordinates = op::Resize(node).coordinate_mode();
+  if (coordinates.starts_with("tf_") || !op::Resize(node).stretches()) {
     return axis_range(0, survey.rank(node.input(0)));
   }
   std::vector<double> scales;
@@ -66,7 +66,7 @@ Axes scaled_axes(const Survey& survey, const ResizeLists& lists, const Ints& axe
 std::function<Offer(const Axes&)> price_of_interpolation(const Survey& survey, const Axes& scaled) {
   const Node& node = survey.node;
   const int rank = survey.rank(node.input(0));
-  const bool is_plain = node.string_attribute("mode", "") != "cubic" && node.int_attribute("antialias", 0) == 0;
+  const bool is_plain = op::Resize(node).mode() != "cubic" && !flag_attribute(node, "antialias");
   const bool in_float = survey.type(node.input(0)) == ElemType::float32 && survey.may_round();
   const int trailing = std::min(is_plain && rank % 2 == 1 ? 3 : 2, rank);
   const bool may_be_nhwc = is_plain && rank == 4;
@@ -150,7 +150,7 @@ void cross_resize(Survey& survey) {
   }
   Crossing& crossing = survey.add_same_axes();
   crossing.price_of_change = helpers;
-  if (node.string_attribute("mode", "nearest") != "nearest") {
+  if (op::Resize(node).mode() != "nearest") {
     crossing.price = price_of_interpolation(survey, scaled_axes(survey, *lists, *axes));
   }
   crossing.rewrite = [&node, names_axes, axes, lists](const Axes& order) {

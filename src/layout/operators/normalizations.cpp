@@ -34,7 +34,7 @@ void write_as_mul_and_add(Node& node, ElemType type, int axes_after_channels) {
 // Along any axis but the last, runtimes transpose within the kernel.
 void cross_softmax(Survey& survey) {
   Node& node = survey.node;
-  const auto axis = normalize_axis(node.int_attribute("axis", -1), survey.rank(node.input(0)));
+  const auto axis = normalize_axis(int_attribute(node, "axis"), survey.rank(node.input(0)));
   if (!axis || (!survey.may_round() && !node.is(Op::Hardmax))) return;
   Crossing& crossing = survey.add_same_axes();
   crossing.price = [axis, slow = survey.extra_pass(node.input(0))](const Axes& order) {
@@ -46,7 +46,7 @@ void cross_softmax(Survey& survey) {
 // Before opset 13 all axes from `axis` on count as one, so axes may move only on their own side of it. Hardmax takes
 // the first of equal elements, so needs their order too.
 void cross_flattening_softmax(Survey& survey) {
-  const auto axis = normalize_axis(survey.node.int_attribute("axis", 1), survey.rank(survey.node.input(0)));
+  const auto axis = normalize_axis(int_attribute(survey.node, "axis"), survey.rank(survey.node.input(0)));
   if (!axis) return;
   const bool needs_order = survey.node.is(Op::Hardmax) || !survey.may_round();
   survey.add_same_axes().price = [=](const Axes& order) {
@@ -60,7 +60,7 @@ void cross_flattening_softmax(Survey& survey) {
 void cross_layer_normalization(Survey& survey) {
   const Node& node = survey.node;
   const int rank = survey.rank(node.input(0));
-  const auto axis = normalize_axis(node.int_attribute("axis", -1), rank);
+  const auto axis = normalize_axis(int_attribute(node, "axis"), rank);
   if (!axis) return;
   for (int i = 1; i < node.input_count(); ++i) {
     if (node.input(i) && (survey.rank(node.input(i)) < 0 || survey.rank(node.input(i)) > rank - *axis)) return;
@@ -76,8 +76,9 @@ void cross_instance_normalization(Survey& survey) {
 // With the channels anywhere but on axis 1, it is written out as a Mul and an Add.
 void cross_batch_normalization(Survey& survey) {
   Node& node = survey.node;
-  const bool infers = node.output_count() == 1 && node.int_attribute("training_mode", 0) == 0;
-  if (!infers || node.int_attribute("spatial", 1) != 1 || survey.rank(node.input(0)) < 0 || !survey.may_round()) return;
+  const bool infers = node.output_count() == 1 && !op::BatchNormalization(node).training_mode();
+  if (!infers || !op::BatchNormalization(node).is_spatial() || survey.rank(node.input(0)) < 0 || !survey.may_round())
+    return;
   const ElemType type = survey.type(node.input(0));
   const bool can_be_written_out =
       (type == ElemType::float32 || type == ElemType::float64) && has_finite_scale_and_shift(node);

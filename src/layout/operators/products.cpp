@@ -102,29 +102,19 @@ void cross_batches(Survey& survey) {
   };
 }
 
-// The operands' terms, then the result's. An ellipsis is one '.'.
+// The operands' terms, then the result's.
 std::vector<std::string> einsum_terms(const Node& node) {
-  std::string equation(node.string_attribute("equation", ""));
-  std::erase(equation, ' ');
-  for (size_t at = 0; (at = equation.find("...")) != std::string::npos;) equation.erase(at, 2);
-  if (const size_t arrow = equation.find("->"); arrow != std::string::npos)
-    return split(equation.replace(arrow, 2, ","), ',');
+  std::optional<EinsumEquation> equation = op::Einsum(node).equation();
+  if (!equation) return {};
   // Implementations disagree on where capitals go in an implicit result.
-  if (std::any_of(equation.begin(), equation.end(), [](unsigned char c) { return std::isupper(c) != 0; })) return {};
-  std::string result = equation.find('.') != std::string::npos ? "." : "";
-  for (char letter = 'a'; letter <= 'z'; ++letter) {
-    if (std::count(equation.begin(), equation.end(), letter) == 1) result += letter;
-  }
-  return split(cat(equation, ',', result), ',');
+  const auto is_capital = [](unsigned char letter) { return std::isupper(letter) != 0; };
+  if (equation->is_implicit && std::ranges::any_of(join(equation->operands, ""), is_capital)) return {};
+  equation->operands.push_back(equation->result);
+  return equation->operands;
 }
 
 void set_einsum_terms(Node& node, const std::vector<std::string>& terms) {
-  std::string equation;
-  for (size_t i = 0; i < terms.size(); ++i) {
-    equation += i == 0 ? "" : i + 1 == terms.size() ? "->" : ",";
-    for (const char letter : terms[i]) equation.append(letter == '.' ? 3 : 1, letter);
-  }
-  node.set_attribute({"equation", std::move(equation)});
+  node.set_attribute({"equation", EinsumEquation{{terms.begin(), terms.end() - 1}, terms.back()}.to_string()});
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ void cross_unit_axes(Survey& survey, bool adds) {
   Node& node = survey.node;
   const Value* longer = adds ? node.output() : node.input(0);
   const int rank = survey.rank(longer);
-  std::optional<Ints> axes = rank >= 0 ? axes_of(node) : std::nullopt;
+  std::optional<Ints> axes = rank >= 0 ? op::Squeeze(node).axes() : std::nullopt;
   if (axes) axes = normalize_axes(*axes, rank);
   if (!axes) return;
   // Without axes, Squeeze finds the ones of size 1 wherever they are.
@@ -73,7 +73,7 @@ class Retargeting {
   Retargeting(const Survey& survey, Runs runs) : runs_(std::move(runs)), node_(survey.node) {
     const Value* target = node_.input(1);
     if (!target) return;
-    allows_zero_ = node_.int_attribute("allowzero", 0) != 0;
+    allows_zero_ = op::Reshape(node_).allow_zero();
     if (const auto& elements = survey.facts.of(target).elements; elements && elements->size() == runs_.to.size()) {
       entries_ = *elements;
     }
@@ -152,7 +152,7 @@ struct Features {
     const Axes moves = sorting(labels, order);
     if (is_ascending(moves)) return;
     const Tensor weights = product->input(1)->constant();
-    const bool rows_last = product->int_attribute("transB", 0) != 0;
+    const bool rows_last = op::Gemm(*product).trans_b();
     Ints dims = sizes, permutation = to_ints(moves);
     for (int64_t& axis : permutation) axis += rows_last ? 1 : 0;
     dims.insert(rows_last ? dims.begin() : dims.end(), weights.dims()[rows_last ? 0 : 1]);
@@ -170,12 +170,12 @@ Features separate_features(const Survey& survey, Runs& runs) {
   const Tensor weights = product->input(1) ? product->input(1)->constant() : Tensor();
   if (!weights || weights.rank() != 2 || bit_width(weights.type()) == 0 || product->has_attribute_references())
     return {};
-  if (product->input(0) != survey.node.output() || product->int_attribute("transA", 0) != 0) return {};
+  if (product->input(0) != survey.node.output() || op::Gemm(*product).trans_a()) return {};
   const int label = runs.to_labels.back(), first = position_of(runs.from_labels, label);
   if (first < 0 || position_of(runs.to_labels, label) != length_of(runs.to_labels) - 1) return {};
   // Runs after this one can only be axes of size 1.
   const std::optional<Ints> sizes = constants_of({runs.from.begin() + first, runs.from.end()});
-  const int64_t rows = weights.dims()[product->int_attribute("transB", 0) != 0 ? 1 : 0];
+  const int64_t rows = weights.dims()[op::Gemm(*product).trans_b() ? 1 : 0];
   if (!sizes || sizes->size() < 2 || element_count(*sizes) != rows) return {};
   runs.count = label + static_cast<int>(sizes->size());
   runs.from_labels = runs.from_labels.substr(0, first) + axis_range(label, runs.count);

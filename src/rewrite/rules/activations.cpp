@@ -50,7 +50,7 @@ Value* emit_hard_sigmoid(Rewriter& rw, Value* x, double alpha, double beta) {
 
 // The top of a Clip that starts at 0.
 std::optional<double> top_of_ramp(const Node* clip) {
-  const std::optional<ClipBounds> bounds = clip ? clip_bounds_of(*clip) : std::nullopt;
+  const std::optional<ClipBounds> bounds = clip ? op::Clip(*clip).bounds() : std::nullopt;
   return bounds && bounds->low == 0 && bounds->high > 0 && std::isfinite(bounds->high) ? std::optional(bounds->high)
                                                                                        : std::nullopt;
 }
@@ -95,8 +95,7 @@ bool fuse_hard_swish(Rewriter& rw, Node& mul) {
   for (const auto& [coefficient, x, gate] : as_gated(rw, mul)) {
     const Node* ramp = rw.sole_producer(gate, Op::HardSigmoid);
     if (coefficient != 1 || !ramp || ramp->input(0) != x) continue;
-    if (!is_near(ramp->float_attribute("alpha", 0.2F), 1.0 / 6, type) ||
-        !is_near(ramp->float_attribute("beta", 0.5F), 0.5, type))
+    if (!is_near(float_attribute(*ramp, "alpha"), 1.0 / 6, type) || !is_near(float_attribute(*ramp, "beta"), 0.5, type))
       continue;
     if (!rw.can_use(Op::HardSwish)) return rw.decline("HardSwish needs opset 14");
     return rw.replace(mul, rw.emit(Op::HardSwish, {x}));
@@ -218,7 +217,7 @@ struct Clamp {
 std::optional<Clamp> as_clamp(const Rewriter& rw, const Node& node) {
   if (node.is(Op::Relu)) return Clamp{node.input(0), {0, INFINITY}};
   if (node.is(Op::Clip)) {
-    const std::optional<ClipBounds> bounds = clip_bounds_of(node);
+    const std::optional<ClipBounds> bounds = op::Clip(node).bounds();
     const bool low_given = node.input(1) || node.attribute("min"), high_given = node.input(2) || node.attribute("max");
     if (!bounds || std::isfinite(bounds->low) != low_given || std::isfinite(bounds->high) != high_given)
       return std::nullopt;

@@ -87,10 +87,10 @@ struct WeightView {
 WeightView view_by_input(const Layer& layer) {
   const Node& node = *layer.node;
   const Tensor weights = node.input(1)->constant();
-  if (node.is(Op::MatMul) || (node.is(Op::Gemm) && node.int_attribute("transB", 0) == 0)) {
+  if (node.is(Op::MatMul) || (node.is(Op::Gemm) && !op::Gemm(node).trans_b())) {
     return {{1, 1, weights.dims()[0], layer.channels}, true};
   }
-  const int64_t groups = node.int_attribute("group", 1), inputs = weights.dims()[1];
+  const int64_t groups = op::Conv(node).group(), inputs = weights.dims()[1];
   return {{groups, layer.channels / groups, inputs, weights.size() / layer.channels / inputs}, false};
 }
 
@@ -98,7 +98,7 @@ WeightView view_by_input(const Layer& layer) {
 PerChannel response_to(const Layer& layer, const WeightView& view, const PerChannel& shift) {
   const std::vector<double> weights = layer.node->input(1)->constant().to_doubles();
   const int64_t outputs = view.dims[1], inputs = view.dims[2], inner = view.dims[3];
-  const double alpha = layer.node->float_attribute("alpha", 1);
+  const double alpha = op::Gemm(*layer.node).alpha();
   PerChannel response(layer.channels);
   for (int64_t row = 0; row < std::ssize(weights) / inner; ++row) {
     const int64_t output = row / inputs;
@@ -112,8 +112,7 @@ std::string_view obstacle_to_early_shift(const Rewriter& rw, const Layer& layer,
   constexpr int64_t kMaxWeightsRead = 1 << 20;
   const Node& node = *layer.node;
   const Ints pads = node.ints_attribute("pads");
-  if (pads != Ints(pads.size()) || node.string_attribute("auto_pad", "NOTSET").starts_with("SAME"))
-    return "padding would be shifted too";
+  if (pads != Ints(pads.size()) || op::Conv(node).pads_to_same_size()) return "padding would be shifted too";
   if (layer.bias_input == 0) return "the operator takes no bias";
   if (node.input(1)->constant().size() > kMaxWeightsRead) return "the weights are too large to read";
   // Subtracting a large mean first is what keeps the small differences.
@@ -128,8 +127,8 @@ bool fold_affine_inputs(Rewriter& rw, Node& node) {
   const Node* source = rw.sole_producer(node.input(0));
   const std::optional<Layer> layer = source && affine_operand(*source) ? as_layer(rw, node) : std::nullopt;
   const std::optional<Affine> affine = layer ? as_affine(rw, *source, layer->axis) : std::nullopt;
-  const int64_t groups = node.int_attribute("group", 1);
-  if (!affine || node.int_attribute("transA", 0) != 0 || groups < 1 || layer->channels % groups != 0) return false;
+  const int64_t groups = op::Conv(node).group();
+  if (!affine || op::Gemm(node).trans_a() || groups < 1 || layer->channels % groups != 0) return false;
   if (node.is(Op::MatMul) && !affine->shift.empty()) return false;
   if (!rw.same_shape(affine->data, source->output())) return false;
   if (awaits_fused_scale(rw, affine->data)) return rw.decline("ONNX Runtime fuses this scale with what precedes it");

@@ -101,7 +101,7 @@ Value* runnable_mask(Rewriter& rw, const AttentionParts& parts, Value* key) {
 // Sound: the operator's definition, for operands that agree on batch and heads. It shares key heads by itself.
 bool fuse_attention(Rewriter& rw, Node& root) {
   const Node* softmax = rw.sole_producer(root.input(0), Op::Softmax);
-  if (!softmax || rw.rank(softmax->input(0)) != 4 || axis_of(rw, *softmax, rw.opset() < 13 ? 1 : -1) != 3) return false;
+  if (!softmax || rw.rank(softmax->input(0)) != 4 || axis_of(rw, *softmax) != 3) return false;
   AttentionParts parts{nullptr, nullptr, root.input(1)};
   if (!read_scores(rw, softmax->input(0), parts) || rw.type(root.output()) != ElemType::float32) return false;
   if (!rw.can_use(Op::Attention)) return rw.decline("Attention needs opset 23");
@@ -195,7 +195,7 @@ bool split_packed_heads(Rewriter& rw, Node& transpose) {
   const std::vector<Node*> readers = readers_of(transpose.output(), Op::Gather, transpose.graph());
   const auto picks_part = [&](const Node* gather) {
     const double index = constant_scalar(gather->input(1)).value_or(-1);
-    return gather->int_attribute("axis", 0) == 0 && index >= 0 && index < static_cast<double>(parts) &&
+    return int_attribute(*gather, "axis") == 0 && index >= 0 && index < static_cast<double>(parts) &&
            rw.rank(gather->input(1)) == 0;
   };
   if (heads < 1 || parts < 2 || parts > std::ssize(readers) || std::ssize(readers) != transpose.output()->use_count())

@@ -44,7 +44,7 @@ class Rebatching {
   }
 
   bool keeps_matrices_apart(const Node& node) const {
-    if (node.is(Op::Softmax)) return axis_of(rw_, node, rw_.opset() < 13 ? 1 : -1) == std::ssize(from_) + 1;
+    if (node.is(Op::Softmax)) return axis_of(rw_, node) == std::ssize(from_) + 1;
     if (!node.is(Op::Mul) && !node.is(Op::Div)) return is_unary_elementwise(node.op());
     return rw_.rank(node.input(1)) == 0;
   }

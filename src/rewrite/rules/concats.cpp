@@ -11,7 +11,7 @@ namespace onnxc::core {
 namespace {
 
 bool same_axis(const Rewriter& rw, const Node& a, const Node& b) {
-  if (a.int_attribute("axis", 0) == b.int_attribute("axis", 0)) return true;
+  if (int_attribute(a, "axis") == int_attribute(b, "axis")) return true;
   const std::optional<int> axis = axis_of(rw, a);
   return axis && axis == axis_of(rw, b);
 }
@@ -37,7 +37,7 @@ bool flatten_concats(Rewriter& rw, Node& concat) {
     } else if (rejoins_split(rw, concat, i)) {
       parts.push_back(part->producer()->input(0));
       i += part->producer()->output_count() - 1;
-    } else if (constant_dim(rw, part, concat.int_attribute("axis", 0)) != 0) {
+    } else if (constant_dim(rw, part, int_attribute(concat, "axis")) != 0) {
       parts.push_back(part);
     }
   }

@@ -50,7 +50,7 @@ bool gather_squeezed_splits(Rewriter& rw, Node& split) {
   const auto squeezes_axis = [&](const Value* part) {
     const Node* reader = part->only_user();
     if (!reader || !reader->is(Op::Squeeze) || !Rewriter::is_well_formed(*reader)) return part->is_unused();
-    const std::optional<Ints> axes = axes_of(*reader);
+    const std::optional<Ints> axes = op::Squeeze(*reader).axes();
     return axes && normalize_axes(*axes, *rw.rank(split.input(0))) == Ints{*axis};
   };
   if (!std::all_of(split.outputs().begin(), split.outputs().end(), squeezes_axis)) return false;
@@ -111,7 +111,7 @@ bool reshape_unit_gathers(Rewriter& rw, Node& gather) {
   const std::optional<double> index = constant_scalar(gather.input(1));
   const auto& to = rw.shape(gather.output());
   if (!index || (*index != 0 && *index != -1) || !to ||
-      constant_dim(rw, gather.input(0), gather.int_attribute("axis", 0)) != 1)
+      constant_dim(rw, gather.input(0), int_attribute(gather, "axis")) != 1)
     return false;
   const auto plan = plan_reshaping(rw, rw.shape(gather.input(0)), *to);
   return plan && rw.replace(gather, emit_reshaping(rw, gather.input(0), *plan));
@@ -142,7 +142,7 @@ bool remove_total_scatters(Rewriter& rw, Node& scatter) {
   const Tensor indices = scatter.input(1)->constant();
   const std::optional<int64_t> rows = constant_dim(rw, scatter.input(0), 0);
   if (!indices || !rows || indices.dims() != Ints{*rows, 1} || indices.to_ints() != iota(*rows)) return false;
-  if (scatter.string_attribute("reduction", "none") != "none") return rw.decline("it accumulates");
+  if (string_attribute(scatter, "reduction") != "none") return rw.decline("it accumulates");
   return rw.replace(scatter, scatter.input(2));
 }
 

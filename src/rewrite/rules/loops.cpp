@@ -157,9 +157,9 @@ bool cannot_fail(const Rewriter& rw, const Node& node) {
   if (node.is(Op::Shape) || node.is(Op::Size)) return true;
   const std::optional<int> rank = first ? rw.rank(first) : std::nullopt;
   if (!rank) return false;
-  if (node.is(Op::Transpose)) return permutation_of(node, rank).has_value();
+  if (node.is(Op::Transpose)) return op::Transpose(node).permutation(rank).has_value();
   if (node.is(Op::Unsqueeze)) {
-    const std::optional<Ints> axes = axes_of(node);
+    const std::optional<Ints> axes = op::Squeeze(node).axes();
     return axes && normalize_axes(*axes, *rank + static_cast<int>(axes->size()));
   }
   const auto& other = node.input_count() == 2 && node.input(1) ? rw.shape(node.input(1)) : std::nullopt;
@@ -200,7 +200,7 @@ bool hoist_invariants(Rewriter& rw, Node& loop) {
 // Sound: nothing else depends on it.
 bool prune_scan_outputs(Rewriter& rw, Node& scan) {
   Graph* body = scan.graph_attribute("body");
-  const int64_t states = scan.input_count() - scan.int_attribute("num_scan_inputs", 0);
+  const int64_t states = scan.input_count() - int_attribute(scan, "num_scan_inputs");
   if (scan.opset() < 9 || !body || body->output_count() != scan.output_count() || states < 0) return false;
   Values released;
   for (int i = scan.output_count() - 1; i >= states && scan.output_count() > 1; --i) {

@@ -59,16 +59,16 @@ bool unflatten_products(Rewriter& rw, Node& outer) {
   const Node* product = rw.sole_producer(outer.input(0));
   if (!product || !(product->is(Op::Gemm) || product->is(Op::MatMul)) || rw.rank(product->input(1)) != 2) return false;
   Value* x = under_batch_reshape(rw, product->input(0), 1);
-  if (!x || !under_batch_reshape(rw, outer.output(), 1) || product->int_attribute("transA", 0) != 0) return false;
-  if (product->float_attribute("alpha", 1) != 1 || product->float_attribute("beta", 1) != 1) return false;
+  if (!x || !under_batch_reshape(rw, outer.output(), 1) || op::Gemm(*product).trans_a()) return false;
+  if (op::Gemm(*product).alpha() != 1 || op::Gemm(*product).beta() != 1) return false;
   Value *weights = product->input(1), *bias = product->input(2);
   const Shape &from = *rw.shape(x), &to = *rw.shape(outer.output());
   const bool same_rows = from.size() == to.size() && std::equal(from.begin(), from.end() - 1, to.begin());
   // A target with a 0 could copy another dimension from the new result.
-  const bool target_stands = outer.is(Op::Reshape) && outer.int_attribute("allowzero", 0) != 0;
+  const bool target_stands = outer.is(Op::Reshape) && op::Reshape(outer).allow_zero();
   if ((bias && rw.rank(bias).value_or(2) > 1) || (!same_rows && (bias || !target_stands))) return false;
   if (rw.producer(weights, Op::DequantizeLinear)) return false;
-  if (product->int_attribute("transB", 0) != 0) {
+  if (op::Gemm(*product).trans_b()) {
     if (!weights->constant() || weights->use_count() > 1) return false;
     weights = rw.constant(transposed(weights->constant(), {1, 0}));
   }
@@ -110,14 +110,12 @@ bool merge_operand_scales(Rewriter& rw, Node& matmul) {
 // Einsum("bij,jk->bik"), or with the same batch axes on both operands -> MatMul, which other rules know
 // Sound: that is MatMul's definition.
 bool multiply_einsums(Rewriter& rw, Node& einsum) {
-  std::string equation(einsum.string_attribute("equation", ""));
-  std::erase(equation, ' ');
-  const size_t comma = equation.find(','), arrow = equation.find("->");
-  if (einsum.input_count() != 2 || comma > arrow || arrow == std::string::npos ||
+  const std::optional<EinsumEquation> equation = op::Einsum(einsum).equation();
+  if (!equation || equation->operands.size() != 2 || equation->is_implicit || equation->has_ellipsis() ||
       !is_computable_float(rw.type(einsum.output())))
     return false;
-  const std::string left = equation.substr(0, comma), right = equation.substr(comma + 1, arrow - comma - 1);
-  if (left.size() < 2 || right.size() < 2 || equation.find('.') != std::string::npos) return false;
+  const std::string &left = equation->operands[0], &right = equation->operands[1];
+  if (left.size() < 2 || right.size() < 2) return false;
   const std::string batch = left.substr(0, left.size() - 2), summed_and_new{left.back(), right.back()};
   std::string letters = left + right.back();
   std::sort(letters.begin(), letters.end());
@@ -127,7 +125,7 @@ bool multiply_einsums(Rewriter& rw, Node& einsum) {
   // Einsum stretches a summed axis of size 1; MatMul does not.
   const auto &a = rw.shape(einsum.input(0)), &b = rw.shape(einsum.input(1));
   if (!a || !b || a->size() != left.size() || b->size() != right.size() || a->back() != b->end()[-2]) return false;
-  return equation.substr(arrow + 2) == left.substr(0, left.size() - 1) + right.back() &&
+  return equation->result == left.substr(0, left.size() - 1) + right.back() &&
          rw.replace(einsum, rw.emit(Op::MatMul, einsum.inputs()));
 }
 

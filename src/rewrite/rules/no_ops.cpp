@@ -15,7 +15,7 @@ bool all_equal_to(const std::optional<Ints>& numbers, int64_t wanted) {
 bool slices_nothing_off(const Rewriter& rw, const Node& slice) {
   if (slice.input(4) && !all_equal_to(constant_ints(slice.input(4)), 1)) return false;
   if (rw.same_shape(slice.input(0), slice.output())) return true;
-  const auto parameters = slice_of(slice);
+  const auto parameters = op::Slice(slice).parameters();
   return parameters && all_equal_to(parameters->starts, 0) && all_equal_to(parameters->ends, INT64_MAX);
 }
 
@@ -25,17 +25,17 @@ bool gathers_in_order(const Rewriter& rw, const Node& gather) {
            rw.same_shape(gather.input(0), gather.output());
   }
   const Tensor indices = gather.input(1)->constant();
-  const auto length = constant_dim(rw, gather.input(0), gather.int_attribute("axis", 0));
+  const auto length = constant_dim(rw, gather.input(0), int_attribute(gather, "axis"));
   return indices && indices.rank() == 1 && length == indices.size() && indices.to_ints() == iota(*length);
 }
 
 // Scales that differ from 1 resample even where the size stays, and a crop may shift.
 bool resizes_by_one(const Rewriter& rw, const Node& resize) {
-  const std::string_view mapping = resize.string_attribute("coordinate_transformation_mode", "half_pixel");
+  const std::string_view mapping = op::Resize(resize).coordinate_mode();
   if (mapping == "tf_crop_and_resize" || mapping == "tf_half_pixel_for_nn") return false;
   if (resize.input(3))
     return !resize.attribute("keep_aspect_ratio_policy") && rw.same_shape(resize.input(0), resize.output());
-  const Value* scales = resize.input(resize.opset() < 11 ? 1 : 2);
+  const Value* scales = resize.input(op::Resize(resize).scales_index());
   return scales && uniform_value(rw, scales) == 1.0;
 }
 

@@ -20,7 +20,7 @@ struct Reduced {
 std::optional<Reduced> reduced_by(const Rewriter& rw, const Value* value, Op op) {
   const Node* node = rw.producer(value);
   const bool fits = node && (node->is(op) || (op == Op::ReduceMean && node->is(Op::GlobalAveragePool)));
-  const auto axes = fits && node->int_attribute("keepdims", 1) != 0 ? axes_reduced_by(rw, *node) : std::nullopt;
+  const auto axes = fits && op::Reduce(*node).keep_dims() ? axes_reduced_by(rw, *node) : std::nullopt;
   return axes && !axes->empty() ? std::optional(Reduced{node->input(0), *axes}) : std::nullopt;
 }
 
@@ -139,7 +139,7 @@ bool fuse_group_norm(Rewriter& rw, Node& outer) {
     return rw.constant(Tensor::from_doubles(per_group.type(), {channels}, numbers));
   };
   return rw.replace(outer, rw.emit(Op::GroupNormalization, {x, per_channel(scale), per_channel(shift)},
-                                   {{"epsilon", norm->float_attribute("epsilon", 1e-5F)}, {"num_groups", groups}}));
+                                   {{"epsilon", float_attribute(*norm, "epsilon")}, {"num_groups", groups}}));
 }
 
 // Exp(d) / ReduceSum(Exp(d)) -> Softmax(x), and d - Log(ReduceSum(Exp(d))) -> LogSoftmax(x), with d = x - ReduceMax(x)
@@ -164,7 +164,7 @@ bool absorb_normalization_operands(Rewriter& rw, Node& root) {
   for (const auto& [normalized, operand] : both_orders(root)) {
     const Node* norm = rw.sole_producer(normalized);
     if (!norm || !(norm->is(Op::LayerNormalization) || (norm->is(Op::RMSNormalization) && root.is(Op::Mul)))) continue;
-    const std::optional<int> axis = axis_of(rw, *norm, -1);
+    const std::optional<int> axis = axis_of(rw, *norm);
     if (!axis || norm->input(2) || has_further_results(*norm) ||
         (root.is(Op::Mul) && uniform_value(rw, norm->input(1)) != 1.0))
       continue;

@@ -18,8 +18,8 @@ struct ConstantPad {
 std::optional<ConstantPad> pad_behind(const Rewriter& rw, const Value* value) {
   const Node* pad = rw.producer(value, Op::Pad);
   const std::optional<int> rank = pad ? rw.rank(pad->input(0)) : std::nullopt;
-  const std::optional<Ints> amounts = rank ? pads_of(*pad, *rank) : std::nullopt;
-  const std::optional<double> fill = amounts ? pad_value_of(*pad) : std::nullopt;
+  const std::optional<Ints> amounts = rank ? op::Pad(*pad).amounts(*rank) : std::nullopt;
+  const std::optional<double> fill = amounts ? op::Pad(*pad).fill() : std::nullopt;
   const auto is_unusual = [](int64_t amount) { return amount < 0 || amount > INT32_MAX; };
   if (!fill || std::any_of(amounts->begin(), amounts->end(), is_unusual)) return std::nullopt;
   return ConstantPad{pad->input(0), *amounts, *fill};
@@ -43,12 +43,12 @@ bool collapse_pads(Rewriter& rw, Node& outer) {
 bool pads_alike(const Rewriter& rw, const Node& window, const ConstantPad& pad, bool pads_already) {
   if (window.is(Op::Conv)) return pad.fill == 0;
   const Ints dilations = window.ints_attribute("dilations");
-  if (window.int_attribute("ceil_mode", 0) != 0 ||
+  if (flag_attribute(window, "ceil_mode") ||
       std::any_of(dilations.begin(), dilations.end(), [](int64_t d) { return d != 1; })) {
     return false;
   }
   if (window.is(Op::AveragePool))
-    return pad.fill == 0 && (!pads_already || window.int_attribute("count_include_pad", 0) != 0);
+    return pad.fill == 0 && (!pads_already || flag_attribute(window, "count_include_pad"));
   // Every window holds a real element, which wins against a fill that is no larger.
   return !has_further_results(window) && (pad.fill == -INFINITY || (pad.fill == 0 && rw.producer(pad.data, Op::Relu)));
 }
@@ -58,11 +58,11 @@ bool pads_alike(const Rewriter& rw, const Node& window, const ConstantPad& pad, 
 bool fold_pads_into_windows(Rewriter& rw, Node& window) {
   const std::optional<ConstantPad> pad = pad_behind(rw, window.input(0));
   if (!pad || pad->amounts.size() < 6) return false;
-  const std::string_view auto_pad = window.string_attribute("auto_pad", "NOTSET");
+  const std::string_view auto_pad = op::Conv(window).auto_pad();
   if (auto_pad != "NOTSET" && auto_pad != "VALID") return rw.decline("auto_pad depends on the padded size");
   const size_t rank = pad->amounts.size() / 2, spatial = rank - 2;
-  Ints pads = auto_pad == "VALID" ? Ints(2 * spatial) : window.ints_attribute("pads", Ints(2 * spatial));
-  const Ints kernel = window.ints_attribute("kernel_shape");
+  Ints pads = op::Conv(window).pads(spatial);
+  const Ints kernel = op::Conv(window).kernel_shape();
   if (pads.size() != 2 * spatial || (!window.is(Op::Conv) && kernel.size() != spatial)) return false;
   if (!pads_alike(rw, window, *pad, pads != Ints(2 * spatial))) return rw.decline("the operator would pad differently");
   for (size_t side = 0; side < 2; ++side) {

@@ -20,7 +20,7 @@ std::optional<Grid> grid_of(const Rewriter& rw, const Node& node) {
   const ElemType type = rw.type(node.is(Op::QuantizeLinear) ? node.output() : node.input(0));
   const std::optional<double> scale = constant_scalar(node.input(1));
   const std::optional<double> zero_point = node.input(2) ? constant_scalar(node.input(2)) : 0.0;
-  const bool in_float = rw.type(node.input(1)) == ElemType::float32 && node.int_attribute("precision", 0) == 0 &&
+  const bool in_float = rw.type(node.input(1)) == ElemType::float32 && int_attribute(node, "precision") == 0 &&
                         rw.type(node.is(Op::QuantizeLinear) ? node.input(0) : node.output()) == ElemType::float32;
   if ((type != ElemType::int8 && type != ElemType::uint8) || !scale || !zero_point || !in_float) return std::nullopt;
   return *scale > 1e-30 && *scale < 1e30 ? std::optional(Grid{type, *scale, *zero_point}) : std::nullopt;
@@ -47,7 +47,7 @@ bool remove_requantization(Rewriter& rw, Node& quantize) {
 bool drop_clips_before_quantize(Rewriter& rw, Node& quantize) {
   const Node* clip = rw.producer(quantize.input(0));
   if (!clip || !(clip->is(Op::Relu) || clip->is(Op::Clip))) return false;
-  const std::optional<ClipBounds> bounds = clip->is(Op::Relu) ? ClipBounds{0, INFINITY} : clip_bounds_of(*clip);
+  const std::optional<ClipBounds> bounds = clip->is(Op::Relu) ? ClipBounds{0, INFINITY} : op::Clip(*clip).bounds();
   const std::optional<Grid> grid = grid_of(rw, quantize);
   if (!bounds || !grid) return false;
   constexpr double kWithinRounding = 0.25;

@@ -29,7 +29,7 @@ bool fold_reshapes_into_reductions(Rewriter& rw, Node& reshape) {
   const std::optional<Ints> axes = reduce ? axes_reduced_by(rw, *reduce) : std::nullopt;
   if (!axes || axes->empty()) return false;
   const bool pools = reduce->is(Op::GlobalAveragePool);
-  const bool keep_dims = !pools && reduce->int_attribute("keepdims", 1) == 0;
+  const bool keep_dims = !pools && !op::Reduce(*reduce).keep_dims();
   Value* data = reduce->input(0);
   const Shape& shape = *rw.shape(data);
   if (rw.shape(reshape.output()) != reduced_shape(shape, *axes, keep_dims) || (pools && !rw.may_round())) return false;
@@ -47,7 +47,7 @@ bool remove_unit_reductions(Rewriter& rw, Node& node) {
   const std::optional<Ints> axes = axes_reduced_by(rw, node);
   const auto is_unit = [&](int64_t axis) { return constant_dim(rw, node.input(0), axis) == 1; };
   if (!axes || !std::all_of(axes->begin(), axes->end(), is_unit)) return false;
-  const bool keeps_rank = axes->empty() || node.int_attribute("keepdims", 1) != 0;
+  const bool keeps_rank = axes->empty() || op::Reduce(node).keep_dims();
   return rw.replace(node, keeps_rank ? node.input(0) : rw.squeeze(node.input(0), *axes));
 }
 
@@ -55,9 +55,8 @@ bool remove_unit_reductions(Rewriter& rw, Node& node) {
 // Sound: sums, products and means of equal-sized groups regroup, up to rounding; integer means truncate, and do not.
 bool merge_reductions(Rewriter& rw, Node& outer) {
   const Node* inner = rw.sole_producer(outer.input(0), outer.op());
-  const bool keep_dims = outer.int_attribute("keepdims", 1) != 0;
-  if (!inner || (inner->int_attribute("keepdims", 1) != 0) != keep_dims ||
-      !is_computable_float(rw.type(outer.output())))
+  const bool keep_dims = op::Reduce(outer).keep_dims();
+  if (!inner || op::Reduce(*inner).keep_dims() != keep_dims || !is_computable_float(rw.type(outer.output())))
     return false;
   const std::optional<Ints> first = axes_reduced_by(rw, *inner), second = axes_reduced_by(rw, outer);
   if (!first || !second || first->empty() || second->empty()) return false;
@@ -84,7 +83,7 @@ bool fuse_mean(Rewriter& rw, Node& root) {
   double count = 1;
   for (const int64_t axis : *axes) count *= static_cast<double>(constant_dim(rw, sum->input(0), axis).value_or(0));
   if (count == 0 || !is_near(root.is(Op::Div) ? *scalar / count : *scalar * count, 1, type)) return false;
-  return rw.replace(root, rw.reduce(Op::ReduceMean, sum->input(0), *axes, sum->int_attribute("keepdims", 1) != 0));
+  return rw.replace(root, rw.reduce(Op::ReduceMean, sum->input(0), *axes, op::Reduce(*sum).keep_dims()));
 }
 
 // Sqrt(ReduceSum(x * x)) -> ReduceL2(x)
@@ -94,7 +93,7 @@ bool fuse_square_reductions(Rewriter& rw, Node& sqrt) {
   Value* x = sum && rw.sole_producer(sum->input(0)) ? squared_operand(rw, sum->input(0)) : nullptr;
   const std::optional<Ints> axes = x ? axes_reduced_by(rw, *sum) : std::nullopt;
   if (!axes || axes->empty() || rw.type(x) != ElemType::float32) return false;
-  return rw.replace(sqrt, rw.reduce(Op::ReduceL2, x, *axes, sum->int_attribute("keepdims", 1) != 0));
+  return rw.replace(sqrt, rw.reduce(Op::ReduceL2, x, *axes, op::Reduce(*sum).keep_dims()));
 }
 
 }  // namespace

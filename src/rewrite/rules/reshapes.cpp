@@ -19,7 +19,7 @@ Node* reshape_behind(const Rewriter& rw, const Value* value) {
 // Whether the result's shape is independent of how the input's elements are arranged.
 bool ignores_input_shape(const Rewriter& rw, const Node& node) {
   if (!node.is(Op::Reshape)) return false;
-  if (node.int_attribute("allowzero", 0) != 0) return true;
+  if (op::Reshape(node).allow_zero()) return true;
   const auto& target = rw.fact(node.input(1)).elements;
   return target && std::all_of(target->begin(), target->end(), [](Expr entry) { return proved_different(entry, 0); });
 }
@@ -27,8 +27,8 @@ bool ignores_input_shape(const Rewriter& rw, const Node& node) {
 bool undoes(const Node& outer, const Node& inner) {
   const bool opposite =
       (outer.is(Op::Squeeze) && inner.is(Op::Unsqueeze)) || (outer.is(Op::Unsqueeze) && inner.is(Op::Squeeze));
-  const std::optional<Ints> axes = opposite ? axes_of(outer) : std::nullopt;
-  return axes && !axes->empty() && axes == axes_of(inner);
+  const std::optional<Ints> axes = opposite ? op::Squeeze(outer).axes() : std::nullopt;
+  return axes && !axes->empty() && axes == op::Squeeze(inner).axes();
 }
 
 // reshape(reshape(x)) -> one reshape of x, or x

@@ -45,8 +45,8 @@ bool resolve_sequences(Rewriter& rw, Node& node) {
 bool concat_known_sequences(Rewriter& rw, Node& node) {
   const std::optional<Values> items = items_of(rw, node.input(0));
   if (!items || items->empty()) return false;
-  const int64_t axis = node.int_attribute("axis", 0);
-  if (node.int_attribute("new_axis", 0) == 0) return rw.replace(node, rw.concat(*items, axis));
+  const int64_t axis = int_attribute(node, "axis");
+  if (!flag_attribute(node, "new_axis")) return rw.replace(node, rw.concat(*items, axis));
   std::optional<Shape> joined = rw.shape(items->front());
   const std::optional<int> position =
       joined ? normalize_axis(axis, static_cast<int>(joined->size()) + 1) : std::nullopt;
@@ -68,7 +68,7 @@ bool concat_known_sequences(Rewriter& rw, Node& node) {
 std::optional<Ints> chunk_sizes(const Rewriter& rw, const Node& split) {
   std::optional<Ints> given = split.input(1) ? constant_ints(split.input(1)) : Ints{1};
   if (!given || (split.input(1) && rw.rank(split.input(1)) != 0)) return given;
-  const int64_t size = constant_dim(rw, split.input(0), split.int_attribute("axis", 0)).value_or(0),
+  const int64_t size = constant_dim(rw, split.input(0), int_attribute(split, "axis")).value_or(0),
                 chunk = given->front();
   if (chunk < 1 || size / chunk > kMaxSequenceItems) return std::nullopt;
   Ints sizes(size / chunk, chunk);
@@ -88,8 +88,8 @@ bool may_gather_early(const Rewriter& rw, const Node& split, const Node& reader)
 // SplitToSequence, read only at constant positions -> Split; without keepdims, SequenceAt of it -> Gather
 // Sound: the same runs of positions.
 bool split_known_sequences(Rewriter& rw, Node& split) {
-  const int64_t axis = split.int_attribute("axis", 0);
-  const bool keep_dims = split.int_attribute("keepdims", 1) != 0;
+  const int64_t axis = int_attribute(split, "axis");
+  const bool keep_dims = flag_attribute(split, "keepdims");
   std::vector<Node*> readers;
   for (const Use& use : split.output()->uses()) {
     Node& reader = use.user();

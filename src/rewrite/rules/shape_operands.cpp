@@ -16,7 +16,7 @@ std::optional<Entries> least_dynamic_target(const Rewriter& rw, const Node& resh
   const auto& from = rw.shape(reshape.input(0));
   std::optional<Entries> target = rw.fact(reshape.input(1)).elements;
   if (!target || target->size() != to.size()) return std::nullopt;
-  const bool zero_is_literal = reshape.int_attribute("allowzero", 0) != 0;
+  const bool zero_is_literal = op::Reshape(reshape).allow_zero();
   for (size_t i = 0; i < to.size(); ++i) {
     Expr& entry = (*target)[i];
     if (to[i].constant().value_or(0) > 0) {

@@ -61,7 +61,7 @@ bool read_shapes_earlier(Rewriter& rw, Node& shape) {
 // Sound: the operator's definition.
 bool fuse_size(Rewriter& rw, Node& reduce) {
   const Node* shape = rw.sole_producer(reduce.input(0), Op::Shape);
-  const bool is_whole = shape && shape->int_attribute("start", 0) == 0 && !shape->attribute("end");
+  const bool is_whole = shape && int_attribute(*shape, "start") == 0 && !shape->attribute("end");
   return is_whole && rw.rank(reduce.output()) == 0 && rw.replace(reduce, rw.emit(Op::Size, {shape->input(0)}));
 }
 

@@ -16,13 +16,11 @@ struct Projection {
   Tensor weights, bias;
 };
 
-int output_axis_of(const Node& product) { return product.int_attribute("transB", 0) != 0 ? 0 : 1; }
+int output_axis_of(const Node& product) { return op::Gemm(product).trans_b() ? 0 : 1; }
 
 // Its weights stay as they are stored, transposed or not.
 std::optional<Projection> gemm_as_projection(Node& gemm, const Tensor& weights) {
-  if (gemm.int_attribute("transA", 0) != 0 || gemm.float_attribute("alpha", 1) != 1 ||
-      gemm.float_attribute("beta", 1) != 1)
-    return std::nullopt;
+  if (op::Gemm(gemm).trans_a() || op::Gemm(gemm).alpha() != 1 || op::Gemm(gemm).beta() != 1) return std::nullopt;
   const Tensor bias = gemm.input(2) ? gemm.input(2)->constant() : Tensor();
   const bool fits = bias && bias.dims() == Ints{weights.dims()[output_axis_of(gemm)]} && bias.type() == weights.type();
   return fits || !gemm.input(2) ? std::optional(Projection{&gemm, weights, bias}) : std::nullopt;
@@ -136,7 +134,7 @@ bool hoist_transposes_over_split(Rewriter& rw, Node& split) {
   const int rank = rw.rank(split.input(0)).value_or(0);
   std::vector<Ints> orders;
   orders.reserve(readers.size());
-  for (const Node* reader : readers) orders.push_back(permutation_of(*reader, rank).value_or(Ints()));
+  for (const Node* reader : readers) orders.push_back(op::Transpose(*reader).permutation(rank).value_or(Ints()));
   if (orders.size() < 3 || orders.size() > kMaxReadersScanned || rank < 2) return false;
   const auto count = [&](const Ints& order) { return std::count(orders.begin(), orders.end(), order); };
   // Of two orders that are equally frequent, the one that leaves the last axis in place moves whole rows.

@@ -115,7 +115,7 @@ bool concat_slice_assignments(Rewriter& rw, Node& scatter) {
   Shape shape = *rw.shape(data);
   const std::optional<AssignedBlock> block = assigned_block(rw, concat->inputs(), grid, shape);
   if (!block) return false;
-  if (scatter.string_attribute("reduction", "none") != "none") return rw.decline("it accumulates");
+  if (string_attribute(scatter, "reduction") != "none") return rw.decline("it accumulates");
   const int64_t size = block->axis ? *shape[*block->axis].constant() : 0;
   if (block->axis) shape[*block->axis] = block->count;
   const std::optional<Reshaping> plan = plan_reshaping(rw, rw.shape(updates), shape);

@@ -40,7 +40,7 @@ std::optional<AxisSlice> compose_on_any_axis(AxisSlice inner, AxisSlice outer) {
 
 // With the axes counted from the front, so that two spellings of one axis are seen to be one.
 std::optional<SliceParameters> normal_slice_of(const Rewriter& rw, const Node& slice) {
-  std::optional<SliceParameters> parameters = slice_of(slice);
+  std::optional<SliceParameters> parameters = op::Slice(slice).parameters();
   if (!parameters) return std::nullopt;
   if (std::all_of(parameters->axes.begin(), parameters->axes.end(), [](int64_t axis) { return axis >= 0; }))
     return parameters;

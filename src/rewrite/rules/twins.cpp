@@ -63,7 +63,7 @@ class Twins {
     const bool cuts = left.is(Op::Split) || left.is(Op::Concat);
     if (!cuts && !is_unary_elementwise(left.op()) && !is_broadcasting(left.op())) return false;
     if (!Rewriter::is_well_formed(left) || !Rewriter::is_well_formed(right)) return false;
-    if (cuts && normalize_axis(left.int_attribute("axis", 0), rank_).value_or(axis_) == axis_) return false;
+    if (cuts && normalize_axis(int_attribute(left, "axis"), rank_).value_or(axis_) == axis_) return false;
     if (left.input_count() != right.input_count() || left.output_count() != right.output_count()) return false;
     for (int i = 0; i < left.input_count(); ++i) {
       const Value* twin = twin_of(left.input(i));
