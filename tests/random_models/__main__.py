@@ -10,6 +10,7 @@ import onnxc
 
 from .campaign import run_campaign
 from .check import DROPPED, Verdict
+from .commands import NAMES
 from .generate import Recipe, golden_folders, usable_goldens
 
 
@@ -22,6 +23,7 @@ def _read_options():
         default=2000,
         help="how many valid models to check (default 2000)",
     )
+    add("--command", choices=NAMES, default="opt", help="what to test (default opt)")
     add("--seed", type=int, default=0)
     add(
         "--first",
@@ -80,7 +82,7 @@ def _write_findings(tally, folder):
 def main():
     options, start = _read_options(), time.monotonic()
     goldens = usable_goldens(golden_folders(options.transposes) if options.goldens is None else options.goldens)
-    recipe = Recipe(options.seed, options.transposes, goldens)
+    recipe = Recipe(options.seed, options.transposes, goldens, command=options.command)
     tally = run_campaign(
         recipe,
         options.count,
@@ -97,7 +99,8 @@ def main():
             print(f"{count:8} {kind}")
     names = [rule.name for rule in onnxc.rules()]
     idle = [name for name in names if not tally.fired[name]]
-    print(f"{len(names) - len(idle)} of {len(names)} rules fired" + (f"; not {', '.join(idle)}" if idle else ""))
+    if tally.fired:
+        print(f"{len(names) - len(idle)} of {len(names)} rules fired" + (f"; not {', '.join(idle)}" if idle else ""))
     return int(any(Verdict(kind).failed for kind in tally.kinds))
 
 

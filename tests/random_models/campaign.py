@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from . import oracle
-from .check import DROPPED, Verdict, check, complete, run_onnxc
+from .check import DROPPED, Verdict, check, complete
+from .commands import command
 from .generate import generate
 from .graphs import graphs
 from .shrink import shrink
@@ -32,9 +33,13 @@ class Tally:
         return self.kinds.total() - self.kinds[DROPPED]
 
 
+def _check_case(recipe, case, optimizer):
+    return check(case, optimizer) if optimizer else command(recipe.command).check(case)
+
+
 def _check_number(recipe, number, optimizer):
     case = generate(recipe, number)
-    return check(case, optimizer) if case else Verdict(DROPPED, "no inputs can be made")
+    return _check_case(recipe, case, optimizer) if case else Verdict(DROPPED, "no inputs can be made")
 
 
 def _run_original(encoded, feeds):
@@ -52,21 +57,21 @@ def _verdict_on_death(death):
 
 
 class Campaign:
-    def __init__(self, recipe, worker, optimizer=run_onnxc):
+    def __init__(self, recipe, worker, optimizer=None):
         self.recipe, self.worker, self.optimizer = recipe, worker, optimizer
         self.tally = Tally()
 
     def test(self, number, *, shrinking=True):
-        verdict = self._ask(_check_number, self.recipe, number)
+        verdict = self._ask(_check_number, number)
         self.tally.kinds[verdict.kind] += 1
         self.tally.fired.update(verdict.fired)
         if verdict.failed and shrinking:
             self._record(number, verdict)
         return verdict
 
-    def _ask(self, function, *arguments):
+    def _ask(self, function, subject):
         try:
-            return self.worker.call(function, *arguments, self.optimizer)
+            return self.worker.call(function, self.recipe, subject, self.optimizer)
         except WorkerDiedError as death:
             return _verdict_on_death(death)
 
@@ -81,10 +86,10 @@ class Campaign:
         if verdict.kind != "hang":
             case = shrink(
                 case,
-                lambda candidate: self._ask(check, candidate).kind == verdict.kind,
+                lambda candidate: self._ask(_check_case, candidate).kind == verdict.kind,
                 self._run,
             )
-            again = self._ask(check, case)
+            again = self._ask(_check_case, case)
             verdict = again if again.failed else verdict
         operators = sorted({node.op_type for graph in graphs(case.model.graph) for node in graph.node} - {"Constant"})
         rules = [rule for rule in verdict.fired if not any(word in rule for word in _HOUSEKEEPING)]
@@ -93,7 +98,7 @@ class Campaign:
             completed = self.worker.call(complete, case)
             case = case if isinstance(completed, str) else completed[0]
             what = f"{verdict.kind}: {verdict.detail} (rules: {', '.join(verdict.fired) or 'none'})"
-            self.tally.findings[key] = Finding(verdict, case.to_text(what), [])
+            self.tally.findings[key] = Finding(verdict, case.to_text(what, self.recipe.command), [])
         self.tally.findings[key].numbers.append(number)
 
 
@@ -102,16 +107,19 @@ def run_campaign(
     count,
     *,
     first=0,
-    optimizer=run_onnxc,
+    optimizer=None,
     timeout=30,
     most_shrunk=50,
     progress=None,
 ):
-    """Test cases from number `first` on, until `count` of them have proved to be valid models that run."""
+    """Test cases from number `first` on, until `count` of them have proved to be valid models that run.
+
+    `optimizer` stands in for the recipe's command, to test the tester.
+    """
     with Worker(timeout) as worker:
         campaign, number, failures = Campaign(recipe, worker, optimizer), first, 0
         while campaign.tally.checked < count:
-            if campaign.tally.kinds[DROPPED] > 100 + 2 * campaign.tally.checked:
+            if campaign.tally.kinds[DROPPED] > 200 + 10 * campaign.tally.checked:
                 raise RuntimeError("most generated models do not run on this ONNX Runtime")
             failures += campaign.test(number, shrinking=failures < most_shrunk).failed
             number += 1

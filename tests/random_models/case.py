@@ -11,12 +11,12 @@ class Case(NamedTuple):
     feeds: list
     options: dict
 
-    def to_text(self, what):
+    def to_text(self, what, verb="opt"):
         """The model in the text syntax, under comment lines that say how to repeat the test."""
         flags = [
             f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}") for key, value in self.options.items()
         ]
-        lines = [f"# what: {' '.join(what.split())}", " ".join(["# verb: opt", *flags])]
+        lines = [f"# what: {' '.join(what.split())}", " ".join([f"# verb: {verb}", *flags])]
         lines += ["# compare: exact"] * ("exact" in self.options)
         lines += [f"# trial: {json.dumps(self._trial(feed))}" for feed in self.feeds]
         return "\n".join([*lines, onnx.printer.to_text(self.model), ""])

@@ -19,7 +19,7 @@ class Pattern(NamedTuple):
     ranks: tuple = (1, 2, 3, 4)
     static: tuple = ()  # Axes of x whose size must be a number.
     floats: bool = False
-    since: int = 7
+    since: int = 6
     keeps: bool = False  # The result has x's type and shape.
     jumps: bool = False  # Not continuous in x, so x must not be something that a rewrite may round differently.
     nests: bool = False

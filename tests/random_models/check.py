@@ -1,24 +1,18 @@
-"""Holds the optimizer to its promises on one case."""
+"""Holds a command to its promises on one case."""
 
 from typing import NamedTuple
 
 import numpy as np
 import onnx
 
-from . import excuses, oracle
+from . import evidence, oracle
 from .case import Case
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
-EXCUSES = (
-    "not deterministic",
-    "runtime is wrong",
-    "ill-conditioned",
-    "undefined",
-    "breaks the standard",
-    "no kernel",
-    "not convertible",
-)
+# A command may refuse where it cannot make the right result. That is counted apart, as is each kind of evidence.
+DECLINED = "declined"
+EXCUSES = (DECLINED, *evidence.KINDS)
 
 
 class Verdict(NamedTuple):
@@ -83,7 +77,7 @@ def _opset(model):
     )
 
 
-def _structural_fault(case, result):
+def structural_fault(case, result):
     if error := oracle.checker_error(result):
         return Verdict("invalid result", error)
     after = onnx.ModelProto.FromString(result)
@@ -94,89 +88,75 @@ def _structural_fault(case, result):
     return None
 
 
-def _only_rounding(case, original, feed, want, optimizer, precision):
-    """The difference goes away when no rewrite may round."""
-    enter(Stage.OPTIMIZER)
-    careful, _ = optimizer(original, case.options | {"exact": True})
-    enter(Stage.RESULT)
-    (got,) = oracle.run(careful, [feed])
-    return not isinstance(got, Exception) and not oracle.difference(want, got, exact=False, precision=precision)
-
-
-def _compare(case, expected, original, result, optimizer):
-    enter(Stage.RESULT)
-    exact, verdict = "exact" in case.options, Verdict(PASSED)
-    for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, oracle.run(result, case.feeds), strict=True)):
-        if isinstance(got, Exception):
-            kind = "no kernel" if excuses.lacks_random_kernels(case.options, got) else "result does not run"
-            return Verdict(kind, str(got), trial=trial)
-        if not oracle.difference(want, got, exact=exact):
-            continue
-        precision = excuses.coarsest_float(case.model)
-        if not (detail := oracle.difference(want, got, exact=exact, precision=precision)):
-            continue
-        if excuses.not_deterministic(original, feed, want):
-            verdict = Verdict("not deterministic", detail)
-        elif excuses.runtime_is_wrong(original, result, feed, want, got, exact=exact, precision=precision) or (
-            not exact and excuses.clips_either_way(original, want, got)
-        ):
-            verdict = Verdict("runtime is wrong", detail)
-        elif excuses.undefined(original, feed, want, got):
-            verdict = Verdict("undefined", detail)
-        elif (
-            not exact
-            and any(
-                explains(original, feed, want, got, precision=precision)
-                for explains in (excuses.ill_conditioned, excuses.cancelled, excuses.overflowed)
-            )
-            and _only_rounding(case, original, feed, want, optimizer, precision)
-        ):
-            verdict = Verdict("ill-conditioned", detail)
-        else:
-            close = exact and not oracle.difference(want, got, exact=False, precision=precision)
-            kind = "wrong shapes" if detail.startswith("shapes") else "not bit for bit" if close else "wrong values"
-            return Verdict(kind, detail, trial=trial)
+def _compare_run(original, feed, want, got, *, exact, precision):
+    facts = evidence.Evidence(original, feed, want, exact=exact, precision=precision)
+    if facts.breaks_the_standard():
+        return Verdict(DROPPED, "the inputs break the standard")
+    if isinstance(got, Exception):
+        return Verdict("result does not run", str(got))
+    if len(oracle.tensors(want)) != len(oracle.tensors(got)):
+        return Verdict("wrong shapes", oracle.difference(want, got, exact=exact))
+    verdict = Verdict(PASSED)
+    for place, (a, b) in enumerate(zip(oracle.tensors(want), oracle.tensors(got), strict=True)):
+        alike = oracle.same_layout(a, b)
+        wrong = oracle.differing(a, b, exact=exact, precision=precision) if alike else np.array(True)
+        for kind, explains in evidence.KINDS.items():
+            explained = wrong.any() and explains(facts, place, b)
+            left = wrong & ~np.asarray(explained if alike else np.all(explained))
+            verdict, wrong = (verdict if np.array_equal(left, wrong) else Verdict(kind)), left
+        if wrong.any() and not alike:
+            return Verdict("wrong shapes", f"output {place} is {b.dtype}{list(b.shape)}, not {a.dtype}{list(a.shape)}")
+        if wrong.any():
+            far = (wrong & oracle.differing(a, b, exact=False, precision=precision)).any()
+            detail = f"output {place} holds {b[wrong][0]}, not {a[wrong][0]}"
+            return Verdict("wrong values" if far else "not bit for bit", detail)
     return verdict
 
 
-def check(case, optimizer=run_onnxc):
-    verdict = _check_all_feeds(case, optimizer)
-    if not verdict.failed:
-        return verdict
-    completed, _ = complete(case)
-    original = completed.model.SerializeToString()
-    with np.errstate(all="ignore"):
-        lawful = [feed for feed in completed.feeds if not excuses.breaks_the_standard(original, feed)]
-    if len(lawful) == len(completed.feeds):
-        return verdict
-    again = _check_all_feeds(Case(completed.model, lawful, case.options), optimizer) if lawful else Verdict(PASSED)
-    return again._replace(trial=None) if again.failed else Verdict("breaks the standard", verdict.detail, verdict.fired)
+def compare(case, expected, actual, *, exact=False, precision=None):
+    """Judge `actual`, the outputs or the error for each feed of a completed case, against the original's.
+
+    `precision` names the coarsest float type in use, if the command brings in one that the model does not have.
+    """
+    verdict = Verdict(PASSED)
+    for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, actual, strict=True)):
+        with np.errstate(all="ignore"):
+            if not isinstance(got, Exception) and not oracle.difference(want, got, exact=exact):
+                continue
+            precision = precision or oracle.coarsest_float(case.model)
+            if not isinstance(got, Exception) and not oracle.difference(want, got, exact=exact, precision=precision):
+                continue
+            found = _compare_run(case.model.SerializeToString(), feed, want, got, exact=exact, precision=precision)
+        if found.failed:
+            return found._replace(trial=trial)
+        verdict = verdict if found.kind in (PASSED, DROPPED) else found
+    return verdict
 
 
-def _check_all_feeds(case, optimizer):
+def check(case, rewrite=run_onnxc):
+    """For a command that keeps a model's interface. `rewrite(bytes, options)` gives bytes, and the rules that fired."""
     completed = complete(case)
     if isinstance(completed, str):
         return Verdict(DROPPED, completed)
     case, expected = completed
     original = case.model.SerializeToString()
-
     enter(Stage.OPTIMIZER)
     try:
-        result, fired = optimizer(original, case.options)
-        repeated, _ = optimizer(original, case.options)
-        with np.errstate(all="ignore"):
-            verdict = _structural_fault(case, result) or _compare(case, expected, original, result, optimizer)
-        enter(Stage.OPTIMIZER)
-        second, fired_again = (result, ()) if verdict.failed else optimizer(result, case.options)
-    except Exception as error:  # Whatever the optimizer raises is a finding.
+        result, fired = rewrite(original, case.options)
+        repeated, _ = rewrite(original, case.options)
+    except Exception as error:  # Whatever the command raises is a finding.
         cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
-        return Verdict("not convertible" if cannot_convert else "refused", f"{type(error).__name__}: {error}")
+        return Verdict(DECLINED if cannot_convert else "refused", f"{type(error).__name__}: {error}")
     if repeated != result:
         return Verdict("not repeatable", "two runs on one input gave different bytes", fired)
+    enter(Stage.RESULT)
+    exact = "exact" in case.options
+    verdict = structural_fault(case, result) or compare(case, expected, oracle.run(result, case.feeds), exact=exact)
+    enter(Stage.OPTIMIZER)
+    try:
+        second, fired_again = (result, ()) if verdict.failed else rewrite(result, case.options)
+    except Exception as error:
+        return Verdict("refuses its result", f"{type(error).__name__}: {error}", fired)
     if second != result:
-        return Verdict(
-            "second run changes it",
-            f"the second run fired: {', '.join(fired_again) or 'no rule'}",
-            fired,
-        )
+        return Verdict("second run changes it", f"the second run fired: {', '.join(fired_again) or 'no rule'}", fired)
     return verdict._replace(fired=fired)

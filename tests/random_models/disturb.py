@@ -12,6 +12,7 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from .builder import draw, tensor
 from .graphs import constants, graphs, keep_only
+from .oracle import OPSETS
 from .relocate import add_flag, into_function, into_if, into_loop, unused_name
 
 _SIBLINGS = [
@@ -187,7 +188,7 @@ def hidden_dimension(rng, model):
 def other_opset(rng, model):
     entry = next(entry for entry in model.opset_import if not entry.domain)
     if not model.functions:
-        entry.version = min(max(entry.version + rng.choice((-2, -1, 1, 2, 4, 8)), 7), 24)
+        entry.version = min(max(entry.version + rng.choice((-2, -1, 1, 2, 4, 8)), OPSETS[0]), OPSETS[-1])
         model.ir_version = max(model.ir_version, helper.find_min_ir_version_for([entry]))
 
 

@@ -15,37 +15,15 @@ from support.rule_examples import FOLDER, rule_examples
 from .builder import Builder
 from .case import Case
 from .catalog import PATTERNS, plant
+from .commands import command
 from .disturb import disturb, record_shapes
 from .feeds import make_feeds
 from .graphs import remove_dead_code
+from .oracle import OPSETS
 from .patterns.transposes import between_transposes
 
-_OPSETS = (
-    7,
-    9,
-    10,
-    11,
-    11,
-    12,
-    13,
-    13,
-    14,
-    15,
-    16,
-    17,
-    17,
-    18,
-    18,
-    19,
-    20,
-    20,
-    21,
-    22,
-    23,
-    23,
-    24,
-    24,
-)
+# Every opset, and twice those that exporters write most or that bring fused operators.
+_OPSETS = (*OPSETS, 11, 13, 17, 18, 20, 23, 24)
 _ONE_GOLDEN_IN = 3
 _AROUND = next(entry for entry in PATTERNS if entry.write is between_transposes)
 
@@ -55,6 +33,7 @@ class Recipe(NamedTuple):
     transposes: bool = False
     goldens: tuple = ()  # Paths of text models, and names of the rules' examples.
     converts: bool = True  # Sometimes ask for a newer opset.
+    command: str = "opt"  # A module of `commands`.
 
 
 def golden_folders(transposes):
@@ -94,18 +73,6 @@ def _planted(rng, transposes):
     return b.model
 
 
-def _options(rng, model, converts):
-    options = {}
-    if rng.random() < 0.2:
-        options["exact"] = True
-    if rng.random() < 0.15:
-        options["assume_nonempty"] = True
-    opset = max((entry.version for entry in model.opset_import), default=0)
-    if converts and opset < 23 and rng.random() < 0.08:
-        options["opset"] = rng.randint(max(opset + 1, 13), 23)
-    return options
-
-
 def generate(recipe, number):
     """The case, with outputs that have no type yet; None if a disturbance left nothing that can be fed."""
     turn, place = divmod(number, _ONE_GOLDEN_IN)
@@ -130,7 +97,11 @@ def generate(recipe, number):
     disturb(rng, model, count)
     if rng.random() < 0.15:
         record_shapes(model)
-    options = _options(rng, model, recipe.converts)
+    options = command(recipe.command).options(rng, model)
+    if options is None:
+        return None
+    if not recipe.converts:
+        options.pop("opset", None)
     try:
         with np.errstate(all="ignore"):
             return Case(

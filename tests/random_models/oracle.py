@@ -5,6 +5,10 @@ import onnx
 import onnxruntime as ort
 from onnx import helper
 
+from .graphs import graphs
+
+OPSETS = range(6, 29)  # Those that ONNX Runtime loads. It has few kernels for 6, and none for most of what is older.
+_LARGEST_SCALE = 64  # So that one huge element does not hide the errors of all others.
 _TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
 
 ort.set_default_logger_severity(4)
@@ -62,6 +66,19 @@ def layouts(results):
     return [(array.dtype.name, array.shape) for array in tensors(results)]
 
 
+def same_layout(a, b):
+    return (a.dtype, a.shape) == (b.dtype, b.shape)
+
+
+def coarsest_float(model):
+    """A model that passes through a narrow type is only as precise as that type, whatever its outputs' is."""
+    used = set()
+    for graph in graphs(model.graph):
+        used |= {value.type.tensor_type.elem_type for value in graph.input} | {t.data_type for t in graph.initializer}
+        used |= {a.i if a.name == "to" else a.t.data_type for node in graph.node for a in node.attribute}
+    return "float16" if onnx.TensorProto.FLOAT16 in used else "float32" if onnx.TensorProto.FLOAT in used else None
+
+
 def differing(want, got, *, exact, precision=None):
     """Which elements differ, for two arrays of one type and shape. `precision` names a coarser type that was used."""
     if want.dtype.kind != "f":
@@ -71,7 +88,7 @@ def differing(want, got, *, exact, precision=None):
         return ~(both_nan | ((want == got) & (np.signbit(want) == np.signbit(got))))
     tolerance = max(_TOLERANCE[want.dtype.name], _TOLERANCE.get(precision, 0))
     want, got = want.astype(np.float64), got.astype(np.float64)
-    scale = np.abs(want[np.isfinite(want)]).max(initial=0)
+    scale = min(np.abs(want[np.isfinite(want)]).max(initial=0), _LARGEST_SCALE)
     return ~np.isclose(got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
 
 

@@ -1,5 +1,6 @@
 """Runs models on `onnx.reference`, with a Loop and a Scan that cover the forms which its own do not."""
 
+import functools
 import itertools
 import warnings
 
@@ -65,11 +66,38 @@ class Scan(_WithBody):
         )
 
 
-def run_reference(encoded, feed):
-    """The outputs, or the error: it raises all kinds."""
+class Reference:
+    """One model, to be run many times."""
+
+    def __init__(self, encoded):
+        self._hook, call = None, self._call
+
+        class Hooked(ReferenceEvaluator):  # Bodies and functions are run by evaluators of the same class.
+            def _init(self):
+                super()._init()
+                for implementation in self.rt_nodes_:
+                    implementation.run = functools.partial(call, implementation.onnx_node, implementation.run)
+
+        self._evaluator = _or_error(Hooked, onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan])
+
+    def run(self, feed, hook=None):
+        """The outputs, or the error. `perturb.py` describes hooks."""
+        self._hook = hook
+        return self._evaluator if isinstance(self._evaluator, Exception) else _or_error(self._evaluator.run, None, feed)
+
+    def _call(self, node, run, *operands, **context):
+        bound = functools.partial(run, **context)
+        return self._hook(node, bound, operands) if self._hook else bound(*operands)
+
+
+def _or_error(function, *arguments, **keywords):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ReferenceEvaluator(onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan]).run(None, feed)
-    except Exception as error:
+            return function(*arguments, **keywords)
+    except Exception as error:  # The reference raises all kinds.
         return error
+
+
+def run_reference(encoded, feed):
+    return Reference(encoded).run(feed)

@@ -76,7 +76,7 @@ def _model(graph):
     return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}')
 
 
-@pytest.mark.parametrize(("width", "kind"), [(2, "breaks the standard"), (3, "wrong shapes")])
+@pytest.mark.parametrize(("width", "kind"), [(2, "passed"), (3, "wrong shapes")])
 def test_only_parts_that_do_not_fit_excuse_a_concat(width, kind):
     header = "g (float[N,M] a, float[K,3] b) => (float[?,?] y)"
     case = Case(

@@ -1,0 +1,133 @@
+"""Decides, value by value, whether a difference between two runs is the doing of the command under test.
+
+All evidence comes from the original model. Each kind names the elements that it accounts for, and no others.
+"""
+
+import ctypes
+import functools
+import re
+
+import numpy as np
+
+from . import oracle, perturb
+from .reference import Reference
+
+_NOISY_RUNS = 12
+_M_PERTURB = -6
+# NumPy's words for parts that do not fit, an axis that is not there, a -1 beside a literal 0, and too large a window.
+_MISFITS = re.compile(
+    "except for the concatenation axis must match|must have same number of dimensions"
+    "|all input arrays must have the same shape"
+    "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
+    "|cannot reshape array of size 0|window shape cannot be larger"
+)
+
+
+class Evidence:
+    """About one run of the original, which gave `want`. Methods take a tensor's place and what was `got` there."""
+
+    def __init__(self, original, feed, want, *, exact, precision):
+        self._original, self._feed, self._want = original, feed, oracle.tensors(want)
+        self._exact, self._precision = exact, precision
+        self._reference, self._steps = Reference(original), perturb.Recorder()
+        self._plain = self._reference.run(feed, self._steps)
+
+    def breaks_the_standard(self):
+        """The reference refuses operands that ONNX Runtime lets pass, as it does when they are empty."""
+        error = self._plain
+        while isinstance(error, Exception):
+            if _MISFITS.search(str(error)):
+                return True
+            error = error.__cause__
+        return False
+
+    def runtime_is_wrong(self, place, got):
+        """The reference computes from the original what the result gave."""
+        want, right = self._want[place], self._tensor(self._plain, place)
+        if right is None or not oracle.same_layout(right, got):
+            return False
+        close = ~self._differing(right, got)
+        if not self._exact or not oracle.same_layout(right, want):
+            return close
+        return ~oracle.differing(right, got, exact=True) | (close & self._differing(right, want))
+
+    def not_deterministic(self, place, _got):
+        """The original gives another value when run again: it draws numbers, or reads memory that was never set."""
+        return self._moved(self._want[place], self._reruns, place, exact=True) | self._moved_in_reference(
+            self._redrawn, place
+        )
+
+    def undefined(self, place, got):
+        """The value depends on something that the standard leaves open."""
+        want = self._want[place]
+        if want.shape != got.shape:
+            return self._steps.stacks_nothing and want.ndim == got.ndim > 1 and want.size == got.size == 0
+        return self._moved_in_reference(self._other_readings, place)
+
+    def ill_conditioned(self, place, got):
+        """The value moves as far when the original's own roundings are off by a few last bits."""
+        want, plain = self._want[place], self._tensor(self._plain, place)
+        if self._exact or plain is None or not (oracle.same_layout(want, got) and oracle.same_layout(want, plain)):
+            return False
+        runs = [t for run in self._noisy if (t := self._tensor(run, place)) is not None and t.shape == want.shape]
+        explained = np.zeros(want.shape, bool)
+        for noisy in runs:
+            explained |= ~self._differing(noisy, got)
+            if want.dtype.kind == "f":
+                move, error = np.abs(noisy.astype(float) - plain), np.abs(got.astype(float) - want)
+                explained |= np.isfinite(got) & np.isfinite(noisy) & (~np.isfinite(plain) | (error <= 2 * move))
+        return explained
+
+    def _differing(self, a, b):
+        return oracle.differing(a, b, exact=False, precision=self._precision)
+
+    def _tensor(self, run, place):
+        tensors = [] if isinstance(run, Exception) else oracle.tensors(run)
+        return tensors[place] if len(tensors) == len(self._want) else None
+
+    def _moved(self, base, runs, place, *, exact):
+        moved = False
+        for other in (self._tensor(run, place) for run in runs):
+            if other is not None and oracle.same_layout(base, other):
+                moved = moved | oracle.differing(base, other, exact=exact, precision=self._precision)
+        return moved
+
+    def _moved_in_reference(self, runs, place):
+        plain = self._tensor(self._plain, place)
+        fits = plain is not None and oracle.same_layout(plain, self._want[place])
+        return fits and self._moved(plain, runs, place, exact=self._exact)
+
+    @functools.cached_property
+    def _reruns(self):
+        # With glibc, M_PERTURB chooses the byte that fills new allocations.
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+        runs = []
+        for filler in (0x33, 0xBE, 0):
+            mallopt(_M_PERTURB, filler)
+            runs += oracle.run(self._original, [self._feed])
+        return runs
+
+    @functools.cached_property
+    def _redrawn(self):
+        # ONNX Runtime seeds an operator that has no seed with its position in the graph, so its runs all agree.
+        return [self._reference.run(self._feed) for _ in range(_NOISY_RUNS * self._steps.draws_numbers)]
+
+    @functools.cached_property
+    def _other_readings(self):
+        return [self._reference.run(self._feed, reading) for reading in perturb.OTHER_READINGS]
+
+    @functools.cached_property
+    def _noisy(self):
+        rng = np.random.default_rng(0)
+        hooks = [
+            perturb.Noise(rng, self._precision, self._steps if run % 2 else None) for run in range(2 * _NOISY_RUNS)
+        ]
+        return [self._reference.run(self._feed, hook) for hook in hooks]
+
+
+KINDS = {
+    "runtime is wrong": Evidence.runtime_is_wrong,
+    "undefined": Evidence.undefined,
+    "ill-conditioned": Evidence.ill_conditioned,
+    "not deterministic": Evidence.not_deterministic,
+}

@@ -1,0 +1,98 @@
+"""Hooks that run a model on the reference with small changes, to find which values depend on them.
+
+A hook is called for each node that runs, with the node, its implementation and its operands, and returns its results.
+"""
+
+import collections
+import functools
+
+import numpy as np
+
+_ULPS = 4
+# Correctly rounded, so that every runtime gives the same bits.
+_PLAIN = {"Add", "Sub", "Mul", "Div", "Reciprocal", "Sqrt"}
+# Runtimes approximate these, each in its own way.
+_APPROXIMATED = {
+    *("Exp", "Log", "Pow", "Sin", "Cos", "Tanh", "Erf", "Sigmoid", "Softplus", "Softsign", "Elu", "Selu", "Celu"),
+    *("Gelu", "Mish", "Swish", "HardSigmoid", "HardSwish", "LeakyRelu", "PRelu", "ReduceProd"),
+}
+# These add terms in an order of their own, so their error follows the size of the terms, not that of the sum.
+_SUMMING = {
+    *("Sum", "Mean", "CumSum", "MatMul", "Gemm", "Einsum", "Conv", "ConvTranspose", "AveragePool", "GlobalAveragePool"),
+    *("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceLogSum", "ReduceLogSumExp"),
+    *("BatchNormalization", "InstanceNormalization", "LayerNormalization", "GroupNormalization", "RMSNormalization"),
+    *("Softmax", "LogSoftmax", "Attention", "RotaryEmbedding", "LSTM", "GRU", "RNN"),
+}
+_STEPS = {
+    *("Floor", "Ceil", "Round", "Sign", "Mod", "Cast", "CastLike", "QuantizeLinear", "Range"),
+    *("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"),
+}
+# The standard does not say whether a NaN wins.
+_PICKING = {"MaxPool", "GlobalMaxPool"}
+
+
+def _is_float(array):
+    return isinstance(array, np.ndarray | np.generic) and array.dtype.kind == "f"
+
+
+def _is_step(node, results):
+    return node.op_type in _STEPS and not (node.op_type.startswith("Cast") and _is_float(results[0]))
+
+
+class Recorder:
+    """Changes nothing. It notes what each step function gave, and what the run met that has no single result."""
+
+    def __init__(self):
+        self.results = collections.defaultdict(list)
+        self.draws_numbers = self.stacks_nothing = False
+
+    def __call__(self, node, run, operands):
+        results = run(*operands)
+        if _is_step(node, results):
+            self.results[node.output[0]].append(results)
+        is_random = node.op_type.startswith("Random") or node.op_type in ("Bernoulli", "Multinomial")
+        self.draws_numbers |= is_random and all(attribute.name != "seed" for attribute in node.attribute)
+        if node.op_type == "Loop":
+            self.stacks_nothing |= any(len(stack) == 0 for stack in results[len(operands) - 2 :])
+        return results
+
+
+class Noise:
+    """Rounds differently wherever runtimes do.
+
+    Given a Recorder, it also disturbs plain arithmetic, but makes each step function repeat its recorded result: a
+    rewrite may round plain arithmetic differently, but not so that a step moves.
+    """
+
+    def __init__(self, rng, precision, recorder):
+        self._rng, self._precision, self._recorder = rng, precision, recorder
+        self._calls = collections.Counter()
+
+    def __call__(self, node, run, operands):
+        op_type = node.op_type
+        results = run(*(map(self._noisy, operands) if op_type in _SUMMING else operands))
+        if op_type in _SUMMING or op_type in _APPROXIMATED:
+            return tuple(map(self._noisy, results))
+        if self._recorder and op_type in _PLAIN:
+            # Adding a large number may be meant to round, so the noise of a sum stays that of an ordinary one.
+            return (self._noisy(results[0], 64 if op_type in ("Add", "Sub") else np.inf),)
+        if self._recorder and _is_step(node, results):
+            self._calls[node.output[0]] += 1
+            return self._recorder.results[node.output[0]][self._calls[node.output[0]] - 1]
+        return results
+
+    def _noisy(self, array, largest=np.inf):
+        if not _is_float(array):
+            return array
+        step = _ULPS * float(max(np.finfo(array.dtype).eps, np.finfo(self._precision or array.dtype).eps))
+        size = np.minimum(np.nan_to_num(np.abs(array.astype(float)), posinf=0), largest)
+        return np.asarray(array + size * step * self._rng.uniform(-1, 1, array.shape), array.dtype)
+
+
+def _with_nan_as(number, node, run, operands):
+    if node.op_type in _PICKING and _is_float(operands[0]):
+        return run(np.where(np.isnan(operands[0]), number, operands[0]).astype(operands[0].dtype), *operands[1:])
+    return run(*operands)
+
+
+OTHER_READINGS = [functools.partial(_with_nan_as, number) for number in (-1000, 1000)]
