@@ -11,9 +11,11 @@ from ._errors import UsageError
 from ._model import ModelLike
 from ._partition import Partition
 from ._running.baseline import does_not_run
-from ._running.feeds import DataSet, generate_feed, read_data
+from ._running.feeds import generate_feed
 from ._running.opening import open_runnable
 from ._running.runnable import Feed, Runnable, Settings
+from ._running.runner import Runner
+from ._running.samples import DataSet, read_samples
 from ._running.sizes import FALLBACK_PLANS, Sizes, distinct_shapes
 
 
@@ -62,8 +64,11 @@ def run(
         raise UsageError("repeat must be 1 or more, and threads and seed 0 or more")
     with open_runnable(model, "the model") as runnable:
         sizes, failures = Sizes(input_shapes or {}, dims or {}), []
-        for feed in read_data(data, runnable.inputs) or _generated(runnable, sizes, seed):
-            (outcome,) = runnable.run([feed], Settings(runtime_optimizations, repeat, threads, timeout))
+        settings = Settings(runtime_optimizations, repeat, threads, Runner(timeout=timeout))
+        for feed in [sample.feed for sample in read_samples(data, runnable.inputs)] or _generated(
+            runnable, sizes, seed
+        ):
+            (outcome,) = runnable.run([feed], settings)
             if not outcome.error:
                 return RunResult(feed, outcome.outputs, outcome.startup_seconds, outcome.run_seconds)
             failures.append(does_not_run(runnable, feed, outcome, generated=data is None))

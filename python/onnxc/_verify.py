@@ -17,10 +17,11 @@ from ._running.baseline import Verification as Verification
 from ._running.blame import Optimized, verify_or_blame
 from ._running.compare import Difference as Difference
 from ._running.compare import Tolerance
-from ._running.feeds import Data
 from ._running.narrowing import Narrowed, verify_or_widen
 from ._running.opening import open_runnable
 from ._running.runnable import Settings
+from ._running.runner import Runner
+from ._running.samples import Data
 from ._running.sizes import Sizes
 
 
@@ -56,7 +57,7 @@ def verify(
     """
     tolerance = Tolerance(exact, rtol, atol)
     with open_runnable(first, "the first model") as one, open_runnable(second, "the second model") as other:
-        baseline = Baseline(one, Settings(timeout=timeout))
+        baseline = Baseline(one, Settings(runner=Runner(timeout=timeout)))
         baseline.gather(data, Sizes(input_shapes or {}, dims or {}), seed, empty=not assume_nonempty)
         return baseline.compare_with(other, tolerance)
 

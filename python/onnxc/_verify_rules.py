@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal
 from ._errors import Error, UsageError
 from ._model import Model, load
 from ._optimize import optimize, optimize_with_report
-from ._optional import require
+from ._optional import require_installed
 from ._running.compare import Tolerance, compare
-from ._running.runnable import Outcome
-from ._running.runtime import is_unknown_operator, run_each
+from ._running.runnable import Feed, Outcome
+from ._running.runner import RunFailure, Runner, is_unknown_operator
 from ._user_rules import RuleSources, UserRule, rule_list
 
 if TYPE_CHECKING:
@@ -45,14 +45,23 @@ def verify_rules(
         atol: the absolute tolerance; by default `rtol` times the output's largest magnitude.
         seed: for the random choices.
     """
-    require(["onnx", "onnxruntime"], "verifying rules")
+    require_installed(["onnx", "onnxruntime"], "verifying rules")
     if seed < 0:
         raise UsageError("the seed must be 0 or more")
     tolerance = Tolerance(False, rtol, atol)
-    return [_verify_rule(rule, tolerance, seed) for rule in rule_list(rules)]
+    with Runner() as runner:
+        return [_verify_rule(runner, rule, tolerance, seed) for rule in rule_list(rules)]
 
 
-def _verify_rule(rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict:
+def _run(runner: Runner, model: bytes, feed: Feed) -> Outcome:
+    try:
+        with runner.load(model, optimized=False) as session:
+            return Outcome(session.run(feed))
+    except RunFailure as failure:
+        return Outcome(error=str(failure))
+
+
+def _verify_rule(runner: Runner, rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict:
     from ._running.rule_trials import RuleTrials
 
     trials = RuleTrials(Model(rule._native.functions()).to_proto(), rule.name, seed)
@@ -72,12 +81,12 @@ def _verify_rule(rule: UserRule, tolerance: Tolerance, seed: int) -> RuleVerdict
         if len(rewritten) == _TRIALS:
             break
 
-    runs = [(model, trial.feed) for trial, after in rewritten for model in (trial.model, after)]
-    outcomes = iter(run_each([(model, feed) for model, feed in runs if isinstance(model, bytes)]))
     compared = 0
     for trial, after in rewritten:
-        want = next(outcomes)
-        got = next(outcomes) if isinstance(after, bytes) else Outcome(error=after.diagnostics[0].message)
+        want = _run(runner, trial.model, trial.feed)
+        got = (
+            _run(runner, after, trial.feed) if isinstance(after, bytes) else Outcome(error=after.diagnostics[0].message)
+        )
         if want.error:
             doubt = f"the pattern does not run: {want.error}"
         elif isinstance(after, bytes) and is_unknown_operator(got.error):

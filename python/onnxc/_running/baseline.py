@@ -10,8 +10,9 @@ import numpy as np
 
 from .._errors import Error, UsageError
 from .compare import Difference, Tolerance, compare, describe
-from .feeds import Data, adapt, generate_feed, read_data
+from .feeds import generate_feed
 from .runnable import Feed, Outcome, Runnable, Settings
+from .samples import Data, adapt, read_samples
 from .sizes import EMPTY_PLANS, FALLBACK_PLANS, USUAL_PLANS, Shapes, Sizes, distinct_shapes, shapes_for
 
 _FEWEST_TRIALS = 2
@@ -88,7 +89,7 @@ class Baseline:
     def gather(self, data: Data, sizes: Sizes, seed: int, *, empty: bool) -> None:
         """Run the model on the user's data, or else on generated inputs. Raises if there is nothing to compare."""
         inputs = self.model.inputs
-        if given := read_data(data, inputs):
+        if given := [sample.feed for sample in read_samples(data, inputs)]:
             if sizes.shapes or sizes.dims:
                 # They may be meant for the optimizer; all that matters here is that they exist.
                 shapes_for(inputs, sizes, USUAL_PLANS[0])

@@ -11,7 +11,7 @@ from .baseline import Baseline, Verification
 from .compare import Tolerance
 from .layouts import InOriginalLayout
 from .opening import open_runnable
-from .runtime import is_unknown_operator
+from .runner import is_unknown_operator
 from .text import failure_lines, printable
 
 

@@ -10,7 +10,6 @@ from onnx import GraphProto
 from .._partition import Partition
 from .onnx_model import OnnxModel, coarsest_float, describe_inputs
 from .runnable import Feed, Outcome, Settings
-from .runtime import run_in_worker
 
 
 class Chain:
@@ -31,5 +30,19 @@ class Chain:
         return {name: reads for part in self._parts for name, reads in part.inner_values().items()}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
-        links = [part.link(sorted(part.inner_values().keys() & also) if also else []) for part in self._parts]
-        return run_in_worker(links, [*self.outputs, *also], feeds, settings)
+        return [self._run_one(feed, settings, also) for feed in feeds]
+
+    def _run_one(self, feed: Feed, settings: Settings, also: Sequence[str]) -> Outcome:
+        values, outcomes = dict(feed), []
+        for part in self._parts:
+            own = {value.name: values[value.name] for value in part.inputs if value.name in values}
+            (outcome,) = part.run([own], settings, sorted(part.inner_values().keys() & also) if also else [])
+            if outcome.error:
+                return outcome
+            values |= outcome.outputs
+            outcomes.append(outcome)
+        return Outcome(
+            {name: values[name] for name in (*self.outputs, *also)},
+            startup_seconds=sum(outcome.startup_seconds for outcome in outcomes),
+            run_seconds=tuple(map(sum, zip(*(outcome.run_seconds for outcome in outcomes), strict=True))),
+        )

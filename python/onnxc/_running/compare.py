@@ -53,6 +53,11 @@ def _typical_peak(size: NDArray[Any]) -> float:
     return float(size[size < 1e30].max(initial=0))
 
 
+def is_float(dtype: np.dtype[Any]) -> bool:
+    """Also of the types that NumPy lacks, such as bfloat16."""
+    return "float" in dtype.name
+
+
 def describe(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return f"{'string' if value.dtype.kind in 'OU' else value.dtype.name}[{','.join(map(str, value.shape))}]"

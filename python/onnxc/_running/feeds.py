@@ -1,68 +1,20 @@
-"""Values for a model's inputs: the user's own, or generated ones that make sense for what each input is."""
+"""Generates values that make sense for what each of a model's inputs is."""
 
 from __future__ import annotations
 
-import os
 import re
-import zipfile
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import Error
-from .._model import FilePath
 from .runnable import Feed, Input
 from .sizes import Shapes
 
-DataSet: TypeAlias = "FilePath | Mapping[str, Any]"
-Data: TypeAlias = "DataSet | Sequence[DataSet] | None"
-
 _TRIPS = (3, 0, 1, 2)
 _WORDS = ("the", "a", "cat", "Dog", "runs", "", "42")
-
-
-def read_data(data: Data, inputs: Sequence[Input]) -> list[Feed]:
-    """Each set of inputs, checked against the model's names and given its element types."""
-    sets = [data] if isinstance(data, str | os.PathLike | Mapping) else list(data or ())
-    by_name = {value.name: value for value in inputs}
-    feeds = []
-    for item in sets:
-        where, arrays = ("the data", dict(item)) if isinstance(item, Mapping) else (os.fspath(item), _read_npz(item))
-        if unknown := [name for name in arrays if name not in by_name]:
-            raise Error(f"{where} holds {unknown[0]!r}, which is not an input; the inputs are: {', '.join(by_name)}")
-        if missing := [value.name for value in inputs if value.name not in arrays and not value.has_default]:
-            raise Error(f"{where} has no array for the input {missing[0]!r}")
-        feeds.append(adapt(arrays, inputs))
-    return feeds
-
-
-def _read_npz(path: FilePath) -> Feed:
-    try:
-        with open(path, "rb") as file:
-            if not zipfile.is_zipfile(file):
-                raise ValueError("it is not an .npz file; write one with numpy.savez(path, input_name=array, ...)")
-        with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, zipfile.BadZipFile) as error:
-        raise Error(f"cannot read {os.fspath(path)}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def adapt(feed: Feed, inputs: Sequence[Input]) -> Feed:
-    """The values that these inputs take. A float may change its width, and an integer too if it fits."""
-    return {value.name: _converted(feed[value.name], value) for value in inputs if value.name in feed}
-
-
-def _converted(given: Any, value: Input) -> Any:
-    if value.dtype is None or value.is_sequence or given is None:
-        return given
-    array = np.asarray(given)
-    if array.dtype.kind in "iuf" and value.dtype.kind == "f":
-        return array.astype(value.dtype, copy=False)
-    if array.dtype.kind in "iu" and value.dtype.kind in "iu" and np.array_equal(array, array.astype(value.dtype)):
-        return array.astype(value.dtype, copy=False)
-    return array
 
 
 def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int) -> Feed:

@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import onnx
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
 from .runnable import Dim, Feed, Input, Outcome, Settings
-from .runtime import run_in_worker
+from .runner import RunFailure, Session
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
@@ -32,10 +31,11 @@ _KEEP_VALUES = {
 
 class OnnxModel:
     def __init__(self, path: Path, name: str) -> None:
-        self.name, self._path = name, path.absolute()
+        self.name, self.path = name, path.absolute()
         self._proto = onnx.load(path, format="protobuf", load_external_data=False)
         self.graphs = graphs = list(_graphs(self._proto))
         nodes = [node for holder in (*graphs, *self._proto.functions) for node in holder.node]
+        self._is_renamed = _names_to_utf8(graphs)
         self._is_random = _fix_seeds(nodes, _standard_opset(self._proto))
         self.inputs = describe_inputs(self._proto.graph, graphs)
         self.outputs = [output.name for output in self._proto.graph.output]
@@ -46,16 +46,50 @@ class OnnxModel:
         return {name: _reads(node) for node in nodes for name in node.output if name}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
-        return run_in_worker([self.link(also)], None, feeds, settings)
+        if self._is_random and len(feeds) > 1:  # Only a model that was just loaded starts from its seed.
+            return [outcome for feed in feeds for outcome in self.run([feed], settings, also)]
+        try:
+            session = settings.runner.load(
+                self._proto if self._is_random or self._is_renamed else self.path,
+                optimized=settings.optimized,
+                threads=settings.threads,
+                also=also,
+                data_folder=self.path.parent,
+            )
+        except RunFailure as failure:
+            return [Outcome(error=str(failure))] * len(feeds)
+        with session:
+            return [_outcome(session, feed, settings) for feed in feeds]
 
-    def link(self, also: Sequence[str]) -> dict[str, Any]:
-        """What a worker needs to open this model."""
-        model: str | bytes = str(self._path)
-        if also or self._is_random:
-            extra = GraphProto(output=[onnx.ValueInfoProto(name=name) for name in also if name not in self.outputs])
-            # Joining two encoded messages merges them.
-            model = self._proto.SerializeToString() + onnx.ModelProto(graph=extra).SerializeToString()
-        return {"model": model, "data_folder": str(self._path.parent), "reopen": self._is_random}
+
+def _outcome(session: Session, feed: Feed, settings: Settings) -> Outcome:
+    try:
+        outputs = session.run(feed)
+        if not settings.repeat:
+            return Outcome(outputs)
+        (timing,) = settings.runner.time([session], [feed], rounds=settings.repeat, warm_up=False, wall_clock=True)
+        return Outcome(outputs, None, session.load_seconds, timing.runs)
+    except RunFailure as failure:
+        return Outcome(error=str(failure))
+
+
+def _names_to_utf8(graphs: list[GraphProto]) -> bool:
+    """Runtimes exchange names as UTF-8, so others, which protobuf gives as bytes, are read as Latin-1."""
+    values = [value for graph in graphs for value in (*graph.input, *graph.output, *graph.value_info)]
+    nodes = [node for graph in graphs for node in graph.node]
+    named = [*values, *nodes, *(tensor for graph in graphs for tensor in graph.initializer)]
+    fields = [(item, "name") for item in named]
+    fields += [(dim, "dim_param") for value in values for dim in value.type.tensor_type.shape.dim]
+    is_renamed = False
+    for item, field in fields:
+        if isinstance(name := getattr(item, field), bytes):
+            setattr(item, field, name.decode("latin-1"))
+            is_renamed = True
+    for names in (names for node in nodes for names in (node.input, node.output)):
+        for place, name in enumerate(names):
+            if isinstance(name, bytes):
+                names[place], is_renamed = name.decode("latin-1"), True
+    return is_renamed
 
 
 def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:

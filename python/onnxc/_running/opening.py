@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._model import ModelLike, load
-from .._optional import require
+from .._optional import require_installed
 from .._partition import Partition, load_partition
-from .._recode import needs_onnx
-from .runnable import Runnable
+from .runnable import Input, Runnable
+from .runner import is_binary_file
 
 
 def _is_manifest(path: Path) -> bool:
@@ -27,7 +27,7 @@ def open_runnable(
     source: ModelLike | Partition, role: str = "the model", *, name: str | None = None
 ) -> Iterator[Runnable]:
     """In messages it is called `name`, or else by its path, or else `role`."""
-    require(["onnx", "onnxruntime"], "running a model")
+    require_installed(["onnx"], "running a model")
     from .chain import Chain
     from .onnx_model import OnnxModel
 
@@ -42,10 +42,15 @@ def open_runnable(
             yield Chain(source, Path(scratch), name)
         return
     model = load(source)  # Explains a bad file better than the runtime would.
-    # A binary file runs as it is, since saving it again could mend it or hide a fault of our own.
-    if path and path.is_file() and path.suffix.lower() not in (".onnxtxt", ".onnxtext") and not needs_onnx(path):
+    if path and is_binary_file(path):
         yield OnnxModel(path, name)
         return
     with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
         model.save(Path(scratch, "model.onnx"))
         yield OnnxModel(Path(scratch, "model.onnx"), name)
+
+
+def model_inputs(source: ModelLike | Partition) -> list[Input]:
+    """What `read_samples` and `generate_feed` need to know of a model."""
+    with open_runnable(source) as model:
+        return model.inputs

@@ -8,7 +8,9 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-Feed: TypeAlias = dict[str, Any]
+from .protocol import Feed as Feed
+from .runner import Runner
+
 Dim: TypeAlias = int | str | None
 
 
@@ -45,7 +47,7 @@ class Settings:
     repeat: int = 0
     """How many timed runs follow the first."""
     threads: int = 0
-    timeout: float = 600
+    runner: Runner = field(default_factory=Runner)
 
 
 class Runnable(Protocol):

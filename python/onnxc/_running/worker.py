@@ -1,71 +1,100 @@
-"""The process in which ONNX Runtime runs, so that its crash or hang is only a failed run: worker.py FOLDER
+"""The process in which a runtime runs. It answers a Runner's requests: pickles on its standard input and output."""
 
-FOLDER/job holds the request. Each feed's answer is written as soon as it is known, to FOLDER/0, FOLDER/1...
-The request's `links` are the models to run in turn, and its `outputs` are those to keep, or None for a lone model.
-This is a script: it imports nothing of onnxc.
-"""
+from __future__ import annotations
 
+import importlib
+import itertools
+import os
 import pickle
+import queue
+import shutil
 import sys
+import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import onnxruntime as ort
+from .protocol import Backend, Feed, Kernel, Load
 
 
-def _open(job: dict[str, Any], link: dict[str, Any]) -> Any:
-    options, levels = ort.SessionOptions(), ort.GraphOptimizationLevel
-    options.graph_optimization_level = levels.ORT_ENABLE_ALL if job["optimized"] else levels.ORT_DISABLE_ALL
-    options.intra_op_num_threads = job["threads"]
-    options.log_severity_level = 4
-    if isinstance(link["model"], bytes):
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", link["data_folder"])
-    return ort.InferenceSession(link["model"], options, providers=["CPUExecutionProvider"])
+class _Requests:
+    """Each public method is a request. A model is known by the number that the Runner gave it."""
 
+    def __init__(self, runtime: str) -> None:
+        self._backend: type[Backend] = importlib.import_module(f".runtimes.{runtime}", __package__).Backend
+        self._models: dict[int, Backend] = {}
 
-def _run_once(sessions: list[Any], feed: dict[str, Any], kept: list[str] | None) -> dict[str, Any]:
-    if kept is None:
-        return dict(
-            zip((output.name for output in sessions[0].get_outputs()), sessions[0].run(None, feed), strict=True)
-        )
-    values = dict(feed)
-    for session in sessions:
-        wanted = (value.name for value in (*session.get_inputs(), *session.get_overridable_initializers()))
-        values |= _run_once([session], {name: values[name] for name in wanted if name in values}, None)
-    return {name: values[name] for name in kept}
+    def version(self) -> str:
+        return self._backend.version()
 
-
-def _run(sessions: list[Any], feed: dict[str, Any], job: dict[str, Any]) -> dict[str, Any]:
-    outputs = _run_once(sessions, feed, job["outputs"])
-    seconds = []
-    for _ in range(job["repeat"]):
+    def load(self, number: int, load: Load, scratch: Path, profiling: bool) -> float:
+        # A folder whose name is not UTF-8 can be given to a runtime only as the current one.
+        os.chdir(load.data_folder or scratch)
         start = time.perf_counter()
-        if job["outputs"] is None:  # Naming the outputs is no part of the latency.
-            sessions[0].run(None, feed)
-        else:
-            _run_once(sessions, feed, job["outputs"])
-        seconds.append(time.perf_counter() - start)
-    return {"outputs": outputs, "run_seconds": tuple(seconds)}
+        self._models[number] = self._backend(load, scratch, profiling=profiling)
+        return time.perf_counter() - start
+
+    def unload(self, number: int) -> None:
+        del self._models[number]
+
+    def run(self, number: int, feed: Feed) -> dict[str, Any]:
+        return self._models[number].run(feed)
+
+    def profile(self, number: int, feeds: Sequence[Feed], rounds: int) -> list[Kernel]:
+        return self._models[number].profile(feeds, rounds)
+
+    def time(
+        self, numbers: list[int], feeds: list[Sequence[Feed]], rounds: int, seconds: float, cpu: bool, warm_up: bool
+    ) -> list[list[float]]:
+        """Each model's time in each round. In a round, all run their next feed, and a different one goes first."""
+        models = [self._models[number] for number in numbers]
+        clock = time.process_time if cpu else time.perf_counter
+        if warm_up:
+            for model, own in zip(models, feeds, strict=True):
+                model.run(own[0])
+        times: list[list[float]] = [[] for _ in models]
+        deadline = time.perf_counter() + seconds
+        for turn in itertools.count():
+            if turn >= rounds and time.perf_counter() >= deadline:
+                break
+            # The second term keeps a feed from always meeting the same order.
+            first = turn + (turn // len(feeds[0]) if len(feeds[0]) % len(models) == 0 else 0)
+            for place in ((first + step) % len(models) for step in range(len(models))):
+                feed = feeds[place][turn % len(feeds[place])]
+                start = clock()
+                models[place].run(feed)
+                times[place].append(clock() - start)
+        return times
 
 
-def main(folder: Path) -> None:
-    job = pickle.loads((folder / "job").read_bytes())
-    ort.set_default_logger_severity(4)
-    sessions: list[Any] = []
-    startup = 0.0
-    for number, (links, feed) in enumerate(job["runs"]):
+def _listen(waiting: queue.SimpleQueue[Any], scratch: str) -> None:
+    """Has a thread of its own, so that the process ends with its parent even while the runtime hangs."""
+    try:
+        while True:
+            waiting.put(pickle.load(sys.stdin.buffer))
+    except EOFError:
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+    except Exception as error:
+        print(f"cannot read the inputs: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def serve(runtime: str, scratch: str) -> None:
+    # What a runtime prints goes to the log, where it cannot damage an answer.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests = _Requests(runtime)
+    waiting: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(waiting, scratch), daemon=True).start()
+    while True:
+        name, arguments = waiting.get()
+        answer: tuple[str | None, Any]
         try:
-            if not sessions or any(link["reopen"] for link in links):
-                start = time.perf_counter()
-                sessions = [_open(job, link) for link in links]
-                startup = time.perf_counter() - start
-            answer = {**_run(sessions, feed, job), "startup_seconds": startup}
-        except Exception as error:  # ONNX Runtime's errors share no other base class.
-            answer = {"error": str(error)}
-        (folder / "partial").write_bytes(pickle.dumps(answer))
-        (folder / "partial").rename(folder / str(number))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+            answer = (None, getattr(requests, name)(*arguments))
+        except Exception as error:  # The runtimes' errors share no other base class.
+            answer = (str(error) or type(error).__name__, None)
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
+        del arguments, answer
