@@ -25,6 +25,9 @@ struct OptimizeOptions {
   bool explain = false;           // Fill OptimizeReport::declined.
   std::vector<std::string> skip;  // Rules not to apply.
   std::vector<std::string> only;  // If not empty, the only rules to apply.
+  // Rules that are faster only on some runtimes or sizes, to apply wherever they match.
+  std::vector<std::string> prefer;
+  std::string choices;  // The path of a file that `onnxc opt --tune` wrote, which decides before `prefer` does.
   std::vector<std::string> keep;  // Values that must survive under their names.
   std::vector<UserRule> rules;    // Your own, which come before the optimizer's and also have the last word.
   // For an input's or output's name, "nchw", "nhwc" or a permutation such as "0,3,1,2": the layout it should have.
@@ -45,10 +48,17 @@ struct DeclinedRewrite {
   std::string rule, node, reason;
 };
 
+// Whether a rule that is not always faster was applied to the layers that `site` describes, as "Conv 64x64x3x3".
+struct Choice {
+  std::string rule, site;
+  bool apply = false;
+};
+
 struct OptimizeReport {
   ModelSize before, after;
   std::map<std::string, int64_t> fired;  // By rule.
   std::vector<DeclinedRewrite> declined;
+  std::vector<Choice> choices;  // Those that are worth measuring, each once.
   int64_t rewrites = 0;
   std::string last_rule, last_node;  // Of the last rewrite, when max_rewrites is set.
   double seconds = 0;

@@ -34,6 +34,15 @@ class DeclinedRewrite:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """Whether a rule that is not always faster was applied to the layers that `site` describes."""
+
+    rule: str
+    site: str
+    apply: bool
+
+
+@dataclass(frozen=True)
 class OptimizeReport:
     """What `optimize` did. `declined` needs `explain`; `last_rule` and `last_node` need `max_rewrites`."""
 
@@ -45,6 +54,7 @@ class OptimizeReport:
     last_rule: str
     last_node: str
     seconds: float
+    choices: list[Choice]
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,8 @@ def optimize(
     check: bool = True,
     skip: Sequence[str] = (),
     only: Sequence[str] = (),
+    prefer: Sequence[str] = (),
+    choices: str | os.PathLike[str] | None = None,
     keep: Sequence[str] = (),
     rules: RuleSources = (),
     layouts: Mapping[str, str] | None = None,
@@ -88,6 +100,8 @@ def optimize(
         check: refuse a broken model first.
         skip: rules not to apply; see `rules()`.
         only: if not empty, the only rules to apply.
+        prefer: rules to apply also where they may be slower.
+        choices: a file of choices that `tune` wrote.
         keep: values that must survive under their names.
         rules: your own rules, or files of them.
         layouts: "nchw", "nhwc" or a permutation such as "0,3,1,2", by the name of an input or output.
@@ -112,8 +126,9 @@ def optimize_with_report(
     result, done = _native.optimize(to_native(model), _options({**options, "explain": explain}))
     before, after = (ModelSize(size.nodes, size.weight_bytes, size.operators) for size in (done.before, done.after))
     declined = [DeclinedRewrite(miss.rule, miss.node, miss.reason) for miss in done.declined]
+    choices = [Choice(choice.rule, choice.site, choice.apply) for choice in done.choices]
     report = OptimizeReport(
-        before, after, done.fired, declined, done.rewrites, done.last_rule, done.last_node, done.seconds
+        before, after, done.fired, declined, done.rewrites, done.last_rule, done.last_node, done.seconds, choices
     )
     return in_form_of(model, Model(result)), report
 
@@ -128,6 +143,7 @@ def _options(keywords: dict[str, Any]) -> _native.OptimizeOptions:
     options.sizes = input_sizes(keywords.pop("input_shapes", None), keywords.pop("dims", None))
     options.rules = [native_rule(rule) for rule in rule_list(keywords.pop("rules", ()))]
     options.target = os.fspath(keywords.pop("target", "portable"))
+    options.choices = os.fspath(keywords.pop("choices", None) or "")
     options.layouts = dict(keywords.pop("layouts", None) or {})
     for name, value in keywords.items():
         if name == "sizes" or not hasattr(options, name):

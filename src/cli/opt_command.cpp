@@ -27,6 +27,8 @@ OptimizeOptions optimize_options(const Arguments& arguments) {
   options.explain = arguments.has("--explain");
   options.skip = arguments.list("--skip");
   options.only = arguments.list("--only");
+  options.prefer = arguments.list("--prefer");
+  options.choices = arguments.value("--choices").value_or("");
   options.keep = arguments.list("--keep");
   for (const std::string& path : arguments.values("--rules")) {
     for (UserRule& rule : load_rules(core::to_path(path))) options.rules.push_back(std::move(rule));
@@ -90,6 +92,8 @@ Command opt_command() {
               {"--rules", "FILE", "also apply your own rules (repeatable)", FlagType::texts},
               {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')", FlagType::list},
               {"--only", "RULE,...", "apply only these rules", FlagType::list},
+              {"--prefer", "RULE,...", "apply these rules also where they may be slower", FlagType::list},
+              {"--choices", "FILE", "apply the choices that --tune wrote, without measuring", FlagType::text},
               {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm",
                FlagType::integer},
               {"--explain", "", "list the rules that fired, and why others declined"},

@@ -24,7 +24,7 @@ namespace onnxc::core {
 namespace {
 
 void require_known_rules(const OptimizeOptions& options) {
-  if (options.skip.empty() && options.only.empty() && options.rules.empty()) return;
+  if (options.skip.empty() && options.only.empty() && options.prefer.empty() && options.rules.empty()) return;
   std::vector<std::string> known;
   const auto is_known = [&](const std::string& name) { return std::count(known.begin(), known.end(), name) > 0; };
   for (const RuleInfo& rule : list_rules()) known.push_back(rule.name);
@@ -33,7 +33,7 @@ void require_known_rules(const OptimizeOptions& options) {
     if (is_known(name)) throw UsageError(cat("two rules are named ", quote(name)));
     known.push_back(name);
   }
-  for (const auto* names : {&options.skip, &options.only}) {
+  for (const auto* names : {&options.skip, &options.only, &options.prefer}) {
     for (const std::string& name : *names) {
       if (!is_known(name)) throw UsageError(cat("there is no rule ", quote(name), suggest(name, known)));
     }

@@ -5,12 +5,34 @@
 #include "ir/locate.h"
 
 namespace onnxc::core {
+namespace {
+
+bool lists_rule(const std::vector<std::string>& names, std::string_view rule) {
+  return std::find(names.begin(), names.end(), rule) != names.end();
+}
+
+}  // namespace
+
+Journal::Journal(const OptimizeOptions& options, OptimizeReport& report)
+    : options_(options),
+      report_(report),
+      target_(Target::load(options.target)),
+      choices_(options.choices.empty() ? ChoiceTable() : read_choices(options.choices)) {}
 
 bool Journal::is_enabled(std::string_view rule) const {
-  const auto lists = [&](const std::vector<std::string>& names) {
-    return std::find(names.begin(), names.end(), rule) != names.end();
-  };
-  return !lists(options_.skip) && (options_.only.empty() || lists(options_.only));
+  return !lists_rule(options_.skip, rule) && (options_.only.empty() || lists_rule(options_.only, rule));
+}
+
+bool Journal::chooses(std::string_view rule, const std::string& site, Gain gain) {
+  if (!is_enabled(rule)) return false;
+  if (gain == Gain::unlikely) return lists_rule(options_.prefer, rule);
+  const ChoiceTable::key_type key(rule, site);
+  const auto chosen = choices_.find(key);
+  const bool apply = chosen != choices_.end()
+                         ? chosen->second
+                         : lists_rule(options_.prefer, rule) || (gain == Gain::likely && target_->prefers(rule));
+  if (reported_choices_.insert(key).second) report_.choices.push_back({key.first, site, apply});
+  return apply;
 }
 
 int64_t Journal::rewrites_by(const std::string& rule) const {

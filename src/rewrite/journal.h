@@ -1,24 +1,28 @@
 // Journal: which rules may run, and what they did. Shared by the rewriter and the layout solver.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "ir/graph.h"
 #include "onnxc/optimize.h"
+#include "rewrite/choices.h"
 #include "target/target.h"
 
 namespace onnxc::core {
 
 class Journal {
  public:
-  Journal(const OptimizeOptions& options, OptimizeReport& report)
-      : options_(options), report_(report), target_(Target::load(options.target)) {}
+  Journal(const OptimizeOptions& options, OptimizeReport& report);
 
   const OptimizeOptions& options() const { return options_; }
   const Target& target() const { return *target_; }
   // By --skip and --only.
   bool is_enabled(std::string_view rule) const;
+  // Whether to apply, at `site`, a rule that is not always faster: as the file of choices says, else --prefer, else the
+  // target. The answer is reported, for `--tune` to try the other.
+  bool chooses(std::string_view rule, const std::string& site, Gain gain);
   // Once true, nothing more may be rewritten.
   bool is_exhausted() const { return options_.max_rewrites && report_.rewrites >= *options_.max_rewrites; }
   int64_t rewrites() const { return report_.rewrites; }
@@ -36,6 +40,8 @@ class Journal {
   const OptimizeOptions& options_;
   OptimizeReport& report_;
   std::shared_ptr<const Target> target_;
+  ChoiceTable choices_;
+  std::set<ChoiceTable::key_type> reported_choices_;
 };
 
 }  // namespace onnxc::core

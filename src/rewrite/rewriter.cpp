@@ -99,6 +99,11 @@ bool Rewriter::can_use(Op op, ElemType type) const {
   return runs(support) && !(support == Support::expanded && target().avoids(cat("expanded-", name_of(op))));
 }
 
+bool Rewriter::chooses(const std::string& site, Gain gain) {
+  if (journal_.chooses(rule_->name, site, gain)) return true;
+  return gain != Gain::unlikely && decline("it is not always faster; --tune measures it, and --prefer applies it");
+}
+
 int64_t Rewriter::growth_limit() const { return pool_.growth_limit(); }
 
 bool Rewriter::sweep() {
@@ -256,6 +261,17 @@ Node& Rewriter::node(Op op, Values inputs, int outputs, Attributes attributes) {
   infer(created);
   schedule(created);
   return created;
+}
+
+Value* Rewriter::emit_foreign(const OpName& name, Values inputs, Attributes attributes) {
+  OpsetImports& imports = root_.function() ? root_.function()->imports : root_.model().imports;
+  if (imported_version(imports, name.domain) == 0) set_imported_version(imports, name.domain, 1);
+  Node& created = Emitter::node(Op::Identity, std::move(inputs), 1, std::move(attributes));
+  created.set_op(name);
+  created.position = rule_root_->position;
+  infer(created);
+  schedule(created);
+  return created.output();
 }
 
 Node& Rewriter::rebuild(const Node& original, Values inputs, const Attributes& changes) {

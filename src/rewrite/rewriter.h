@@ -59,6 +59,12 @@ class Rewriter : public Emitter {
   // Whether the target runs `op` on a first input of `type`, both in this opset and in the one that the model is to be
   // converted to. The default is the type of the root's result.
   bool can_use(Op op, ElemType type = ElemType::undefined) const;
+  // Whether the current rule, which is not always faster, is wanted at `site`. If not, this declines for it.
+  bool chooses(const std::string& site, Gain gain);
+  // The same for another rule, which the current one must not undo.
+  bool would_choose(std::string_view rule, const std::string& site, Gain gain) const {
+    return journal_.chooses(rule, site, gain);
+  }
   // How many bytes one rewrite may add to the file.
   int64_t growth_limit() const;
   // Kept for this sweep, for rules to note values under hashes. They must check what they find there.
@@ -66,6 +72,8 @@ class Rewriter : public Emitter {
 
   // Editing. Those that return bool give the rule's result.
   Node& node(Op op, Values inputs, int outputs, Attributes attributes) override;
+  // A node of an operator in another domain, which is imported in version 1 if need be.
+  Value* emit_foreign(const OpName& name, Values inputs, Attributes attributes = {});
   Value* constant(Tensor tensor) override { return pool_.get(std::move(tensor)); }
   // A new node like `original`, which must have no bodies, with other inputs and with `changes` to its attributes.
   Node& rebuild(const Node& original, Values inputs, const Attributes& changes = {});
