@@ -12,6 +12,8 @@ namespace onnxc {
 struct InputSizes {
   std::map<std::string, std::vector<int64_t>> shapes;  // By input name.
   std::map<std::string, int64_t> dims;                 // By dimension name.
+
+  bool empty() const { return shapes.empty() && dims.empty(); }
 };
 
 }  // namespace onnxc

@@ -34,6 +34,11 @@ struct OptimizeOptions {
   std::map<std::string, std::string> layouts;
   // Stop rewriting after this many rewrites, to find the first one that does harm.
   std::optional<int64_t> max_rewrites;
+  // If not empty, the passes to run instead of the default list; see passes(). "repeat(a,b)" runs a and b again for as
+  // long as b changes the model.
+  std::vector<std::string> passes;
+  std::vector<std::string> print_after;  // Print the model to standard error after these passes, or after "all".
+  bool verify_each = false;              // Check the graph's invariants after each pass, not only at the end.
 };
 
 // Counted through subgraphs and functions. `nodes` leaves out Constant nodes, which are weights by another name.
@@ -54,6 +59,12 @@ struct Choice {
   bool apply = false;
 };
 
+struct PassTime {
+  std::string name;
+  int64_t runs = 0;
+  double seconds = 0;  // Of all its runs.
+};
+
 struct OptimizeReport {
   ModelSize before, after;
   std::map<std::string, int64_t> fired;  // By rule.
@@ -62,6 +73,7 @@ struct OptimizeReport {
   int64_t rewrites = 0;
   std::string last_rule, last_node;  // Of the last rewrite, when max_rewrites is set.
   double seconds = 0;
+  std::vector<PassTime> passes;
 };
 
 // A smaller model that gives the same results, up to floating-point rounding, on every input that `model` accepts.
@@ -72,5 +84,14 @@ struct RuleInfo {
   bool exact;  // Applied under OptimizeOptions::exact, at least where it keeps every bit.
 };
 std::vector<RuleInfo> rules();
+
+struct PassInfo {
+  std::string name, summary;
+};
+struct PassList {
+  std::vector<PassInfo> passes;  // Those that OptimizeOptions::passes may name.
+  std::string default_list;
+};
+PassList passes();
 
 }  // namespace onnxc

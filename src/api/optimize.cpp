@@ -35,5 +35,6 @@ Model optimize(Model model, const OptimizeOptions& options, OptimizeReport* repo
 }
 
 std::vector<RuleInfo> rules() { return core::list_rules(); }
+PassList passes() { return core::list_passes(); }
 
 }  // namespace onnxc

@@ -30,9 +30,7 @@ bool choose_layouts(FactCache& cache, Journal& journal) {
     layout::apply_plan(plan, journal);
     if (journal.options().explain && journal.rewrites() == rewrites) layout::explain_transposes(plan, journal);
   }
-  if (journal.rewrites() == rewrites) return false;
-  cache.note_edit();
-  return true;
+  return journal.rewrites() > rewrites;
 }
 
 }  // namespace onnxc::core

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "ir/model.h"
-#include "rewrite/journal.h"
+#include "pass/journal.h"
 #include "shape/fact_cache.h"
 
 namespace onnxc::core {

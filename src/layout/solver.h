@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layout/plan.h"
-#include "rewrite/journal.h"
+#include "pass/journal.h"
 
 namespace onnxc::core::layout {
 

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "ir/verify.h"
 #include "layout/layout.h"
+#include "pass/pipeline.h"
 #include "passes/annotate.h"
 #include "passes/bind_sizes.h"
 #include "passes/body_constants.h"
 #include "passes/call_graph.h"
-#include "passes/inline.h"
 #include "passes/kernel_choices.h"
 #include "passes/onnx_inference.h"
 #include "passes/opset.h"
 #include "passes/pins.h"
-#include "rewrite/fixed_point.h"
+#include "pipeline/passes.h"
 #include "rewrite/flatten_rows.h"
+#include "rewrite/rule.h"
 #include "rewrite/user/apply.h"
 #include "rewrite/user/pattern.h"
 #include "support/progress.h"
@@ -40,24 +40,65 @@ void require_known_rules(const OptimizeOptions& options) {
   }
 }
 
-// Passes lower different measures, so nothing proves that they agree; in practice they do at once.
-constexpr int kMaxAlternations = 8;
+// The passes that do the optimizing, which OptimizeOptions::passes replaces.
+constexpr std::string_view kDefaultPasses =
+    "repeat("
+    "repeat(simplify,choose-layouts),"
+    "repeat(repeat(simplify-late,flatten-rows),choose-layouts),"
+    "refresh-loop-shapes)";
 
-void settle(FactCache& facts, Journal& journal) {
-  rewrite(facts, Stage::simplify, journal);
-  for (int i = 0; i < kMaxAlternations && choose_layouts(facts, journal); ++i) {
-    rewrite(facts, Stage::simplify, journal);
-  }
-  for (int i = 0; i < kMaxAlternations; ++i) {
-    const int64_t earlier = journal.rewrites();
-    rewrite(facts, Stage::finish, journal);
-    for (int j = 0; j < kMaxAlternations && flatten_rows(facts, journal); ++j) {
-      rewrite(facts, Stage::finish, journal);
-    }
-    // The solver also gives its reasons, which a sweep forgets.
-    const bool is_settled = journal.rewrites() == earlier && !journal.options().explain;
-    if (is_settled || !choose_layouts(facts, journal)) break;
-  }
+// A pass that the options call for, and that cannot tell whether it changed anything.
+Pass step(std::string_view name, std::function<void(PassContext&)> edit, Keeps keeps = Keeps::nothing) {
+  const auto run = [edit = std::move(edit)](PassContext& cx) {
+    edit(cx);
+    return true;
+  };
+  return {.name = name, .run = run, .keeps = keeps};
+}
+
+Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) {
+  const Pass convert = step("convert-opset", [](PassContext& cx) {
+    cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options()));
+  });
+  const Pass user_rules =
+      step("user-rules", [](PassContext& cx) { apply_user_rules(cx.model(), cx.facts().options(), cx.journal()); });
+  const auto kernel_choices = std::make_shared<std::optional<KernelChoices>>();
+  const int opset = model.graph().opset();
+
+  Pipeline pipeline;
+  const auto add = [&](Pass pass, bool wanted = true) {
+    if (wanted) pipeline.emplace_back(std::move(pass));
+  };
+  add(step("bind-sizes", [](PassContext& cx) { bind_sizes(cx.model(), cx.options().sizes); }));
+  add(named_pass("inline"), !options.keep_functions && options.passes.empty());
+  add(step("set-layouts", [](PassContext& cx) { apply_border_layouts(cx.model(), cx.options().layouts); }));
+  // Going up opens more fusions, so it comes first.
+  add(convert, options.opset >= opset);
+  add(step("pin-values", [](PassContext& cx) { pin_values(cx.model(), cx.options().keep); }));
+  add(step("note-kernel-choices", [=](PassContext& cx) { kernel_choices->emplace(cx.model()); }), options.exact);
+  // Going down needs operands to be constant, so it comes after folding.
+  add(named_pass("simplify"), options.opset && *options.opset < opset);
+  add(convert, options.opset && *options.opset < opset);
+  add(user_rules, !options.rules.empty());
+
+  const std::string chosen = options.passes.empty() ? std::string(kDefaultPasses) : join(options.passes, ",");
+  for (PipelineStep& chosen_step : parse_pipeline(chosen, named_passes())) pipeline.push_back(std::move(chosen_step));
+
+  add(user_rules, !options.rules.empty());
+  add(step(
+          "restore-kernel-choices", [=](PassContext& cx) { (*kernel_choices)->restore(cx.facts()); }, Keeps::shapes),
+      options.exact);
+  add(step(
+      "remove-uncalled-functions", [](PassContext& cx) { remove_uncalled_functions(cx.model()); }, Keeps::shapes));
+  add(step(
+      "localize-results", [](PassContext& cx) { localize_returned_constants(cx.model()); }, Keeps::shapes));
+  add(step(
+      "refresh-declarations",
+      [](PassContext& cx) { refresh_declarations(cx.unassumed_facts(), !cx.options().sizes.empty()); }, Keeps::shapes));
+  add(step("suit-onnx-inference", [](PassContext& cx) { suit_onnx_inference(cx.unassumed_facts()); }));
+  add(step("localize-weights", [](PassContext& cx) { localize_weights(cx.model()); }));
+  add(step("unpin-and-name", [](PassContext& cx) { unpin_and_legalize(cx.model()); }));
+  return pipeline;
 }
 
 }  // namespace
@@ -65,53 +106,16 @@ void settle(FactCache& facts, Journal& journal) {
 std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
   const Activity activity("optimizing");
   require_known_rules(options);
-  const FactOptions assumptions{options.assume_nonempty};
   Journal journal(options, report);
-  bind_sizes(model, options.sizes);
-  if (!options.keep_functions) inline_functions(model, [](const Function&) { return true; });
-  apply_border_layouts(model, options.layouts);
+  PassContext cx(model, journal, {.assume_nonempty = options.assume_nonempty});
+  report.passes = run_pipeline(optimizer_pipeline(model, options), cx);
+  return std::move(cx.warnings);
+}
 
-  // Going up opens more fusions, so it comes first. Going down needs operands to be constant, so it comes after
-  // folding.
-  const int opset = model.graph().opset();
-  std::vector<Diagnostic> warnings;
-  if (options.opset >= opset) warnings = convert_opset(model, *options.opset, assumptions);
-  pin_values(model, options.keep);
-  const std::optional<KernelChoices> kernel_choices =
-      options.exact ? std::optional(KernelChoices(model)) : std::nullopt;
-  if (options.opset && *options.opset < opset) {
-    FactCache facts(model, assumptions);
-    rewrite(facts, Stage::simplify, journal);
-    warnings = convert_opset(model, *options.opset, assumptions);
-  }
-  apply_user_rules(model, assumptions, journal);
-  FactCache facts(model, assumptions);
-  // A declaration must hold without our assumptions.
-  FactCache unassuming(model, {});
-  FactCache& plain = options.assume_nonempty ? unassuming : facts;
-  const bool sizes_were_bound = !options.sizes.shapes.empty() || !options.sizes.dims.empty();
-  settle(facts, journal);
-  // What a Loop stacks after no trips has its declared shape, so a better declaration gives better facts.
-  for (int i = 0; i < kMaxAlternations && model.graph().has_subgraphs(); ++i) {
-    unassuming.note_edit();
-    if (!refresh_declarations(plain, sizes_were_bound)) break;
-    facts.note_edit();
-    settle(facts, journal);
-  }
-  apply_user_rules(model, assumptions, journal);
-  if (!options.rules.empty()) facts.note_edit();
-  if (kernel_choices) kernel_choices->restore(facts);
-  remove_uncalled_functions(model);
-  localize_returned_constants(model);
-  unassuming.note_edit();
-  refresh_declarations(plain, sizes_were_bound);
-  suit_onnx_inference(plain);
-  localize_weights(model);
-  unpin_and_legalize(model);
-  if (const std::string fault = broken_invariant(model); !fault.empty()) {
-    throw Error(cat("a bug in onnxc left the graph broken: ", fault));
-  }
-  return warnings;
+PassList list_passes() {
+  PassList list{.default_list = cat("inline,", kDefaultPasses)};
+  for (const Pass& pass : named_passes()) list.passes.push_back({std::string(pass.name), std::string(pass.summary)});
+  return list;
 }
 
 std::vector<RuleInfo> list_rules() {
@@ -119,9 +123,8 @@ std::vector<RuleInfo> list_rules() {
   for (const Rule& rule : all_rules()) {
     rules.push_back({std::string(rule.name), std::string(rule.summary), rule.exactness == Exactness::bitwise});
   }
-  rules.push_back({std::string(kChooseLayouts), "Removes Transposes by choosing the layout of whole regions", true});
-  rules.push_back(
-      {std::string(kFlattenRows), "Runs a region on matrices, where that lets its MatMuls become Gemms", false});
+  rules.push_back({std::string(kChooseLayouts), std::string(named_pass(kChooseLayouts).summary), true});
+  rules.push_back({std::string(kFlattenRows), std::string(named_pass(kFlattenRows).summary), false});
   return rules;
 }
 

@@ -11,5 +11,6 @@ namespace onnxc::core {
 std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report);
 
 std::vector<RuleInfo> list_rules();
+PassList list_passes();
 
 }  // namespace onnxc::core

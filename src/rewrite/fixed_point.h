@@ -1,7 +1,7 @@
 // Rewriting until nothing changes.
 #pragma once
 
-#include "rewrite/journal.h"
+#include "pass/journal.h"
 #include "rewrite/rule.h"
 #include "shape/fact_cache.h"
 

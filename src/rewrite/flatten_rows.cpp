@@ -226,7 +226,6 @@ bool flatten_rows(FactCache& cache, Journal& journal) {
       Flattening flattening(region, facts, has_allowzero);
       if (journal.is_exhausted() || !flattening.pays()) continue;
       flattening.apply(replacements);
-      cache.note_edit();
       journal.fired(kFlattenRows, *region.front().node);
     }
   });

@@ -5,8 +5,8 @@
 
 #include "ir/locate.h"
 #include "ir/walk.h"
+#include "ops/dead_code.h"
 #include "ops/schema.h"
-#include "support/limits.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -14,22 +14,6 @@ namespace {
 
 // Requeueing stops at values with more readers; the next sweep reaches them.
 constexpr int kMaxRequeuedReaders = 4;
-
-// An unknown operator may be there for its side effects. A random draw that nobody reads changes no other draw.
-bool may_have_effects(const Node& node, int depth = 0) {
-  std::vector<Graph*> bodies = node.subgraphs();
-  if (const Function* callee = node.callee()) {
-    bodies.push_back(callee->body);
-  } else if (node.is(Op::Other) && node.domain() != "com.microsoft") {
-    return true;
-  }
-  for (const Graph* body : bodies) {
-    for (const Node& inner : body->nodes()) {
-      if (depth >= kMaxNesting || may_have_effects(inner, depth + 1)) return true;
-    }
-  }
-  return false;
-}
 
 // A large graph does not fit in the cache. Each step of the way to a node's values is fetched one visit before the
 // next.
@@ -114,18 +98,9 @@ bool Rewriter::sweep() {
   return changed_;
 }
 
-// Dead readers would hide from the rules that a value has a single use.
-void Rewriter::erase_dead_nodes(Graph& graph) {
-  for (Node* node = graph.last_node(); node;) {
-    Node& current = *std::exchange(node, node->previous());
-    if (!current.is_unread() || may_have_effects(current)) continue;
-    current.erase();
-    changed_ = true;
-  }
-}
-
 void Rewriter::sweep_graph(Graph& graph) {
-  if (sweep_.follows_edits || graph.owner()) erase_dead_nodes(graph);
+  // Dead readers would hide from the rules that a value has a single use.
+  if (sweep_.follows_edits || graph.owner()) changed_ |= erase_dead_nodes(graph);
   // An erased node keeps its link to the next.
   for (Node* node = graph.first_node(); node; node = node->next()) {
     if (node->is_erased()) continue;
@@ -235,7 +210,7 @@ void Rewriter::lost_use(Value* value) {
 
 // Deletes a whole dead chain at once, so that the next rule sees true use counts.
 bool Rewriter::erase_if_dead(Node& node) {
-  if (!node.is_unread() || may_have_effects(node)) return false;
+  if (!is_dead(node)) return false;
   std::vector<Node*> dead{&node};
   while (!dead.empty()) {
     Node& doomed = *dead.back();
@@ -245,7 +220,7 @@ bool Rewriter::erase_if_dead(Node& node) {
     doomed.erase();
     for (Value* value : released) {
       Node* source = value->producer();
-      if (source && source->is_unread() && !may_have_effects(*source)) {
+      if (source && is_dead(*source)) {
         dead.push_back(source);
       } else {
         lost_use(value);

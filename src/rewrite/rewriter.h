@@ -9,9 +9,9 @@
 #include <unordered_map>
 
 #include "ops/emitter.h"
+#include "pass/journal.h"
 #include "rewrite/constant_pool.h"
 #include "rewrite/failing_bodies.h"
-#include "rewrite/journal.h"
 #include "rewrite/memo.h"
 #include "rewrite/rule.h"
 #include "shape/facts.h"
@@ -94,7 +94,6 @@ class Rewriter : public Emitter {
     bool visited : 1, trusted : 1, queued : 1;
   };
   NodeState& state(const Node& node);
-  void erase_dead_nodes(Graph& graph);
   void sweep_graph(Graph& graph);
   void visit(Node& node);
   void infer(Node& node);

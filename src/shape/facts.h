@@ -21,6 +21,7 @@ class Inference;
 
 struct FactOptions {
   bool assume_nonempty = false;  // No dimension of an input is 0.
+  bool operator==(const FactOptions&) const = default;
 };
 
 // A node whose operands or attributes contradict its operator, so that it fails whenever it runs.

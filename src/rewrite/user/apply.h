@@ -4,7 +4,7 @@
 // that the optimizer would fuse.
 #pragma once
 
-#include "rewrite/journal.h"
+#include "pass/journal.h"
 #include "shape/facts.h"
 
 namespace onnxc::core {

@@ -7,7 +7,7 @@
 
 #include "ir/graph.h"
 #include "onnxc/optimize.h"
-#include "rewrite/choices.h"
+#include "pass/choices.h"
 #include "target/target.h"
 
 namespace onnxc::core {

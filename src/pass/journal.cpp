@@ -1,4 +1,4 @@
-#include "rewrite/journal.h"
+#include "pass/journal.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "rewrite/choices.h"
+#include "pass/choices.h"
 
 #include "support/files.h"
 #include "support/json.h"
