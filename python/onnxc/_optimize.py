@@ -86,6 +86,9 @@ def optimize(
     rules: RuleSources = (),
     layouts: Mapping[str, str] | None = None,
     max_rewrites: int | None = None,
+    passes: Sequence[str] = (),
+    print_after: Sequence[str] = (),
+    verify_each: bool = False,
 ) -> Model:
     """Return a smaller model that gives the same results, up to rounding, on every input that `model` accepts.
 
@@ -106,6 +109,9 @@ def optimize(
         rules: your own rules, or files of them.
         layouts: "nchw", "nhwc" or a permutation such as "0,3,1,2", by the name of an input or output.
         max_rewrites: stop after this many rewrites, to find the first one that does harm.
+        passes: the passes to run instead of the default list; `onnxc opt --list-passes` names them.
+        print_after: print the model to standard error after these passes, or after "all".
+        verify_each: check the graph's invariants after each pass.
     """
     keywords = {name: value for name, value in locals().items() if name != "model"}
     return Model(_native.optimize(to_native(model), _options(keywords))[0])

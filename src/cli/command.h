@@ -34,6 +34,7 @@ struct Flag {
   std::string_view fallback;  // The default, as a user would type it. The help shows it.
   std::string_view alias;     // "-o"
   bool is_required = false;
+  std::string (*answer)() = nullptr;  // For a switch that, like --help, prints this instead of running the command.
 };
 
 class Arguments;

@@ -58,8 +58,14 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
   const Command& command = find_command(commands, words[0]);
   topic += core::cat(" ", command.name);
   words.erase(words.begin());
-  if (std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), is_help_flag)) {
+  const auto flags_end = std::find(words.begin(), words.end(), "--");
+  if (std::any_of(words.begin(), flags_end, is_help_flag)) {
     print_out(command_help(command));
+    return kSuccess;
+  }
+  for (const Flag& flag : command.flags) {
+    if (!flag.answer || std::find(words.begin(), flags_end, flag.name) == flags_end) continue;
+    print_out(flag.answer());
     return kSuccess;
   }
   ProgressLine progress;

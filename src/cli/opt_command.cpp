@@ -29,6 +29,9 @@ OptimizeOptions optimize_options(const Arguments& arguments) {
   options.only = arguments.list("--only");
   options.prefer = arguments.list("--prefer");
   options.choices = arguments.value("--choices").value_or("");
+  options.passes = arguments.list("--passes");
+  options.print_after = arguments.list("--print-after");
+  options.verify_each = arguments.has("--verify-each");
   options.keep = arguments.list("--keep");
   for (const std::string& path : arguments.values("--rules")) {
     for (UserRule& rule : load_rules(core::to_path(path))) options.rules.push_back(std::move(rule));
@@ -54,7 +57,7 @@ int run_opt(const Arguments& arguments) {
   const Output output = opt_output(arguments);
   const OptimizeOptions options = optimize_options(arguments);
   const bool verifies = wants_verification(arguments);
-  OptRun run;
+  OptRun run{.times_passes = arguments.has("--time-passes")};
   run.bytes_before = file_bytes(arguments.operand(0));
   Model model = read_model(arguments.operand(0), &run.bytes_before);
   if (arguments.has("--drop-outputs"))
@@ -97,6 +100,11 @@ Command opt_command() {
               {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm",
                FlagType::integer},
               {"--explain", "", "list the rules that fired, and why others declined"},
+              {"--passes", "PASS,...", "run these passes instead of the default list", FlagType::list},
+              {.name = "--list-passes", .help = "list the passes, and exit", .answer = pass_list},
+              {"--print-after", "PASS,...", "print the model to standard error after these, or 'all'", FlagType::list},
+              {"--verify-each", "", "check the graph's invariants after each pass"},
+              {"--time-passes", "", "report the time that each pass took"},
               kVerifyFlag,
               kVerifyInputFlag,
               kDataFlag,

@@ -68,6 +68,13 @@ std::string declined_list(const OptimizeReport& report) {
   return text;
 }
 
+std::string pass_time_table(const OptimizeReport& report) {
+  std::vector<Row> rows{{"pass", "runs", "time"}};
+  for (const PassTime& pass : report.passes)
+    rows.push_back({pass.name, cat(pass.runs), cat(std::round(pass.seconds * 1e4) / 10, " ms")});
+  return cat("\n", format_table(rows, "lrr"));
+}
+
 Json size_json(const ModelSize& size, int64_t file_bytes) {
   return Json::object()
       .set("nodes", size.nodes)
@@ -81,12 +88,21 @@ Json size_json(const ModelSize& size, int64_t file_bytes) {
 std::string opt_table(const OptRun& run, const OptimizeOptions& options) {
   const OptimizeReport& report = run.report;
   std::string text = size_table(run);
+  if (run.times_passes) text += pass_time_table(report);
   if (options.explain) text += fired_table(report) + declined_list(report);
   if (options.max_rewrites && !report.last_rule.empty()) {
     text += cat("\nrewrite ", report.rewrites, ", the last: ", printable(report.last_rule), " at ",
                 printable(report.last_node), "\n");
   }
   return text;
+}
+
+std::string pass_list() {
+  const PassList list = passes();
+  std::vector<Row> rows;
+  rows.reserve(list.passes.size());
+  for (const PassInfo& pass : list.passes) rows.push_back({pass.name, pass.summary});
+  return cat(format_table(rows, "ll"), "\ndefault: ", list.default_list, "\n");
 }
 
 std::string opt_json(const OptRun& run, const OptimizeOptions& options) {
@@ -100,6 +116,12 @@ std::string opt_json(const OptRun& run, const OptimizeOptions& options) {
       declined.push(Json::object().set("rule", miss.rule).set("node", miss.node).set("reason", miss.reason));
     }
     json.set("declined", std::move(declined));
+  }
+  if (run.times_passes) {
+    Json times = Json::array();
+    for (const PassTime& pass : report.passes)
+      times.push(Json::object().set("name", pass.name).set("runs", pass.runs).set("seconds", pass.seconds));
+    json.set("passes", std::move(times));
   }
   if (options.max_rewrites) json.set("last_rule", report.last_rule).set("last_node", report.last_node);
   return json.to_text();

@@ -12,9 +12,12 @@ struct OptRun {
   OptimizeReport report;
   int64_t bytes_before = 0, bytes_after = 0;  // Of the model's file, without its data file.
   double seconds = 0;                         // With loading and saving, without verifying.
+  bool times_passes = false;
 };
 
 std::string opt_table(const OptRun& run, const OptimizeOptions& options);
 std::string opt_json(const OptRun& run, const OptimizeOptions& options);
+// For --list-passes.
+std::string pass_list();
 
 }  // namespace onnxc::cli
