@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from ._verify import verify as verify
     from ._verify_rules import RuleVerdict as RuleVerdict
     from ._verify_rules import verify_rules as verify_rules
+    from ._view import Heat as Heat
     from ._view import Page as Page
     from ._view import view as view
 
@@ -89,7 +90,7 @@ _EXPORTS = {
     "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
     "_verify": "Difference Trial Verification convert_verified optimize_verified verify",
     "_verify_rules": "RuleVerdict verify_rules",
-    "_view": "Page view",
+    "_view": "Heat Page view",
 }
 _SUBMODULES = ["builder", "ebm", "inliner", "script", "steps", "utils"]
 

@@ -14,6 +14,8 @@ from ._files import all_or_nothing
 from ._model import FilePath, ModelLike, to_native
 from ._optional import require
 from ._viewer.boxes import nest
+from ._viewer.heat import Heat as Heat
+from ._viewer.heat import warm
 from ._viewer.placement import Placer
 
 
@@ -37,13 +39,20 @@ def _title(model: ModelLike) -> str:
     return Path(model).name if isinstance(model, str | os.PathLike) else "model"
 
 
-def view(model: ModelLike, other: ModelLike | None = None) -> Page:
-    """Draw `model`; or, given two models, draw `other` with what was removed, added and changed since `model`."""
+def view(model: ModelLike, other: ModelLike | None = None, *, heat: Heat | None = None) -> Page:
+    """Draw `model`; or, given two models, draw `other` with what was removed, added and changed since `model`.
+
+    With `heat`, nodes are coloured by a figure, and show it.
+    """
     require("pygraphviz", "drawing a model")
     models = [model] if other is None else [model, other]
     earlier = None if other is None else to_native(model)
     drawing = json.loads(_native.drawing(to_native(models[-1]), earlier))
-    data = {"title": " → ".join(map(_title, models)), "notes": drawing["notes"], "root": Placer().place(nest(drawing))}
+    root = nest(drawing)
+    if heat:
+        warm(root, heat)
+    data = {"title": " → ".join(map(_title, models)), "notes": drawing["notes"], "root": Placer().place(root)}
+    data["heatTitle"] = heat.title if heat else ""
     # Without a "<", no name can end the script element that holds the data.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     files = resources.files("onnxc._viewer")

@@ -3,6 +3,7 @@
 #include "bindings/bindings.h"
 #include "report/changes.h"
 #include "report/drawing.h"
+#include "report/matching.h"
 #include "report/summary.h"
 
 namespace onnxc::bindings {
@@ -21,11 +22,16 @@ std::string drawing_as_json(const Model& model, const Model* earlier) {
   return core::describe_drawing(core::ModelAccess::read(model), before).to_compact_text();
 }
 
+std::vector<std::pair<std::string, std::string>> matching_values(const Model& before, const Model& after) {
+  return core::matching_values(core::ModelAccess::read(before), core::ModelAccess::read(after));
+}
+
 }  // namespace
 
 void bind_report(nb::module_& module) {
   module.def("info", info_as_json, ReleaseGil());
   module.def("diff", diff_as_json, ReleaseGil());
+  module.def("matching_values", matching_values, ReleaseGil());
   module.def("drawing", drawing_as_json, nb::arg(), nb::arg().none(), ReleaseGil());
 }
 

@@ -113,9 +113,14 @@ class Drawing {
     for (const Attribute& attribute : node.attributes()) {
       for (const Graph* body : attribute.graphs()) add_graph(*body, add_item("body", attribute.name, "", item));
     }
+    Json results = Json::array();
     for (const Value* output : node.outputs()) {
-      if (output) sources_[output] = item;
+      if (!output) continue;
+      sources_[output] = item;
+      // The names of an earlier model may mean other values now.
+      if (&node.graph().model() == &model_) results.push(output->name);
     }
+    items_[item].set("results", std::move(results));
   }
 
   // Each is joined to what it read, and to the nodes that read it and are still there.

@@ -65,6 +65,18 @@ Matching::Matching(const Model& before, const Model& after)
   }
 }
 
+std::vector<std::pair<std::string, std::string>> matching_values(const Model& before, const Model& after) {
+  const Matching matching(before, after);
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const Node& node : before.graph().nodes()) {
+    for (const Value* value : node.outputs()) {
+      if (const Value* partner = value ? matching.partner(*value) : nullptr)
+        names.emplace_back(value->name, partner->name);
+    }
+  }
+  return names;
+}
+
 const Value* Matching::partner(const Value& value) const {
   if (!value.producer()) return inputs_[value.id()];
   const Node* node = partner(*value.producer());

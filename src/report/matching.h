@@ -41,6 +41,9 @@ class Matching {
   Likeness required_ = Likeness::computation;  // Of the neighbours that a match spreads to.
 };
 
+// The names of the results in the main graph of `before` that have a partner in `after`, each with the partner's.
+std::vector<std::pair<std::string, std::string>> matching_values(const Model& before, const Model& after);
+
 // The positions of partners in two lists of inputs or outputs; -1 stands for none. They go by position, and by name
 // only if the lists differ in length.
 std::vector<std::pair<int, int>> pair_ports(const std::vector<std::string>& before,

@@ -124,3 +124,14 @@ def test_changes_are_marked_inside_bodies(show):
         expect(tab.locator(f"rect.{mark}")).to_have_count(1)
     tab.click("rect.changed")
     expect(tab.locator("#details")).to_contain_text("alpha: 2 -> 3")
+
+
+def test_heat_colours_nodes_and_sums_up_groups(show):
+    model = chain(300, lambda i: f"layer{i // 100}/add{i}")
+    times = {"v1": 1.0, "v2": 3.0, "layer1/add100": 0.5}
+    tab = show(onnxc.view(model, heat=onnxc.Heat(MARKUP, times, "{:.1f} ms", additive=True)).html)
+    expect(tab.locator("#legend")).to_contain_text(MARKUP)
+    assert tab.locator("text:has-text(' ms')").all_text_contents() == ["+ layer0  4.0 ms", "+ layer1  0.5 ms"]
+    hot, mild = (box.evaluate("box => box.style.fill") for box in tab.locator("rect[style]").all())
+    assert hot != mild
+    assert "layer0  3" in onnxc.view(model, heat=onnxc.Heat("error", times)).html

@@ -19,6 +19,10 @@ class Box:
     name: str = ""
     mark: str = ""
     details: list[list[str]] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+    figure: str = ""
+    heat: float = 0
+    """From 0 to 1: how strongly to colour it for its `figure`."""
     scope: tuple[str, ...] = ()
     parent: Box | None = None
     children: list[Box] = field(default_factory=list)
@@ -93,6 +97,7 @@ def nest(drawing: dict[str, Any]) -> Box:
     for item in drawing["items"]:
         box = Box(item["kind"], item["label"], item["name"], item.get("mark", ""), item.get("details", []))
         if box.kind == "node":
+            box.results = item["results"]
             box.scope = tuple(filter(None, box.name.split("/")[:-1]))[:_DEEPEST_SCOPE]
         (root if item["within"] < 0 else boxes[item["within"]]).children.append(box)
         boxes.append(box)

@@ -2,7 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { title, notes, root } = JSON.parse(byId("data").textContent);
+const { title, notes, root, heatTitle } = JSON.parse(byId("data").textContent);
 const canvas = byId("canvas");
 const AXES = [0, 1];
 const MARGIN = 12, HEADING = 28, BEND = 22, SHOWN_AT_FIRST = 120, READABLE_SCALE = 0.75;
@@ -85,6 +85,9 @@ function drawEdge(scene, holder, edge, origin) {
   addShape(scene, "text", { class: "shape", x, y }, edge.caption);
 }
 
+// From pale yellow to red, and light enough throughout for dark text.
+const heatColour = (heat) => `hsl(${50 - 42 * heat} 100% ${96 - 32 * heat}%)`;
+
 function drawBox(scene, box) {
   const [width, height] = box.drawn;
   const [x, y] = AXES.map((axis) => box.centre[axis] - box.drawn[axis] / 2);
@@ -92,7 +95,9 @@ function drawBox(scene, box) {
     const states = [box.open && "open", box.holdsChanges && "holds-changes", box === selected && "selected"];
     const classes = [box.kind, box.mark, ...states].filter(Boolean).join(" ");
     const rx = ["input", "output", "stub"].includes(box.kind) ? 12 : 4;
-    addShape(scene, "rect", { class: classes, x, y, width, height, rx }).onclick = () => dragged || activate(box);
+    const shape = addShape(scene, "rect", { class: classes, x, y, width, height, rx });
+    shape.onclick = () => dragged || activate(box);
+    if (box.heat !== undefined && !box.open) shape.style.fill = heatColour(box.heat);
     const sign = box.children.length ? (box.open ? "− " : "+ ") : "";
     addShape(scene, "text", { x: box.centre[0], y: box.open ? y + HEADING / 2 : box.centre[1] }, sign + box.caption);
   }
@@ -212,6 +217,10 @@ document.title = byId("title").textContent = title;
 for (const mark of ["removed", "added", "changed"]) {
   const count = boxes.filter((box) => box.mark === mark).length;
   if (count > 0) addText(byId("legend"), "span", `${count} ${mark}`).className = mark;
+}
+if (heatTitle) {
+  const scale = `linear-gradient(to right, ${[0, 0.5, 1].map(heatColour)})`;
+  addText(byId("legend"), "span", `${heatTitle}: low to high`).style.background = scale;
 }
 if (notes.length > 0) showDetails("Other changes", notes.map((note) => ["", note]));
 

@@ -28,8 +28,12 @@ def _edge_caption(type_text: str) -> str:
     return _shortened(_LONG_NAME.sub(r"\1…", caption) if len(caption) > _LONGEST_SHAPE else caption)
 
 
+def _caption(box: Box) -> str:
+    return f"{_shortened(box.label)}  {box.figure}".rstrip()
+
+
 def _size(box: Box) -> tuple[int, int]:
-    letters = len(_shortened(box.label)) + (2 if box.children else 0)
+    letters = len(_caption(box)) + (2 if box.children else 0)
     return round(letters * _LETTER_WIDTH) + 20, 34 if box.children else 24
 
 
@@ -54,11 +58,13 @@ class Placer:
         width, height = _size(box)
         placed: dict[str, Any] = {
             "kind": box.kind,
-            "caption": _shortened(box.label),
+            "caption": _caption(box),
             "label": box.label,
             "name": box.name,
         }
         placed |= {"mark": box.mark, "details": box.details, "size": [width, height], "children": [], "edges": []}
+        if box.figure:
+            placed["heat"] = box.heat
         if box.children:
             placed["children"] = [self.place(child) for child in box.children]
             self._position(box, placed)
