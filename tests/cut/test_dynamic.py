@@ -60,9 +60,24 @@ GRAPHS = {
         y = Loop (n, c, x) <body = step (int64 i, bool go, float[{b},4,6] h) => (bool on, float[{b},4,6] next) {{
             on = Identity (go) r = Reshape (h, s) next = Transpose <perm = [0, 2, 1]> (r) }}>"""
     ),
+    "stacked and split again": lambda b: (
+        f"""
+        n = Neg (x) both = Concat <axis = 0> (x, n, x) r = Relu (both) s = Constant <value_ints = [{b}, {2 * b}]> ()
+        first, rest = Split (r, s) from = Constant <value_ints = [{b}]> () to = Constant <value_ints = [{2 * b}]> ()
+        last = Slice (rest, from, to) y = Sub (first, last)"""
+    ),
+    "element indices": lambda b: (
+        f"""
+        i = Constant <value = int64[{b},1,1] {{{", ".join(["3"] * b)}}}> () low = Cast <to = 1> (i)
+        y = ScatterElements <axis = 2> (x, i, low)"""
+    ),
+    "squeeze without axes": lambda b: (
+        f"""
+        a = Constant <value_ints = [1]> () m = ReduceMax (x, a) y = {"Squeeze (m)" if b > 1 else "Squeeze (m, a)"}"""
+    ),
     "inside a branch": lambda b: (
         f"""
-        s = Constant <value_ints = [{b}, 24]> () top = ReduceMax <keepdims = 0> (x) c = Cast <to = 9> (top)
+        s = Constant <value_ints = [{b}, 24]> () c = Constant <value = bool {{1}}> ()
         u = If (c) <then_branch = t () => (float[{b},24] p) {{ p = Reshape (x, s) }},
                     else_branch = e () => (float[{b},24] q) {{ q = Flatten (x) }}>
         t = Constant <value_ints = [{b}, 3, 8]> () y = Reshape (u, t)"""
@@ -103,16 +118,110 @@ def test_two_dimensions_at_once(tmp_path):
         ("k = Constant <value = float[2,1,1] {1, 2}> () [culprit] y = Add (x, k)", "may differ along that axis"),
         ("s = Constant <value_ints = [3, 16]> () [culprit] y = Reshape (x, s)", "over several axes"),
         ("i = Constant <value_int = 1> () [culprit] y = Gather (x, i)", "fixed positions"),
-        ("s = Constant <value_ints = [1, 1]> () [culprit] y, z = Split (x, s)", "at another size"),
+        ("s = Constant <value_ints = [1, 1]> () [culprit] y, z = Split (x, s)", "fixed positions"),
         (
             "p = Transpose (x) k = Constant <value_floats = [1.0, 2.0]> () [culprit] y = MatMul (p, k)",
-            "at another size",
+            "'k' has 2 where 'p' has batch",
         ),
     ],
 )
 def test_the_node_that_prevents_it_is_named(nodes, reason):
     with pytest.raises(onnxc.Error, match=reason) as raised:
         onnxc.edit(model_for(2, nodes), dynamic={"x": {0: "batch"}})
+    assert "'culprit'" in raised.value.diagnostics[0].path
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ("i = Constant <value_int = 0> () [culprit] y = Gather (x, i)", "fixed positions"),
+        ("[culprit] y = Squeeze (x)", "removes an axis of size batch"),
+        ("[culprit] y = ReduceMax (x)", "works across"),
+        ("f = Flatten <axis = 2> (x) [culprit] y = Softmax <axis = 0> (f)", "works across"),
+        ("f = Flatten <axis = 2> (x) i = ArgMax <axis = 1> (f) [culprit] y = Gather (f, i)", "fixed positions"),
+        ("k = Constant <value = float[2,1,1] {1, 2}> () [culprit] y = Add (x, k)", "'k' has 2"),
+        ("a = Constant <value_ints = [1]> () u = Unsqueeze (x, a) [culprit] y = Add (x, u)", "mixes the samples"),
+        ("n = Size (x) [culprit] f = Cast <to = 1> (n) y = Div (x, f)", "number of samples"),
+        ("[culprit] y = Unique (x)", "nothing is known of what Unique does"),
+        (
+            "f = Flatten <axis = 2> (x) t = Transpose <perm = [1, 0, 2]> (x) g = Flatten <axis = 2> (t) "
+            "[culprit] y = Add (f, g)",
+            "different orders",
+        ),
+    ],
+)
+def test_samples_of_a_batch_of_one_must_stay_apart(nodes, reason):
+    with pytest.raises(onnxc.Error, match=reason) as raised:
+        onnxc.edit(model_for(1, nodes), dynamic={"x": {0: "batch"}})
+    assert "'culprit'" in raised.value.diagnostics[0].path
+
+
+def test_the_state_of_a_scan_grows_with_the_batch():
+    def model(b):
+        return text_model(f"""g (float[{b},3,2] x) => (float[{b},2] y) <float[{b},2] start = {{{"1, " * (2 * b - 1)}1}}> {{
+            y = Scan (start, x) <num_scan_inputs = 1, scan_input_axes = [1],
+                body = step (float[{b},2] h, float[{b},2] e) => (float[{b},2] o) {{ a = Add (h, e) o = Tanh (a) }}> }}""")
+
+    assert_same_results(model(3), onnxc.edit(model(1), dynamic={"x": {0: "batch"}}))
+
+
+# Each gives the nodes for a length of N, which is the last axis of x: float[2,1,N].
+LENGTHS = {
+    "sequence lengths": lambda n: (
+        f"""
+        t = Transpose <perm = [2, 0, 1]> (x) w = Constant <value = float[1,1,1] {{0.5}}> ()
+        n = Constant <value = int32[2] {{{n}, {n}}}> () y = RNN <hidden_size = 1> (t, w, w, , n)"""
+    ),
+    "skip connection": lambda n: (
+        f"""
+        p = MaxPool <kernel_shape = [1], strides = [3]> (x) s = Constant <value_ints = [2, 1, {n}]> ()
+        u = Resize (p, , , s) y = Add (u, x)"""
+    ),
+    "doubled": lambda n: f"s = Constant <value_ints = [2, 1, {2 * n}]> () y = Resize (x, , , s)",
+    "resized to a fixed size": lambda n: "s = Constant <value_ints = [2, 1, 5]> () y = Resize (x, , , s)",
+    "pooled summary": lambda n: (
+        f"""
+        p = GlobalAveragePool (x) s = Constant <value_ints = [2, 1, {n}]> () u = Resize (p, , , s)
+        y = Concat <axis = 1> (u, x)"""
+    ),
+    "partly computed target": lambda n: (
+        f"""
+        s = Shape <start = 2> (x) k = Constant <value_ints = [-1]> () t = Concat <axis = 0> (k, s) r = Reshape (x, t)
+        f = Constant <value_ints = [-1, {n}]> () y = Reshape (r, f)"""
+    ),
+    "best position": lambda n: "i = ArgMax <axis = 2> (x) y = GatherElements <axis = 2> (x, i)",
+}
+
+
+def model_of_length(length, nodes):
+    return onnx.shape_inference.infer_shapes(text_model(f"g (float[2,1,{length}] x) => (float[] y) {{ {nodes} }}"))
+
+
+@pytest.mark.parametrize("name", LENGTHS)
+def test_constants_follow_a_length(name):
+    dynamic = onnxc.edit(model_of_length(8, LENGTHS[name](8)), dynamic={"x": {2: "length"}})
+    for length in (8, 13):
+        assert_same_results(model_of_length(length, LENGTHS[name](length)), dynamic)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        (LENGTHS["sequence lengths"](7).replace("y = ", "[culprit] y = "), "fixed positions"),
+        ("s = Constant <value_ints = [2, 1, 4]> () [culprit] y = Resize (x, , , s)", "the factor or the size"),
+        ("[culprit] y = AveragePool <kernel_shape = [8]> (x)", "global average"),
+        ("k = Constant <value_ints = [8]> () [culprit] y, i = TopK (x, k)", "sort all"),
+        ("s = ReduceSum (x) n = Constant <value_float = 16.0> () [culprit] y = Div (s, n)", "holds that number"),
+        (
+            "i = ArgMax <axis = 2> (x) n = Constant <value_int = 7> () j = Sub (n, i) "
+            "[culprit] y = GatherElements <axis = 2> (x, j)",
+            "fixed positions",
+        ),
+    ],
+)
+def test_a_constant_that_may_hold_the_length_is_refused(nodes, reason):
+    with pytest.raises(onnxc.Error, match=reason) as raised:
+        onnxc.edit(model_of_length(8, nodes), dynamic={"x": {2: "length"}})
     assert "'culprit'" in raised.value.diagnostics[0].path
 
 

@@ -1,9 +1,10 @@
-// Names the dimensions, repairs the nodes in order, and then infers the result at other sizes to find what still
-// clashes.
+// Names the dimensions, repairs and proves the nodes in order, and then infers the result at other sizes to find sizes
+// that follow the dimensions in ways that do not agree.
 #include "edit/dynamic/dynamic.h"
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "cut/lookup.h"
 #include "cut/surgery.h"
@@ -11,6 +12,7 @@
 #include "edit/dynamic/trace.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
+#include "passes/inline.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -86,46 +88,20 @@ void forget_declared_sizes(Model& model) {
 // What held before the dimensions were freed.
 struct Baseline {
   std::unordered_set<const Node*> clashing;
-  std::unordered_set<const Value*> steady_states;  // Inputs of Loop and Scan bodies that keep their first shape.
+  FormerShapes shapes;
 };
-
-// For an input of a body that is carried from one iteration to the next; otherwise another value, or null.
-const Value* initial_value(const Graph& body, size_t input) {
-  const bool is_loop = body.owner() && (body.owner()->is(Op::Loop) ? input >= 2 : body.owner()->is(Op::Scan));
-  return is_loop ? body.owner()->input(static_cast<int>(input)) : nullptr;
-}
 
 Baseline measure_baseline(const Model& model) {
   Facts facts(model);
   facts.infer_model();
   Baseline baseline;
   for (const Contradiction& clash : facts.contradictions()) baseline.clashing.insert(clash.node);
-  for_each_graph(model.graph(), [&](const Graph& body) {
-    for (size_t i = 0; i < body.inputs().size(); ++i) {
-      const Value *state = body.inputs()[i], *initial = initial_value(body, i);
-      if (initial && facts.of(initial).shape && facts.of(initial).shape == facts.of(state).shape)
-        baseline.steady_states.insert(state);
-    }
-  });
+  for (const Value* value : values_defined_under(model.graph())) {
+    if (!facts.of(value).shape) continue;
+    Ints& dims = baseline.shapes[value];
+    for (const Expr size : *facts.of(value).shape) dims.push_back(size.constant().value_or(-1));
+  }
   return baseline;
-}
-
-void repair_graph(Trace& trace, Graph& graph, const Baseline& baseline) {
-  for (size_t i = 0; i < graph.inputs().size(); ++i) {
-    if (baseline.steady_states.contains(graph.inputs()[i]))
-      trace.assume_steady(graph.inputs()[i], initial_value(graph, i));
-    trace.note_sizes(graph.inputs()[i]);
-  }
-  for (Node& node : graph.nodes()) {
-    if (node.has_subgraphs()) trace.infer_bodies(node);
-    for (Graph* body : node.subgraphs()) repair_graph(trace, *body, baseline);
-    trace.set_position(node);
-    repair_reshape(trace, node);
-    repair_sizes(trace, node);
-    repair_positions(trace, node);
-    repair_operands(trace, node);
-    trace.advance(node);
-  }
 }
 
 // Each name gets another multiple of its former size, so that sizes which had to be even, say, still are.
@@ -142,9 +118,7 @@ std::vector<Contradiction> contradictions_at_other_sizes(const Model& model, con
 }
 
 Diagnostic prevented_by(const Node& node, const std::string& reason) {
-  Diagnostic problem = diagnose(node, cat("this node prevents a dynamic size: ", reason));
-  if (node.callee()) problem.notes.emplace_back("constants inside functions are not traced; inline them first");
-  return problem;
+  return diagnose(node, cat("this node prevents a dynamic size: ", reason));
 }
 
 // What follows an obstacle was never repaired, so only an earlier clash says more than the obstacle does.
@@ -166,17 +140,21 @@ void require_no_clash(const Model& model, const std::vector<FreedAxis>& axes,
 
 std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
                                      std::vector<Diagnostic>& warnings) {
-  Trace trace(model, axes);
+  Trace trace(model, axes, baseline.shapes);
   try {
-    repair_graph(trace, model.graph(), baseline);
+    repair_graph(trace, model.graph());
   } catch (const Obstacle& obstacle) {
     return obstacle;
   }
-  if (trace.first_guess) {
-    const char* message =
-        "a size of 1 leaves open where it goes in this node's result, and the likeliest axis was taken";
-    warnings.push_back(
-        diagnose(*trace.first_guess, cat(message, "; check the results at another size"), Severity::warning));
+  for (const Value* output : model.graph().outputs()) {
+    for (int axis = 0; trace.first_guess && axis < trace.fact(output).rank().value_or(0); ++axis) {
+      const Factors factors = trace.factors(output, axis);
+      if (factors.size() < 2 || !trace.has_batch(factors)) continue;
+      const std::string message =
+          cat("a size of 1 leaves open where the samples go in this node's result, so the output ", quote(output->name),
+              " has them in axis ", axis, ", the likeliest");
+      warnings.push_back(diagnose(*trace.first_guess, message, Severity::warning));
+    }
   }
   return std::nullopt;
 }
@@ -186,6 +164,9 @@ std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>&
 void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vector<Diagnostic>& warnings) {
   std::vector<FreedAxis> freed = find_axes(model, axes);
   require_one_size_per_name(model, freed);
+  // Each call may need other repairs, so the bodies are repaired where they are called.
+  if (std::any_of(freed.begin(), freed.end(), [](const FreedAxis& axis) { return axis.size >= 0; }))
+    inline_functions(model, [](const Function&) { return true; });
   const Baseline baseline = measure_baseline(model);
   for (const FreedAxis& axis : freed) name_axis(model, axis);
   std::erase_if(freed, [](const FreedAxis& axis) { return axis.size < 0 || axis.size > kMaxDimension; });

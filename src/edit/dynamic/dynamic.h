@@ -8,8 +8,8 @@
 
 namespace onnxc::core {
 
-// At the sizes that were fixed, the results stay as they are. Throws Error naming a node that prevents it; the model is
-// then unusable. The caller legalizes.
+// At the sizes that were fixed, the results stay as they are. Throws Error naming a node that cannot be proved right at
+// other sizes (proof.h); the model is then unusable. The caller legalizes.
 void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vector<Diagnostic>& warnings);
 
 }  // namespace onnxc::core

@@ -78,7 +78,7 @@ class Narrower {
       }
       case Op::Gather: {
         const int indices_back = back - (first_rank - 1);
-        return inputs.size() == 2 && node.int_attribute("axis", 0) == 0 && indices_back > 0 &&
+        return inputs.size() == 2 && int_attribute(node, "axis") == 0 && indices_back > 0 &&
                narrows(inputs[1], indices_back);
       }
       case Op::MatMul:
@@ -115,6 +115,19 @@ Value* repeat_per_sample(Trace& trace, Value* value, int back, const Factors& fa
   return trace.reshape(trace.emit(Op::Expand, {sample, trace.list_of({blocks->size, 1})}), *dims);
 }
 
+// A Resize to the size that a freed axis had, as of a pooled summary or of position embeddings, gets its new size.
+Value* resize_again(Trace& trace, Value* value, int back, Expr size) {
+  const Node* resize = value->producer_if(Op::Resize);
+  std::optional<Shape> sizes = resize ? trace.fact(resize->input(3)).elements : std::nullopt;
+  if (!sizes || back > std::ssize(*sizes) || trace.is_batch(size) || resize->attribute("axes") ||
+      !op::Resize(*resize).stretches())
+    return nullptr;
+  (*sizes)[sizes->size() - back] = size;
+  Values inputs = resize->inputs();
+  inputs[3] = trace.list_of(*sizes);
+  return trace.emit(Op::Resize, inputs, resize->attributes());
+}
+
 // Makes the axis of operand `i` fit the product of `factors`, if it has the number that this used to be.
 void fit_operand(Trace& trace, Node& node, int i, int back, const Factors& factors, bool broadcasts) {
   const Expr size = product(factors);
@@ -126,15 +139,21 @@ void fit_operand(Trace& trace, Node& node, int i, int back, const Factors& facto
     trace.refuse(cat("the input ", quote(node.input(i)->name), " still has ", to_string(own),
                      " where another operand has ", to_string(size)));
   }
-  Value* slice = Narrower(trace).narrow(node.input(i), back);
-  if (!slice) {
-    if (Value* repeated = repeat_per_sample(trace, node.input(i), back, factors)) return node.set_input(i, repeated);
-    trace.refuse(cat(quote(node.input(i)->name), " has ", to_string(own), " where another operand has ",
-                     to_string(size), ", and may differ along that axis"));
+  Value* const operand = node.input(i);
+  Value* fitted = resize_again(trace, operand, back, size);
+  if (Value* slice = fitted ? nullptr : Narrower(trace).narrow(operand, back)) {
+    Shape target(back, 1);
+    target.front() = size;
+    fitted = broadcasts ? slice : trace.emit(Op::Expand, {slice, trace.list_of(target)});
   }
-  Shape target(back, 1);
-  target.front() = size;
-  node.set_input(i, broadcasts ? slice : trace.emit(Op::Expand, {slice, trace.list_of(target)}));
+  if (!fitted) fitted = repeat_per_sample(trace, operand, back, factors);
+  if (!fitted) {
+    trace.refuse(cat(quote(operand->name), " has ", to_string(own), " where another operand has ", to_string(size),
+                     ", and may differ along that axis"));
+  }
+  trace.set_factors(fitted, size, factors);
+  trace.inherit_factors(operand, fitted);
+  node.set_input(i, fitted);
 }
 
 // Fits the operands to each other on the axes from `first_back` on, but for `free_back`.
@@ -154,7 +173,7 @@ void fit_to_each_other(Trace& trace, Node& node, int first_back, int free_back, 
 
 // The lengths are [batch]; the initial states are [directions, batch, hidden], or have the batch first.
 void fit_recurrent_states(Trace& trace, Node& node) {
-  const bool batch_first = node.int_attribute("layout", 0) != 0;
+  const bool batch_first = flag_attribute(node, "layout");
   const Factors batch = trace.factors(node.input(0), batch_first ? 0 : 1);
   fit_operand(trace, node, 4, 1, batch, false);
   for (const int state : {5, 6}) fit_operand(trace, node, state, batch_first ? 3 : 2, batch, false);
@@ -168,8 +187,8 @@ void repair_operands(Trace& trace, Node& node) {
   const std::optional<Shape> first = trace.fact(node.input(0)).shape;
   if (!first) return;
   const int rank = static_cast<int>(first->size());
-  if (node.is(Op::Concat)) {
-    const std::optional<int> axis = normalize_axis(node.int_attribute("axis", 0), rank);
+  if (node.is(Op::Concat) || node.is(Op::GatherElements) || node.is(Op::ScatterElements) || node.is(Op::Scatter)) {
+    const std::optional<int> axis = normalize_axis(int_attribute(node, "axis"), rank);
     if (axis) fit_to_each_other(trace, node, 1, rank - *axis, false);
   } else if (node.is(Op::Gemm) && rank == 2) {
     fit_operand(trace, node, 2, 2, trace.factors(node.input(0), node.int_attribute("transA", 0) != 0 ? 1 : 0), true);

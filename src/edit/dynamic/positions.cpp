@@ -1,6 +1,7 @@
 // Repairs the positions that a node takes along a freed axis of its data, where they follow one pattern for all
 // samples.
 #include <algorithm>
+#include <tuple>
 
 #include "edit/dynamic/trace.h"
 #include "support/text.h"
@@ -8,34 +9,59 @@
 namespace onnxc::core {
 namespace {
 
-[[noreturn]] void refuse_positions(const Trace& trace, Expr size) {
-  trace.refuse(cat("it takes fixed positions along an axis of size ", to_string(size),
-                   ", and nothing tells how they depend on that size"));
+// Whether a constant bound of a slice means the same at any size: it is at or next to the front, or counts from the
+// back, or lies beyond an end. A larger one may have been computed from the size.
+bool is_portable_bound(Expr bound, Expr former, int64_t step) {
+  if (!bound.is_constant()) return true;
+  const int64_t place = bound.offset();
+  if (place < 0) return step < 0 ? former + place != -1 : former + place != 0;
+  return place <= 1 || place < step || proved_less(former, place);
 }
 
-// A slice that ran to the end still does.
-void repair_slice(Trace& trace, Node& node, const Shape& data) {
-  std::optional<SliceParameters> slice = op::Slice(node).parameters();
-  if (!slice) return;
-  const Ints written = slice->ends;
-  for (size_t i = 0; i < slice->axes.size(); ++i) {
-    const std::optional<int> axis = normalize_axis(slice->axes[i], static_cast<int>(data.size()));
-    if (!axis || !trace.is_freed(data[*axis])) continue;
-    const int64_t start = slice->starts[i], step = slice->steps[i];
-    int64_t& end = slice->ends[i];
-    const bool starts_freely = start < step || step < 0;
-    if (end == trace.former(data[*axis]) && starts_freely && step > 0) end = INT64_MAX;
-    const bool is_whole = start == 0 && step == 1 && proved_less_equal(trace.former(data[*axis]), end);
-    if (!is_whole && trace.factors(node.input(0), *axis).size() > 1) refuse_positions(trace, data[*axis]);
-    const bool is_first = start == 0 && end == 1;
-    if (end > 0 && !is_first && proved_less_equal(end, trace.former(data[*axis]))) refuse_positions(trace, data[*axis]);
+void set_bounds(Trace& trace, Node& node, int input, const char* attribute, Shape bounds) {
+  const std::optional<Ints> numbers = constants_of(bounds);
+  if (!node.input(input)) {
+    if (!numbers) trace.refuse("before opset 10, the bounds of a Slice are fixed");
+    return node.set_attribute({attribute, *numbers});
   }
-  if (slice->ends == written) return;
-  if (!node.input(2)) return node.set_attribute({"ends", slice->ends});
-  const Ints& ends = slice->ends;
-  const ElemType type = trace.fact(node.input(2)).elem;
-  for (int64_t& end : slice->ends) end = type == ElemType::int32 ? std::min<int64_t>(end, INT32_MAX) : end;
-  node.set_input(2, trace.constant(Tensor::from_ints(type, {std::ssize(ends)}, ends)));
+  const ElemType type = trace.fact(node.input(input)).elem;
+  if (type == ElemType::int64) return node.set_input(input, trace.list_of(bounds));
+  for (Expr& bound : bounds) bound = bound == INT64_MAX ? INT32_MAX : bound;
+  node.set_input(input, trace.cast(trace.list_of(bounds), type));
+}
+
+// A slice that ran to the end still does, and one that took whole layers of a stack still does.
+void repair_slice(Trace& trace, Node& node, const Shape& data) {
+  const auto list = [&](int input, const char* attribute) {
+    const Ints written = node.ints_attribute(attribute);
+    const std::optional<Shape> entries =
+        node.input(input) ? trace.fact(node.input(input)).elements : Shape(written.begin(), written.end());
+    if (!entries) trace.refuse(cat("its ", attribute, " are not known before it runs"));
+    return *entries;
+  };
+  const Shape written_starts = list(1, "starts"), written_ends = list(2, "ends");
+  const std::optional<Ints> axes = constants_of(list(3, "axes")), steps = constants_of(list(4, "steps"));
+  if (!axes || !steps) trace.refuse("its axes and steps are not known before it runs");
+  Shape starts = written_starts, ends = written_ends;
+  for (size_t i = 0; i < std::min(starts.size(), ends.size()); ++i) {
+    const auto axis =
+        normalize_axis(i < axes->size() ? (*axes)[i] : static_cast<int64_t>(i), static_cast<int>(data.size()));
+    if (!axis || !trace.is_freed(data[*axis])) continue;
+    const Expr size = data[*axis], former = trace.former(size);
+    const int64_t step = i < steps->size() ? (*steps)[i] : 1;
+    const bool is_own = trace.factors(node.input(0), *axis).size() == 1 && !trace.is_batch(size);
+    const bool from_front = starts[i].is_constant() && starts[i].offset() >= 0 && starts[i].offset() < step;
+    const bool to_back = ends[i] == former || (!is_own && proved_less_equal(former, trace.former(ends[i])));
+    if (from_front && to_back && (step == 1 || is_own)) {
+      ends[i] = INT64_MAX;
+    } else if (const auto range = step == 1 ? range_of_layers(trace, node, *axis, starts[i], ends[i]) : std::nullopt) {
+      std::tie(starts[i], ends[i]) = *range;
+    } else if (!is_own || !is_portable_bound(starts[i], former, step) || !is_portable_bound(ends[i], former, step)) {
+      trace.refuse_positions(size);
+    }
+  }
+  if (starts != written_starts) set_bounds(trace, node, 1, "starts", starts);
+  if (ends != written_ends) set_bounds(trace, node, 2, "ends", ends);
 }
 
 // The positions of the first of `samples` equal runs, if each further run takes the same ones in its own block of
@@ -58,7 +84,7 @@ void gather_per_sample(Trace& trace, Node& node, const Shape& data, int axis, co
   const bool is_batch_major = blocks && blocks->outer == 1 && dims[0] % blocks->former == 0;
   const auto positions =
       is_batch_major ? positions_per_sample(indices.to_ints(), blocks->former, blocks->inner) : std::nullopt;
-  if (!positions) refuse_positions(trace, data[axis]);
+  if (!positions) trace.refuse_positions(data[axis]);
   dims[0] /= blocks->former;
 
   Shape split = data, result = data;
@@ -75,21 +101,25 @@ void gather_per_sample(Trace& trace, Node& node, const Shape& data, int axis, co
   trace.set_factors(node.output(), result[axis], dims[0] == 1 ? Factors{blocks->size} : Factors{blocks->size, dims[0]});
 }
 
-// On an axis of its own, the first position and those counted from the end mean the same at any size.
+// On an axis of its own, the first position and those counted from the end mean the same at any size. In a batch they
+// would drop the other samples.
 void repair_gather(Trace& trace, Node& node, const Shape& data) {
-  const std::optional<int> axis = normalize_axis(node.int_attribute("axis", 0), static_cast<int>(data.size()));
+  const std::optional<int> axis = normalize_axis(int_attribute(node, "axis"), static_cast<int>(data.size()));
   const Ints indices = constant_ints(node.input(1)).value_or(Ints());
   if (!axis || !trace.is_freed(data[*axis]) || indices.empty()) return;
   if (trace.factors(node.input(0), *axis).size() > 1)
     return gather_per_sample(trace, node, data, *axis, node.input(1)->constant());
-  if (*std::max_element(indices.begin(), indices.end()) > 0) refuse_positions(trace, data[*axis]);
+  const auto [lowest, highest] = std::minmax_element(indices.begin(), indices.end());
+  if (trace.is_batch(data[*axis]) || *highest > 0 || trace.former(data[*axis]) + *lowest == 0)
+    trace.refuse_positions(data[*axis]);
 }
 
 // GatherND(x, [[[0, j]], [[1, j]]]) -> GatherND<batch_dims = 1>(x, [[[j]]] for each sample)
 bool gather_coordinates_per_sample(Trace& trace, Node& node, Expr batch, const Tensor& indices) {
   Ints dims = indices.dims(), rest;
-  const bool is_plain = node.is(Op::GatherND) && node.opset() >= 12 && node.int_attribute("batch_dims", 0) == 0;
-  if (!is_plain || dims.size() < 2 || dims.back() < 2 || indices.size() == 0 || trace.former(batch) != dims[0])
+  const bool is_plain = node.is(Op::GatherND) && node.opset() >= 12 && int_attribute(node, "batch_dims") == 0;
+  if (!is_plain || trace.factors(node.input(0), 0).size() > 1 || dims.size() < 2 || dims.back() < 2 ||
+      indices.size() == 0 || trace.former(batch) != dims[0])
     return false;
   const Ints all = indices.to_ints();
   const int64_t run = indices.size() / dims[0];
@@ -111,11 +141,11 @@ bool gather_coordinates_per_sample(Trace& trace, Node& node, Expr batch, const T
 void repair_coordinates(Trace& trace, Node& node, const Shape& data) {
   const Tensor indices = node.input(1) ? node.input(1)->constant() : Tensor();
   if (!indices || indices.rank() == 0 || indices.type() != ElemType::int64) return;
-  const int64_t indexed = node.int_attribute("batch_dims", 0) + indices.dims().back();
+  const int64_t indexed = int_attribute(node, "batch_dims") + indices.dims().back();
   for (int64_t axis = 0; axis < std::min<int64_t>(indexed, std::ssize(data)); ++axis) {
     if (!trace.is_freed(data[axis]) || (axis == 0 && gather_coordinates_per_sample(trace, node, data[0], indices)))
       continue;
-    refuse_positions(trace, data[axis]);
+    trace.refuse_positions(data[axis]);
   }
 }
 

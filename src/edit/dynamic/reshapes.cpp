@@ -3,6 +3,7 @@
 // A Reshape keeps the order of the elements, so a factor of the input lies in the axis of the result whose span of
 // running products encloses its own. Only a factor that was 1 has no span, and may fit in more than one place.
 #include <algorithm>
+#include <functional>
 
 #include "edit/dynamic/trace.h"
 #include "support/text.h"
@@ -79,9 +80,11 @@ class Regrouping {
   bool guessed = false;
 
  private:
-  // An axis of size 1 that is still free is most likely the factor itself; then one that was left open; then, as in
-  // batch*heads, one that it leads. The last axis holds features, which seldom include it.
+  // Best is an axis whose target holds the factor already. An axis of size 1 that is still free is most likely the
+  // factor itself; then one that was left open; then, as in batch*heads, one that it leads. The last axis holds
+  // features, which seldom include it.
   int appeal(int axis, const FreedFactor& factor) const {
+    if (!written_[axis].is_constant() && exact_div(written_[axis], factor.size)) return 5;
     if (former_[axis] == 1 && axes_[axis].empty()) return 4;
     if (written_[axis] == -1 || written_[axis] == 0) return 3;
     if (axis + 1 == std::ssize(former_)) return 0;
@@ -103,9 +106,7 @@ class Regrouping {
 // Where the size was 1, a Reshape may have stood for a Transpose, as from [1,T,C] to [T,1,C]. So a new axis of size 1
 // that cannot be the freed one in its place is taken to be it, moved.
 std::optional<int> axis_moved_to(const Shape& input, const Ints& result, const FreedFactor& factor) {
-  if (factor.start != factor.end ||
-      std::count(result.begin(), result.end(), 1) <= std::count(input.begin(), input.end(), 1))
-    return std::nullopt;
+  if (std::count(result.begin(), result.end(), 1) <= std::count(input.begin(), input.end(), 1)) return std::nullopt;
   std::optional<int> found;
   int64_t outside = 1;
   for (int axis = 0; axis < std::ssize(result); outside *= result[axis++]) {
@@ -115,27 +116,42 @@ std::optional<int> axis_moved_to(const Shape& input, const Ints& result, const F
   return found;
 }
 
-bool move_unit_factor(Trace& trace, Node& node, const Shape& input, const Shape& former, const FreedFactor& factor) {
-  const std::optional<Ints> dims = constants_of(former);
-  const std::optional<int> axis =
-      dims && factor.start.is_constant() ? axis_moved_to(input, *dims, factor) : std::nullopt;
-  if (!axis) return false;
-  const int64_t from = factor.start.offset(), to = *element_count(std::span(*dims).first(*axis));
+// The elements of `data`, which used to fill `dims`, with a factor that was 1 moved to the front of `axis`. The samples
+// stay apart wherever it goes. Null if the factor cannot be brought there.
+Value* with_factor_moved(Trace& trace, Value* data, const Ints& dims, const FreedFactor& factor, int axis) {
+  const int64_t from = factor.start.offset(), to = *element_count(std::span(dims).first(axis));
   const int64_t outer = std::min(from, to), passed = std::max(from, to) / outer;
-  const int64_t inner = element_count(*dims).value_or(0) / (outer * passed);
-  if (outer * passed != std::max(from, to) || inner == 0) return false;
+  const int64_t inner = element_count(dims).value_or(0) / (outer * passed);
+  if (outer * passed != std::max(from, to) || inner == 0) return nullptr;
   const Shape blocks = from < to ? Shape{outer, factor.size, passed, inner} : Shape{outer, passed, factor.size, inner};
-  node.set_input(0, trace.transpose(trace.reshape_to(node.input(0), blocks), {0, 2, 1, 3}));
-  Shape result = former;
-  result[*axis] = factor.size;
-  trace.set_target(node, result);
-  if (!trace.first_guess) trace.first_guess = &node;
+  Shape sizes(dims.begin(), dims.end());
+  sizes[axis] = factor.size * dims[axis];
+  Value* moved = trace.reshape_to(trace.transpose(trace.reshape_to(data, blocks), {0, 2, 1, 3}), sizes);
+  trace.set_factors(moved, sizes[axis], {factor.size, dims[axis]});
+  if (!trace.first_guess) trace.first_guess = &trace.position();
+  return moved;
+}
+
+bool move_unit_factor(Trace& trace, Node& reshape, const Ints& dims, const FreedFactor& factor, int axis) {
+  Value* moved = with_factor_moved(trace, reshape.input(0), dims, factor, axis);
+  if (!moved) return false;
+  reshape.set_op(Op::Identity);
+  reshape.remove_attribute("allowzero");
+  reshape.set_inputs({moved});
   return true;
 }
 
-void note_flattened(Trace& trace, const Node& node, const Shape& input) {
+bool is_lone_batch(const Trace& trace, const std::vector<FreedFactor>& factors) {
+  return factors.size() == 1 && factors[0].start.is_constant() && factors[0].start == factors[0].end &&
+         factors[0].start != 0 && trace.is_batch(factors[0].size);
+}
+
+void note_flattened(Trace& trace, Node& node, const Shape& input) {
   const int rank = static_cast<int>(input.size());
-  const int64_t written = node.int_attribute("axis", 1), split = written < 0 ? written + rank : written;
+  // The leading 1 of the result is then the batch, not an axis of its own.
+  if (int_attribute(node, "axis") == 0 && trace.is_batch(input[0]) && trace.former(input[0]) == 1)
+    node.set_attribute({"axis", 1});
+  const int64_t written = int_attribute(node, "axis"), split = written < 0 ? written + rank : written;
   Factors sides[2];
   for (int axis = 0; axis < rank; ++axis) {
     for (const Expr factor : trace.factors(node.input(0), axis)) sides[axis < split ? 0 : 1].push_back(factor);
@@ -145,11 +161,9 @@ void note_flattened(Trace& trace, const Node& node, const Shape& input) {
   }
 }
 
-void require_open_target(const Trace& trace, const Node& node) {
-  const std::optional<Ints> target = trace.fact(node.input(1)).constant_elements();
-  if (!target || target->empty() || target->front() <= 0) return;
-  trace.refuse(
-      cat("its target is the constant [", join(*target, ","), "], and the shape of its input cannot be inferred"));
+// A target that is computed from every freed size of the data was written for any size.
+void require_computed_target(const Trace& trace, const Shape& input, const Shape& written, const std::string& problem) {
+  if (trace.has_batch(input) || !trace.has_all_dimensions_of(written, input)) trace.refuse(problem);
 }
 
 Shape former_shape(const Trace& trace, Shape shape) {
@@ -157,35 +171,61 @@ Shape former_shape(const Trace& trace, Shape shape) {
   return shape;
 }
 
+// A Reshape that dropped a batch of 1 left no sign of whether it belongs to the rows or the columns of a matrix. If it
+// was put among those that a Gemm sums over, it moves to the others.
+void move_batch_to_rows(Trace& trace, Node& gemm) {
+  const Shape shape = trace.sizes_in(gemm.input(0));
+  const int summed = op::Gemm(gemm).trans_a() ? 0 : 1;
+  if (shape.size() != 2 || trace.factors(gemm.input(0), summed).size() < 2) return;
+  const std::vector<FreedFactor> factors = freed_factors(trace, gemm.input(0));
+  const std::optional<Ints> dims = constants_of(former_shape(trace, shape));
+  if (!dims || !is_lone_batch(trace, factors) || element_count(*dims).value_or(0) == 0) return;
+  if (Value* moved = with_factor_moved(trace, gemm.input(0), *dims, factors.front(), 1 - summed))
+    gemm.set_input(0, moved);
+}
+
 }  // namespace
 
 void repair_reshape(Trace& trace, Node& node) {
+  if (node.is(Op::Gemm)) return move_batch_to_rows(trace, node);
   if (!node.is(Op::Reshape) && !node.is(Op::Flatten)) return;
-  if (node.is(Op::Reshape) && trace.is_lost(node.input(0))) return require_open_target(trace, node);
   if (!trace.has_freed(trace.fact(node.input(0)).shape)) return;
   const Shape input = *trace.fact(node.input(0)).shape;
   if (node.is(Op::Flatten)) return note_flattened(trace, node, input);
   const std::optional<Shape> written = trace.fact(node.input(1)).elements;
-  if (!written) return;
+  if (!written) trace.refuse("its target shape is not known before it runs");
 
-  const bool allows_zero = node.int_attribute("allowzero", 0) != 0;
+  const bool allows_zero = flag_attribute(node, "allowzero");
   const std::optional<Shape> former =
       resolve_target(former_shape(trace, *written), former_shape(trace, input), allows_zero);
-  if (!former || product(*former) == 0) return;
+  if (!former || product(*former) == 0)
+    return require_computed_target(trace, input, *written, "its target shape cannot be matched with its input's");
   const bool follows_already = trace.has_freed(written);
   const std::vector<FreedFactor> factors = freed_factors(trace, node.input(0));
-  if (!follows_already && factors.size() == 1 && move_unit_factor(trace, node, input, *former, factors.front())) return;
+  const std::optional<Ints> dims = constants_of(*former);
+  const bool may_move = !follows_already && dims && is_lone_batch(trace, factors);
+  const std::optional<int> moved = may_move ? axis_moved_to(input, *dims, factors.front()) : std::nullopt;
+  if (moved && move_unit_factor(trace, node, *dims, factors.front(), *moved)) return;
   Regrouping regrouping(*former, *written);
   for (const FreedFactor& factor : factors) {
-    if (regrouping.place(factor)) continue;
-    if (follows_already) return;
-    trace.refuse(cat("it spreads ", to_string(factor.size), " over several axes"));
+    if (!regrouping.place(factor))
+      return require_computed_target(trace, input, *written,
+                                     cat("it spreads ", to_string(factor.size), " over several axes"));
   }
+  const std::vector<Factors> axes = regrouping.finish();
+  // The last axis holds features, which the next layer would mix.
+  const bool is_among_features = axes.size() > 1 && axes.back().size() > 1 && trace.has_freed(axes.back());
+  if (may_move && is_among_features && move_unit_factor(trace, node, *dims, factors.front(), 0)) return;
   Shape sizes;
-  for (const Factors& axis : regrouping.finish()) {
+  for (const Factors& axis : axes) {
     if (trace.is_freed(sizes.emplace_back(product(axis)))) trace.set_factors(node.output(), sizes.back(), axis);
   }
-  if (follows_already || resolve_target(*written, input, allows_zero) == sizes) return;
+  const auto is_stale = [&](Expr entry, Expr size) {
+    return entry.is_constant() && entry.offset() > 0 && entry != size;
+  };
+  const bool has_stale_entry = !std::equal(written->begin(), written->end(), sizes.begin(), std::not_fn(is_stale));
+  if (follows_already && !has_stale_entry && !trace.has_batch(input)) return;
+  if (resolve_target(*written, input, allows_zero) == sizes) return;
   if (regrouping.guessed && !trace.first_guess) trace.first_guess = &node;
   trace.set_target(node, sizes);
 }

@@ -8,12 +8,14 @@
 
 namespace onnxc::core {
 
-Trace::Trace(const Model& model, const std::vector<FreedAxis>& axes)
-    : Emitter(model.graph().return_node()), facts_(model) {
+Trace::Trace(const Model& model, const std::vector<FreedAxis>& axes, FormerShapes former_shapes)
+    : Emitter(model.graph().return_node()), facts_(model), former_shapes_(std::move(former_shapes)) {
   for (const FreedAxis& freed : axes) {
     const std::optional<Shape>& shape = fact(freed.input).shape;
     const Atom* symbol = shape ? as_atom((*shape)[freed.axis], AtomKind::symbol) : nullptr;
-    if (!symbol) continue;
+    if (!symbol || is_freed((*shape)[freed.axis])) continue;
+    dimensions_.push_back((*shape)[freed.axis]);
+    if (freed.size == 1) batches_.push_back(dimensions_.back());
     former_sizes_.emplace_back(symbol, freed.size);
     other_sizes_.emplace_back(symbol, 101 * freed.size + 1);
   }
@@ -25,32 +27,53 @@ Node& Trace::node(Op op, Values inputs, int outputs, Attributes attributes) {
   return made;
 }
 
-void Trace::advance(const Node& node) {
+void Trace::advance(const Node& node, bool is_affected) {
   // Bodies and their owners were inferred once before their repairs, and inference would keep what it found then.
   for (const Value* result : node.outputs()) {
     if (result && (node.has_subgraphs() || node.graph().owner())) facts_.assume(result, Fact());
   }
   facts_.infer(node);
-  const Values read = values_read_by(node);
-  const auto reads = [&](const auto& test) { return std::any_of(read.begin(), read.end(), test); };
-  const bool reads_freed = reads([&](const Value* value) { return has_freed(fact(value).shape); });
-  const bool reads_lost = reads([&](const Value* value) { return is_lost(value); });
   for (Value* result : node.outputs()) {
     if (!result) continue;
-    const std::optional<Shape>& shape = fact(result).shape;
-    const bool is_vague =
-        !shape || std::any_of(shape->begin(), shape->end(), [](Expr e) { return has_trait(e, kDerived); });
-    if (is_vague &&
-        (reads_lost || (reads_freed && !has_freed(shape) && (!shape || node.is(Op::Other) || node.has_subgraphs())))) {
-      lost_.insert(result);
-    }
-    inherit_factors(node, result);
+    if (is_affected && !result->is_unused()) compare_with_former_shape(result);
+    for (const Value* input : node.inputs()) inherit_factors(input, result);
     note_sizes(result);
   }
 }
 
+// A size that was a number and now has no formula follows the freed dimensions somehow, so it counts as one of them.
+void Trace::compare_with_former_shape(const Value* result) {
+  const Fact& now = fact(result);
+  const Fact& tensor = now.inner ? *now.inner : now;
+  const auto before = former_shapes_.find(result);
+  if (!tensor.shape && tensor.kind != TypeKind::map)
+    refuse(cat("the shape of ", quote(result->name), " cannot be inferred"));
+  if (before == former_shapes_.end() || !now.shape || now.shape->size() != before->second.size()) return;
+  for (size_t axis = 0; axis < before->second.size(); ++axis) {
+    const int64_t old = before->second[axis];
+    const Expr size = former((*now.shape)[axis]);
+    if (old < 0 || size == old) continue;
+    const Atom* symbol = has_trait(size, kDerived) ? as_atom(size, AtomKind::symbol) : nullptr;
+    if (!symbol || (old == 1 && !batches_.empty()))
+      refuse(cat("the size of axis ", axis, " of ", quote(result->name), " cannot be inferred"));
+    former_sizes_.emplace_back(symbol, old);
+    other_sizes_.emplace_back(symbol, 101 * old + 1);
+    dimensions_.push_back(size);
+  }
+}
+
 void Trace::assume_steady(const Value* state, const Value* initial) {
-  facts_.assume(state, Fact::tensor(fact(initial).elem, fact(initial).shape));
+  const auto before = former_shapes_.find(state);
+  Fact steady = fact(state);
+  const std::optional<Shape> first = fact(initial).shape;
+  if (before == former_shapes_.end() || !first || first->size() != before->second.size()) return;
+  if (steady.rank() != fact(initial).rank()) steady.shape = Shape(first->size(), 0);
+  for (size_t axis = 0; axis < first->size(); ++axis) {
+    Expr& size = (*steady.shape)[axis];
+    size = before->second[axis] >= 0 ? (*first)[axis] : size.is_constant() ? facts_.new_size() : size;
+  }
+  facts_.assume(state, Fact::tensor(fact(initial).elem, steady.shape));
+  inherit_factors(initial, state);
 }
 
 void Trace::note_sizes(Value* value) {
@@ -68,22 +91,84 @@ bool Trace::has_freed(const std::optional<Shape>& sizes) const {
   return sizes && std::any_of(sizes->begin(), sizes->end(), [&](Expr size) { return is_freed(size); });
 }
 
-// An axis that keeps its size is taken to keep its order too.
-void Trace::inherit_factors(const Node& node, const Value* result) {
-  const std::optional<Shape>& shape = fact(result).shape;
-  for (const Value* input : node.inputs()) {
-    const auto known = factors_.find(input);
-    if (!shape || known == factors_.end()) continue;
-    for (const auto& [size, parts] : known->second) {
-      if (std::find(shape->begin(), shape->end(), size) != shape->end()) set_factors(result, size, parts);
-    }
+Shape Trace::sizes_in(const Value* value) const {
+  const Fact& known = fact(value);
+  Shape sizes = (known.inner ? known.inner->shape : known.shape).value_or(Shape());
+  if (known.length) sizes.push_back(*known.length);
+  return sizes;
+}
+
+bool Trace::reads_freed(const Node& node) const {
+  const Values read = values_read_by(node);
+  return std::any_of(read.begin(), read.end(),
+                     [&](const Value* value) { return has_freed(sizes_in(value)) || has_freed(fact(value).elements); });
+}
+
+bool Trace::depends_on(Expr size, Expr dimension) const {
+  const Atom* symbol = as_atom(dimension, AtomKind::symbol);
+  return substitute(size, {{symbol, former(dimension)}}) !=
+         substitute(size, {{symbol, substitute(dimension, other_sizes_)}});
+}
+
+bool Trace::has_all_dimensions_of(const Shape& sizes, const Shape& others) const {
+  return std::all_of(dimensions_.begin(), dimensions_.end(), [&](Expr dimension) {
+    const auto holds = [&](Expr size) { return depends_on(size, dimension); };
+    return std::any_of(sizes.begin(), sizes.end(), holds) || std::none_of(others.begin(), others.end(), holds);
+  });
+}
+
+bool Trace::is_batch(Expr size) const {
+  return std::any_of(batches_.begin(), batches_.end(), [&](Expr batch) { return depends_on(size, batch); });
+}
+
+bool Trace::has_batch(const std::optional<Shape>& sizes) const {
+  return sizes && std::any_of(sizes->begin(), sizes->end(), [&](Expr size) { return is_batch(size); });
+}
+
+std::optional<Expr> Trace::earlier_size(Expr like, int64_t target) const {
+  for (auto source = sources_.rbegin(); source != sources_.rend(); ++source) {
+    if (former(source->size) == target && is_visible_at(*source->value, position()) &&
+        has_all_dimensions_of({source->size}, {like}) && has_all_dimensions_of({like}, {source->size}))
+      return source->size;
+  }
+  return std::nullopt;
+}
+
+void Trace::require_matching(const Value* value, int axis, const Value* other, int other_axis) const {
+  const Expr size = (*fact(value).shape)[axis], own = (*fact(other).shape)[other_axis];
+  const bool has_samples = is_batch(size) || is_batch(own);
+  if (has_samples ? own != size : !is_freed(own) || former(own) != former(size))
+    refuse(cat(quote(other->name), " has ", to_string(own), " where ", quote(value->name), " has ", to_string(size)));
+  if (has_samples && factors(value, axis) != factors(other, other_axis))
+    refuse(cat(quote(value->name), " and ", quote(other->name), " hold their samples in different orders"));
+}
+
+void Trace::refuse_positions(Expr size) const {
+  refuse(cat("it takes fixed positions along an axis of size ", to_string(size),
+             ", and nothing tells how they depend on that size"));
+}
+
+void Trace::inherit_factors(const Value* from, const Value* to) {
+  const auto known = factors_.find(from);
+  if (!to || known == factors_.end()) return;
+  const Shape kept = sizes_in(from);
+  for (const auto& [size, parts] : std::vector(known->second)) {
+    if (std::find(kept.begin(), kept.end(), size) != kept.end()) set_factors(to, size, parts);
   }
 }
 
-void Trace::set_factors(const Value* value, Expr size, Factors factors) {
+// Neighbours that are not freed are multiplied together, so that equal orders compare equal.
+void Trace::set_factors(const Value* value, Expr size, const Factors& factors) {
   auto& known = factors_[value];
-  const auto has_size = [&](const auto& entry) { return entry.first == size; };
-  if (std::none_of(known.begin(), known.end(), has_size)) known.emplace_back(size, std::move(factors));
+  if (std::any_of(known.begin(), known.end(), [&](const auto& entry) { return entry.first == size; })) return;
+  Factors& merged = known.emplace_back(size, Factors()).second;
+  for (const Expr factor : factors) {
+    if (!merged.empty() && !is_freed(factor) && !is_freed(merged.back())) {
+      merged.back() = merged.back() * factor;
+    } else if (factor != 1) {
+      merged.push_back(factor);
+    }
+  }
 }
 
 Factors Trace::factors(const Value* value, int axis) const {
@@ -93,9 +178,6 @@ Factors Trace::factors(const Value* value, int axis) const {
       if (merged == size) return parts;
     }
   }
-  // A multiple that no Reshape made comes from Concat or Tile, which repeat the whole axis.
-  const int64_t copies = as_linear(size).coefficient;
-  if (copies > 1 && size.offset() == 0) return {copies, floor_div(size, copies)};
   return {size};
 }
 
