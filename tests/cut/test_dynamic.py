@@ -158,9 +158,11 @@ def test_samples_of_a_batch_of_one_must_stay_apart(nodes, reason):
 
 def test_the_state_of_a_scan_grows_with_the_batch():
     def model(b):
-        return text_model(f"""g (float[{b},3,2] x) => (float[{b},2] y) <float[{b},2] start = {{{"1, " * (2 * b - 1)}1}}> {{
+        return text_model(f"""g (float[{b},3,2] x) => (float[{b},2] y)
+            <float[{b},2] start = {{{"1, " * (2 * b - 1)}1}}> {{
             y = Scan (start, x) <num_scan_inputs = 1, scan_input_axes = [1],
-                body = step (float[{b},2] h, float[{b},2] e) => (float[{b},2] o) {{ a = Add (h, e) o = Tanh (a) }}> }}""")
+                body = step (float[{b},2] h, float[{b},2] e) => (float[{b},2] o) {{
+                    a = Add (h, e) o = Tanh (a) }}> }}""")
 
     assert_same_results(model(3), onnxc.edit(model(1), dynamic={"x": {0: "batch"}}))
 

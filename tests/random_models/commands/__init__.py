@@ -7,7 +7,7 @@
 import importlib
 import pkgutil
 
-NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_"))
 
 
 def command(name):
