@@ -34,9 +34,14 @@ struct ConvertOptions {
   Precision precision = Precision::unchanged;
   bool convert_io = false;              // Give float inputs and outputs the new precision too.
   std::vector<std::string> keep_float;  // Operators, or names of nodes, that stay in float.
+  // Leave every type float, but round wherever the result would be in the new precision. This is for measuring.
+  bool simulate_precision = false;
+  // The runtime that must still run the result: a built-in name or a target file. "onnx" stands for the standard alone.
+  std::string target = "portable";
 };
 
 // Throws Error listing every node that has no faithful form. Weights that overflow the precision give warnings.
+// It runs no model, so unlike the command and the Python function it does not measure the error of a new precision.
 Model convert(Model model, const ConvertOptions& options);
 
 std::vector<std::string> expandable_operators();

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._check import CheckReport as CheckReport
     from ._check import check as check
     from ._convert import convert as convert
+    from ._convert import convert_verified as convert_verified
     from ._convert import expandable_operators as expandable_operators
     from ._convert import inline as inline
     from ._cut import edit as edit
@@ -61,7 +62,6 @@ if TYPE_CHECKING:
     from ._verify import Difference as Difference
     from ._verify import Trial as Trial
     from ._verify import Verification as Verification
-    from ._verify import convert_verified as convert_verified
     from ._verify import optimize_verified as optimize_verified
     from ._verify import verify as verify
     from ._verify_rules import RuleVerdict as RuleVerdict
@@ -75,7 +75,7 @@ if TYPE_CHECKING:
 # The same names by module, each imported on first use.
 _EXPORTS = {
     "_check": "CheckReport check",
-    "_convert": "convert expandable_operators inline",
+    "_convert": "convert convert_verified expandable_operators inline",
     "_cut": "edit extract merge",
     "_editor": "GraphEditor",
     "_errors": "Diagnostic Error ModelWarning UsageError",
@@ -88,7 +88,7 @@ _EXPORTS = {
     "_report": "Change ModelInfo diff info",
     "_run": "RunResult run",
     "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
-    "_verify": "Difference Trial Verification convert_verified optimize_verified verify",
+    "_verify": "Difference Trial Verification optimize_verified verify",
     "_verify_rules": "RuleVerdict verify_rules",
     "_view": "Heat Page view",
 }

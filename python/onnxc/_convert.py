@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._errors import UsageError
-from ._model import Model, ModelLike, name_list, to_native, transform
+from ._errors import ModelWarning, UsageError
+from ._model import Model, ModelLike, load, name_list, to_native, transform
+
+if TYPE_CHECKING:
+    from ._narrowing import Narrowed
+    from ._running.samples import Data
 
 
 @transform
@@ -28,6 +34,31 @@ def inline(
     return Model(_native.inline_functions(to_native(model), options))
 
 
+def _convert_options(
+    *,
+    opset: int | None = None,
+    expand: Sequence[str] = (),
+    assume_nonempty: bool = False,
+    precision: str | None = None,
+    convert_io: bool = False,
+    keep_float: Sequence[str] = (),
+    target: str | os.PathLike[str] = "portable",
+    check: bool = True,
+) -> _native.ConvertOptions:
+    if precision not in (None, "float16", "bfloat16"):
+        raise UsageError(f"the precision must be 'float16' or 'bfloat16', not {precision!r}")
+    options = _native.ConvertOptions()
+    options.check = check
+    options.opset = opset
+    options.expand = name_list(expand)
+    options.assume_nonempty = assume_nonempty
+    options.precision = _native.Precision[precision or "unchanged"]
+    options.convert_io = convert_io
+    options.keep_float = name_list(keep_float)
+    options.target = os.fspath(target)
+    return options
+
+
 @transform
 def convert(
     model: ModelLike,
@@ -38,6 +69,8 @@ def convert(
     precision: Literal["float16", "bfloat16"] | None = None,
     convert_io: bool = False,
     keep_float: Sequence[str] = (),
+    verify: bool = True,
+    target: str | os.PathLike[str] = "portable",
     check: bool = True,
 ) -> Model:
     """Change a model's opset or precision. Raises `Error` listing every node that has no faithful form.
@@ -51,19 +84,66 @@ def convert(
         precision: the type to compute in and to store weights in, in place of float.
         convert_io: give float inputs and outputs that type too.
         keep_float: operators, or nodes by their names or those of their results, that stay in float.
+        verify: with a `precision`, measure the error as `convert_verified` does, on generated inputs.
+        target: the runtime that must still run the result, or "onnx" for whatever the standard allows.
         check: refuse a broken model first.
     """
-    if precision not in (None, "float16", "bfloat16"):
-        raise UsageError(f"the precision must be 'float16' or 'bfloat16', not {precision!r}")
-    options = _native.ConvertOptions()
-    options.check = check
-    options.opset = opset
-    options.expand = name_list(expand)
-    options.assume_nonempty = assume_nonempty
-    options.precision = _native.Precision[precision or "unchanged"]
-    options.convert_io = convert_io
-    options.keep_float = name_list(keep_float)
-    return Model(_native.convert(to_native(model), options))
+    options: dict[str, Any] = {
+        "opset": opset,
+        "expand": expand,
+        "assume_nonempty": assume_nonempty,
+        "precision": precision,
+        "convert_io": convert_io,
+        "keep_float": keep_float,
+        "target": target,
+        "check": check,
+    }
+    if precision and verify:
+        return convert_verified(load(model), **options)
+    return Model(_native.convert(to_native(model), _convert_options(**options)))
+
+
+@transform
+def convert_verified(
+    model: ModelLike,
+    /,
+    *,
+    data: Data = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    **options: Any,
+) -> Model:
+    """Like `convert` to a `precision`, with its keywords, but measured on your own inputs or to your own tolerance.
+
+    If the results differ, a run of nodes that brings them within the tolerance stays in float, with a ModelWarning.
+    `input_shapes` are those of generated inputs; the model keeps its own.
+    """
+    done = convert_and_measure(load(model), data, input_shapes or {}, rtol, atol, options)
+    if done.warning:
+        warnings.warn(done.warning, ModelWarning, stacklevel=3)
+    return done.model
+
+
+def convert_and_measure(
+    model: Model,
+    data: Data,
+    input_shapes: Mapping[str, Sequence[int]],
+    rtol: float | None,
+    atol: float | None,
+    options: Mapping[str, Any],
+) -> Narrowed:
+    from ._narrowing import narrow
+
+    if not options.get("precision"):
+        raise UsageError("only a conversion to float16 or bfloat16 is verified; for an opset, use verify() afterwards")
+    # The opset changes once, so that the search can name the nodes that come of it.
+    rest = {name: value for name, value in options.items() if name not in ("precision", "convert_io", "keep_float")}
+    wide = Model(_native.convert(to_native(model), _convert_options(**rest)))
+    for warning in wide.warnings if options.get("opset") or options.get("expand") else ():
+        warnings.warn(str(warning), ModelWarning, stacklevel=4)
+    narrowing = _convert_options(**{**options, "opset": None, "expand": ()})
+    return narrow(wide, narrowing, data, input_shapes, rtol, atol)
 
 
 def expandable_operators() -> list[str]:

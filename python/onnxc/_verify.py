@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._convert import convert
-from ._errors import ModelWarning, UsageError
-from ._model import Model, ModelLike, load, name_list, transform
+from ._model import Model, ModelLike, load, transform
 from ._optimize import optimize_with_report
 from ._partition import Partition
 from ._running.baseline import Baseline
@@ -17,7 +14,6 @@ from ._running.baseline import Verification as Verification
 from ._running.blame import Optimized, verify_or_blame
 from ._running.compare import Difference as Difference
 from ._running.compare import Tolerance
-from ._running.narrowing import Narrowed, verify_or_widen
 from ._running.opening import open_runnable
 from ._running.runnable import Settings
 from ._running.runner import Runner
@@ -82,49 +78,3 @@ def optimize_verified(
         sizes = Sizes(options.get("input_shapes") or {}, options.get("dims") or {})
         baseline.gather(data, sizes, 0, empty=not options.get("assume_nonempty"))
         return load(verify_or_blame(baseline, optimize, tolerance, options.get("layouts") or {})[0].model)
-
-
-@transform
-def convert_verified(
-    model: ModelLike,
-    /,
-    *,
-    data: Data = None,
-    input_shapes: Mapping[str, Sequence[int]] | None = None,
-    rtol: float | None = None,
-    atol: float | None = None,
-    **options: Any,
-) -> Model:
-    """Like `convert` to a `precision`, with its keywords, but `verify` the result first.
-
-    If the results differ, a run of nodes that brings them within the tolerance stays in float, with a ModelWarning.
-    `input_shapes` are those of generated inputs; the model keeps its own.
-    """
-    done = narrow_verified(model, data, input_shapes or {}, rtol, atol, options)
-    if done.warning:
-        warnings.warn(done.warning, ModelWarning, stacklevel=3)
-    return done.model
-
-
-def narrow_verified(
-    model: ModelLike,
-    data: Data,
-    input_shapes: Mapping[str, Sequence[int]],
-    rtol: float | None,
-    atol: float | None,
-    options: dict[str, Any],
-) -> Narrowed:
-    if not options.get("precision"):
-        raise UsageError("only a conversion to float16 or bfloat16 is verified; for an opset, use verify() afterwards")
-    tolerance = Tolerance(False, rtol, atol, (options["precision"],))
-    original, kept = load(model), name_list(options.pop("keep_float", ()))
-    narrowing = {name: options.pop(name) for name in ("precision", "convert_io") if name in options}
-    wide = convert(original, **options)
-
-    def narrow(more: Sequence[str]) -> Model:
-        return convert(wide, keep_float=[*kept, *more], check=options.get("check", True), **narrowing)
-
-    with open_runnable(original, "the original") as runnable:
-        baseline = Baseline(runnable, Settings())
-        baseline.gather(data, Sizes(input_shapes, {}), 0, empty=not options.get("assume_nonempty"))
-        return verify_or_widen(baseline, wide, narrow, tolerance)

@@ -92,17 +92,19 @@ Model convert(Model model, const ConvertOptions& options) {
   const bool narrows = options.precision != Precision::unchanged;
   if (!narrows && (options.convert_io || !options.keep_float.empty()))
     throw UsageError("converting inputs and outputs, or keeping nodes in float, needs float16 or bfloat16");
+  const std::shared_ptr<const core::Target> target = core::Target::load(options.target);
   if (!options.opset && expanded.empty() && !narrows) return model;
   std::vector<Diagnostic> warnings;
   if (options.check) warnings = core::require_runnable(core::ModelAccess::read(model));
   const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
   const core::FactOptions facts{options.assume_nonempty};
-  add_warnings(warnings, options.opset ? convert_opset(*edited, *options.opset, facts, expanded)
-                                       : expand_operators(*edited, expanded, facts));
+  add_warnings(warnings, options.opset ? convert_opset(*edited, *options.opset, facts, expanded, *target)
+                                       : expand_operators(*edited, expanded, facts, *target));
   if (narrows) {
     const core::ElemType type =
         options.precision == Precision::float16 ? core::ElemType::float16 : core::ElemType::bfloat16;
-    add_warnings(warnings, convert_precision(*edited, {type, options.convert_io, options.keep_float}));
+    add_warnings(warnings, convert_precision(*edited, {type, options.convert_io, options.keep_float,
+                                                       options.simulate_precision, target.get()}));
   }
   legalize(*edited);
   return core::ModelAccess::wrap(edited, std::move(warnings));

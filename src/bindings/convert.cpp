@@ -26,7 +26,9 @@ void bind_convert(nb::module_& module) {
       .def_rw("assume_nonempty", &ConvertOptions::assume_nonempty)
       .def_rw("precision", &ConvertOptions::precision)
       .def_rw("convert_io", &ConvertOptions::convert_io)
-      .def_rw("keep_float", &ConvertOptions::keep_float);
+      .def_rw("keep_float", &ConvertOptions::keep_float)
+      .def_rw("simulate_precision", &ConvertOptions::simulate_precision)
+      .def_rw("target", &ConvertOptions::target);
   module.def("inline_functions", &inline_functions, ReleaseGil());
   module.def("convert", &convert, ReleaseGil());
   module.def("expandable_operators", &expandable_operators);

@@ -78,7 +78,8 @@ void report_unknown_operator(const Node& node, Findings& findings) {
   for (int i = static_cast<int>(Op::Return) + 1; i < kOpCount && findings.listed().size() < 100; ++i) {
     if (domain_of(static_cast<Op>(i)) == node.domain()) names.emplace_back(name_of(static_cast<Op>(i)));
   }
-  findings.add(Gravity::fatal, node,
+  // Runtimes' plug-ins are commonly written without a domain, so other commands pass such a node through.
+  findings.add(node.domain().empty() ? Gravity::tolerated : Gravity::fatal, node,
                cat("unknown operator ", quote(to_string(node.op_name())), suggest(node.op_type(), names)),
                "an operator of your own needs a domain of its own");
 }

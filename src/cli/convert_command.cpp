@@ -8,12 +8,17 @@
 namespace onnxc::cli {
 namespace {
 
-// Python converts too, as it takes many attempts to find what must stay in float.
-int convert_verified(const Arguments& arguments, const Output& output) {
-  if (!arguments.has("--float16") && !arguments.has("--bfloat16"))
-    throw UsageError("--verify needs --float16 or --bfloat16; after another conversion, use 'onnxc verify'");
-  if (output.is_pipe()) throw UsageError("--verify cannot write to a pipe");
-  return run_python("narrow", arguments.to_json());
+constexpr Flag kNoVerifyFlag{"--no-verify", "", "do not measure the error of the new precision"};
+
+// Whether the model has to be run, which Python does.
+bool measures_precision(const Arguments& arguments, const ConvertOptions& options) {
+  const bool narrows = options.precision != Precision::unchanged;
+  for (const std::string_view flag : {"--verify", "--verify-input", "--data", "--rtol", "--atol"}) {
+    arguments.forbid_together(flag, kNoVerifyFlag.name);
+    if (arguments.has(flag) && !narrows)
+      throw UsageError(core::cat(flag, " needs --float16 or --bfloat16; after another conversion, use 'onnxc verify'"));
+  }
+  return narrows && !arguments.has(kNoVerifyFlag.name);
 }
 
 int run_convert(const Arguments& arguments) {
@@ -25,9 +30,10 @@ int run_convert(const Arguments& arguments) {
                          .convert_io = arguments.has("--convert-io"),
                          .keep_float = arguments.list("--keep-float")};
   if (const std::optional<int64_t> opset = arguments.integer("--opset")) options.opset = static_cast<int>(*opset);
+  if (const auto target = arguments.value(kTargetFlag.name)) options.target = *target;
   if (arguments.has("--float16")) options.precision = Precision::float16;
   if (arguments.has("--bfloat16")) options.precision = Precision::bfloat16;
-  if (wants_verification(arguments)) return convert_verified(arguments, output);
+  if (measures_precision(arguments, options)) return run_python("narrow", arguments.to_json());
   output.write(convert(read_model(arguments.operand(0)), options));
   return kSuccess;
 }
@@ -45,11 +51,13 @@ Command convert_command() {
               {"--opset", "N", "move to this version of the standard opset", FlagType::integer},
               kExpandFlag,
               kAssumeNonemptyFlag,
+              kTargetFlag,
               {"--float16", "", "store weights and compute in float16, where that is safe"},
               {"--bfloat16", "", "the same with bfloat16"},
               {"--convert-io", "", "give float inputs and outputs that type too"},
               {"--keep-float", "OP|NODE,...", "leave these operators or nodes in float", FlagType::list},
-              {"--verify", "", "compare with the input on ONNX Runtime, and keep in float what it takes to agree"},
+              {"--verify", "", "measure the error, and keep in float what it takes (the default)"},
+              kNoVerifyFlag,
               kVerifyInputFlag,
               kDataFlag,
               kRtolFlag,
@@ -63,7 +71,7 @@ Command convert_command() {
               "onnxc convert model.onnx -o model.onnxtxt",
               "onnxc convert model.onnx -o split.onnx --external-data",
               "onnxc convert model.onnx -o old.onnx --opset 13",
-              "onnxc convert model.onnx -o half.onnx --float16 --verify",
+              "onnxc convert model.onnx -o half.onnx --float16 --data samples.npz",
           },
       .run = run_convert,
   };

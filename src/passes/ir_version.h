@@ -5,7 +5,7 @@
 
 namespace onnxc::core {
 
-// The lowest that has the model's opsets, types and kinds of function. Metadata does not count: readers skip it.
+// The lowest that has the model's opsets, types and fields. Metadata does not count, as older readers skip it.
 void set_lowest_ir_version(Model& model);
 
 }  // namespace onnxc::core

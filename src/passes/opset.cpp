@@ -4,13 +4,15 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "format/training.h"
 #include "ir/clone.h"
+#include "ir/legalize.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
-#include "passes/call_graph.h"
 #include "passes/inline.h"
 #include "passes/ir_version.h"
 #include "passes/opset/converter.h"
+#include "passes/opset/declarations.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -21,23 +23,6 @@ struct Conversion {
   ConversionOptions options;
 };
 
-// Callers come first, so that a function's inputs are known from its calls.
-void learn_model(const Model& model, Knowledge& knowledge) {
-  std::unordered_map<const Function*, std::vector<const Node*>> calls;
-  const auto learn_root = [&](const Graph& root) {
-    knowledge.learn(root);
-    for_each_node(root, [&](const Node& node) {
-      if (node.callee()) calls[node.callee()].push_back(&node);
-    });
-  };
-  learn_root(model.graph());
-  const std::vector<Function*> functions = callees_first(model);
-  for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
-    knowledge.learn_calls(**function, calls[*function]);
-    learn_root(*(*function)->body);
-  }
-}
-
 struct ConversionResult {
   std::vector<std::vector<Diagnostic>> blockers;  // For each of Model::roots().
   std::vector<Diagnostic> warnings;
@@ -45,7 +30,7 @@ struct ConversionResult {
 
 ConversionResult convert_roots(Model& model, const Conversion& conversion) {
   Converter converter(model, conversion.options);
-  learn_model(model, converter.knowledge());
+  converter.knowledge().learn_model(model);
   std::vector<int> sources;
   for (const Graph* root : model.roots()) sources.push_back(root->opset());
   std::vector<std::vector<Diagnostic>> blockers;
@@ -92,22 +77,71 @@ std::vector<Diagnostic> run_conversion(Model& model, const Conversion& conversio
   return warnings;
 }
 
+// A training graph continues the main graph, so the two must not both define a name.
+void rename_clashing_values(Graph& training, const Values& outer, const std::unordered_map<std::string, Value*>& main) {
+  for (Value* value : values_defined_under(training)) {
+    while (main.contains(value->name) && std::ranges::count(outer, value) == 0) value->name += "_training";
+  }
+}
+
+// `model` is converted already, but its training graphs are still spelled for `source`.
+void convert_training_graphs(Model& model, int source, const Conversion& conversion) {
+  std::unordered_map<std::string, Value*> main;
+  Facts facts(model);
+  edit_training_graphs(model, [&](Model& training, const Values& outer) {
+    if (main.empty()) {
+      legalize(model);
+      facts.infer_model();
+      for (Value* value : values_defined_under(model.graph())) main.emplace(value->name, value);
+    }
+    for (Value* input : outer) {
+      if (main.contains(input->name)) input->declared = declare(to_type(facts.of(main.at(input->name))));
+    }
+    set_imported_version(training.imports, "", source);
+    run_conversion(training, conversion);
+    legalize(training);
+    rename_clashing_values(training.graph(), outer, main);
+  });
+}
+
+void require_loadable_opset(const Model& model, int opset, const Target& target) {
+  const OpsetRange range = target.opsets();
+  // A model from below the range may stay below it.
+  if (range.contains(opset) || opset == model.graph().opset() || std::max(opset, model.graph().opset()) < range.first)
+    return;
+  Diagnostic error = diagnose(model, cat(target.primary().title(), " loads opsets ", range.first, " to ", range.last,
+                                         ", so it would refuse opset ", opset));
+  error.notes.emplace_back(kAnyRuntimeHint);
+  throw Error(std::move(error));
+}
+
 }  // namespace
 
-std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options, const std::vector<Op>& expand) {
-  if (opset < kOldestOpset || opset > newest_opset())
-    throw UsageError(cat("the opset must be from ", kOldestOpset, " to ", newest_opset(), ", not ", opset));
+std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions options, const std::vector<Op>& expand,
+                                      const Target& target) {
+  if (opset < 1 || opset > newest_opset())
+    throw UsageError(cat("the opset must be from 1 to ", newest_opset(), ", not ", opset));
+  // Before IR version 3 there were no imports, and every model was of opset 1.
+  if (model.ir_version < 3 && model.graph().opset() == 0) set_imported_version(model.imports, "", 1);
+  require_loadable_opset(model, opset, target);
   const std::vector<Graph*> roots = model.roots();
   const bool is_there = std::all_of(roots.begin(), roots.end(), [&](Graph* root) { return root->opset() == opset; });
+  const int source = model.graph().opset();
+  const Conversion conversion{opset, {options, expand, &target}};
   std::vector<Diagnostic> warnings;
-  if (!is_there || !expand.empty()) warnings = run_conversion(model, {opset, {options, expand}});
+  if (!is_there || !expand.empty()) warnings = run_conversion(model, conversion);
+  if (!is_there) {
+    correct_declared_sizes(model);
+    convert_training_graphs(model, source, conversion);
+  }
   set_lowest_ir_version(model);
   return warnings;
 }
 
-std::vector<Diagnostic> expand_operators(Model& model, const std::vector<Op>& ops, FactOptions options) {
+std::vector<Diagnostic> expand_operators(Model& model, const std::vector<Op>& ops, FactOptions options,
+                                         const Target& target) {
   if (ops.empty()) return {};
-  return run_conversion(model, {std::nullopt, {options, ops}});
+  return run_conversion(model, {std::nullopt, {options, ops, &target}});
 }
 
 }  // namespace onnxc::core

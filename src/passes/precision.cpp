@@ -8,6 +8,7 @@
 #include "eval/evaluate.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
+#include "ops/emitter.h"
 #include "ops/schema.h"
 #include "passes/precision/plan.h"
 #include "support/text.h"
@@ -39,9 +40,10 @@ void require_known_keeps(const Model& model, const std::vector<std::string>& kee
   }
 }
 
-class Narrowing {
+class PrecisionRewriter {
  public:
-  Narrowing(const PrecisionPlan& plan, ElemType type) : plan_(plan), type_(type) {}
+  PrecisionRewriter(const PrecisionPlan& plan, const PrecisionOptions& options)
+      : plan_(plan), type_(options.type), simulates_(options.simulate) {}
 
   void narrow(Graph& graph) const {
     Values values = graph.inputs();
@@ -50,12 +52,12 @@ class Narrowing {
     }
     for (const Node& node : graph.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
     for (int i = 0; i < graph.output_count(); ++i) {
-      if (plan_.reads_half(graph.return_node(), i))
+      if (!simulates_ && plan_.reads_half(graph.return_node(), i))
         graph.port(i).declared = with_element_type(graph.port(i).declared, type_);
     }
     for (Value* value : values) {
       if (!value) continue;
-      if (plan_.is_half(value)) retype(*value);
+      if (!simulates_ && plan_.is_half(value)) retype(*value);
       cast_for_readers(*value);
     }
   }
@@ -68,6 +70,10 @@ class Narrowing {
     Node* producer = value.producer();
     if (value.initializer()) {
       value.graph().set_initializer(&value, converted(value.initializer(), type_));
+    } else if (value.sparse_initializer()) {
+      SparseTensor sparse = *value.sparse_initializer();
+      sparse.values = converted(sparse.values, type_);
+      value.graph().set_initializer(&value, std::move(sparse));
     } else if (producer && producer->is(Op::Constant)) {
       const Tensor tensor = converted(value.constant(), type_);
       producer->remove_attribute(std::string(producer->attributes().front().name));
@@ -82,15 +88,15 @@ class Narrowing {
     const bool is_half = plan_.is_half(&value);
     std::vector<std::pair<Node*, int>> readers;
     for (const Use& use : value.uses()) {
-      if (plan_.reads_half(use.user(), use.index()) != is_half) readers.emplace_back(&use.user(), use.index());
+      const bool wants_half = plan_.reads_half(use.user(), use.index());
+      if (simulates_ ? wants_half || is_half : wants_half != is_half) readers.emplace_back(&use.user(), use.index());
     }
     if (readers.empty()) return;
     Graph& graph = value.graph();
     Node* next = value.producer() ? value.producer()->next() : graph.first_node();
     const ElemType to = is_half ? ElemType::float32 : type_;
-    Value* cast =
-        graph.insert_before(next ? *next : graph.return_node(), Op::Cast, {&value}, 1, {{"to", static_cast<int>(to)}})
-            .output();
+    Emitter emitter(next ? *next : graph.return_node());
+    Value* cast = simulates_ ? emitter.cast(emitter.cast(&value, type_), ElemType::float32) : emitter.cast(&value, to);
     cast->name = cat(value.name, '_', to_string(to));
     bool is_returned = false;
     for (const auto& [reader, position] : readers) {
@@ -104,6 +110,7 @@ class Narrowing {
 
   const PrecisionPlan& plan_;
   ElemType type_;
+  bool simulates_;
 };
 
 }  // namespace
@@ -116,8 +123,8 @@ std::vector<Diagnostic> convert_precision(Model& model, const PrecisionOptions& 
                                     "; convert the model to opset 13 or later too")));
   }
   const PrecisionPlan plan(model, options);
-  const Narrowing narrowing(plan, options.type);
-  for (Graph* root : model.roots()) for_each_graph(*root, [&](Graph& graph) { narrowing.narrow(graph); });
+  const PrecisionRewriter rewriter(plan, options);
+  for (Graph* root : model.roots()) for_each_graph(*root, [&](Graph& graph) { rewriter.narrow(graph); });
   return plan.warnings();
 }
 

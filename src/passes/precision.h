@@ -6,6 +6,7 @@
 
 #include "ir/model.h"
 #include "onnxc/error.h"
+#include "target/target.h"
 
 namespace onnxc::core {
 
@@ -13,6 +14,10 @@ struct PrecisionOptions {
   ElemType type = ElemType::float16;    // Or bfloat16.
   bool convert_io = false;              // Otherwise inputs and outputs stay float.
   std::vector<std::string> keep_float;  // Operators, or nodes by their names or those of their results.
+  // Keep every type float, and round with a pair of Casts wherever the result would be in half precision. Any runtime
+  // then computes what one does that really has the type.
+  bool simulate = false;
+  const Target* target = &Target::portable();
 };
 
 // Returns a warning for each weight that leaves the range of the type; it stays float, with what depends on its size.

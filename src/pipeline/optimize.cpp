@@ -58,7 +58,7 @@ Pass step(std::string_view name, std::function<void(PassContext&)> edit, Keeps k
 
 Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) {
   const Pass convert = step("convert-opset", [](PassContext& cx) {
-    cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options()));
+    cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options(), {}, cx.target()));
   });
   const Pass user_rules =
       step("user-rules", [](PassContext& cx) { apply_user_rules(cx.model(), cx.facts().options(), cx.journal()); });

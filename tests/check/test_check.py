@@ -36,7 +36,6 @@ def loop(signature, body):
 SUM = function("sum (a, b) => (r) { r = Add (a, b) }")
 
 FATAL = {
-    "did you mean 'Relu'": text("{ y = Rellu (x) }"),
     "Upsample was withdrawn in opset 10": text("{ y = Upsample (x, x) }"),
     "Add takes 2 inputs, not 3": text("{ y = Add (x, x, x) }"),
     "Relu gives 1 output, not 2": text("{ y, z = Relu (x) }"),
@@ -81,6 +80,7 @@ FATAL = {
 
 # Errors to `check`, which the other commands put up with.
 TOLERATED = {
+    "did you mean 'Relu'": text("{ y = Rellu (x) }"),
     "'t' is declared as float[3,2], but is float[2,3]": text("<float[3,2] t> { t = Neg (x) y = Abs (t) }"),
     "'y' is declared as float[6]": text("{ y = Neg (x) }", result="float[6] y"),
     "the output 'y' has no shape": text("{ y = Neg (x) }", result="float[] y"),

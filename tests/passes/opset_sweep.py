@@ -14,6 +14,7 @@ from support.models import all_graphs, official_objection
 from support.runtime import open_session
 
 OPSETS = range(7, onnx.defs.onnx_opset_version() + 1)
+NEWEST_ON_RUNTIME = 28
 RANDOM = {"Bernoulli", "RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike", "Multinomial"}
 
 
@@ -71,9 +72,13 @@ def _outcome(run, model, test):
     return _matches(test.outputs, list(outputs), test, is_random)
 
 
+def _opset(model):
+    return next(entry.version for entry in model.opset_import if not entry.domain)
+
+
 def _meaning(model):
     """Equal for two results that differ only in an opset number which changes none of their operators."""
-    opset = next(entry.version for entry in model.opset_import if not entry.domain)
+    opset = _opset(model)
     versions = sorted((op, onnx.defs.get_schema(op, opset).since_version) for op in operators(model))
     return model.graph.SerializeToString(), tuple(versions)
 
@@ -86,8 +91,9 @@ class Sweep:
 
     def convert(self, test, source=None, **options):
         """Convert the test's model, or `source`, and judge the result. Returns it, or None for a refusal."""
+        target = "portable" if options["opset"] <= NEWEST_ON_RUNTIME else "onnx"
         try:
-            result = onnxc.convert(source or test.serialized, check=False, **options)
+            result = onnxc.convert(source or test.serialized, check=False, target=target, **options)
         except onnxc.Error as error:
             assert " has no form in opset " in str(error) or " cannot be expanded " in str(error), (test.name, error)
             self.counts["refused"] += 1
@@ -110,9 +116,8 @@ class Sweep:
         on_runtime = _outcome(_on_runtime, model, test)
         if on_runtime is True:
             return "right on ONNX Runtime", None
-        # Where ONNX Runtime passes the original test, only a missing kernel excuses it.
-        is_excused = "NOT_IMPLEMENTED" in str(on_runtime) or "support" in str(on_runtime)
-        if not is_excused and _outcome(_on_runtime, test.model, test) is True:
+        # What ONNX Runtime ran, it must still run.
+        if _opset(model) <= NEWEST_ON_RUNTIME and _outcome(_on_runtime, test.model, test) is True:
             return "wrong", on_runtime or "other values on ONNX Runtime"
         # A few function bodies of the standard are less precise than their own tests ask.
         if on_runtime is False and _outcome(_on_runtime, test.model, test) is False:

@@ -37,17 +37,24 @@ def test_weights_of_ir_version_3_stay_constants():
     assert [value.name for value in onnxc.convert(model, opset=8).graph.input] == ["x", "w"]
 
 
-@pytest.mark.parametrize("opset", [6, onnx.defs.onnx_opset_version() + 1])
+@pytest.mark.parametrize("opset", [0, onnx.defs.onnx_opset_version() + 1])
 def test_an_opset_out_of_range_is_a_wrong_call(opset):
-    with pytest.raises(onnxc.UsageError, match="the opset must be from 7"):
+    with pytest.raises(onnxc.UsageError, match="the opset must be from 1"):
         onnxc.convert(relu_model(), opset=opset)
 
 
-def test_a_missing_kernel_is_a_warning():
+def test_a_missing_kernel_is_refused_unless_no_runtime_is_meant():
     text = '<ir_version: 8, opset_import: ["" : 17]> g (float[2] x) => (float[2] y) { y = RandomNormalLike (x) }'
     assert onnxc.convert(onnxc.parse(text), opset=21).warnings == []
-    (warning,) = onnxc.convert(onnxc.parse(text), opset=22).warnings
-    assert "only up to opset 21" in warning.message
+    with pytest.raises(onnxc.Error, match=r"RandomNormalLike has no form in opset 22: ONNX Runtime .*--target onnx"):
+        onnxc.convert(onnxc.parse(text), opset=22)
+    assert onnxc.convert(onnxc.parse(text), opset=22, target="onnx").opset() == 22
+
+
+def test_an_opset_that_the_runtime_does_not_load_is_refused():
+    with pytest.raises(onnxc.Error, match="loads opsets 7 to 28"):
+        onnxc.convert(relu_model(), opset=29)
+    assert official_objection(onnxc.convert(relu_model(), opset=29, target="onnx")) is None
 
 
 def test_only_what_the_conversion_orphans_is_removed():

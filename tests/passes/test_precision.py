@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 import onnxc
@@ -30,7 +30,7 @@ def relative_error(expected, actual):
 
 def narrowed(model, scale=1, **options):
     """Converts, and judges on the reference, which unlike ONNX Runtime's CPU kernels does round every step."""
-    result = as_proto(onnxc.convert(model.SerializeToString(), precision="float16", **options))
+    result = as_proto(onnxc.convert(model.SerializeToString(), precision="float16", verify=False, **options))
     assert official_objection(result) is None
     assert signature(result) == signature(model)
     feed = {name: value * np.float32(scale) for name, value in random_feed(model, {"N": 5}).items()}
@@ -80,7 +80,7 @@ def test_an_overflowing_weight_is_reported_and_stays_float():
     assert weight_types(result) == {"w": HALF, "mask": FLOAT}
     assert [result_types(result)[op] for op in ("Add", "Softmax", "Neg")] == [FLOAT, FLOAT, HALF]
     with pytest.warns(onnxc.ModelWarning, match="'mask' reaches 1e.30, which overflows float16"):
-        onnxc.convert(model, precision="float16")
+        onnxc.convert(model, precision="float16", verify=False)
 
 
 def test_arithmetic_on_sizes_stays_float():
@@ -110,7 +110,9 @@ def test_keeping_a_call_keeps_its_body():
 def test_what_stands_between_quantizations_stays_float():
     body = """g = Gemm (x, w)  r = Relu (g)  q = QuantizeLinear (r, step)  d = DequantizeLinear (q, step)
               t = MatMul (d, w)  p = QuantizeLinear (t, step)  y = DequantizeLinear (p, step)"""
-    types = result_types(onnxc.convert(model_with(body, weights=", float step = {0.02}"), precision="float16"))
+    types = result_types(
+        onnxc.convert(model_with(body, weights=", float step = {0.02}"), precision="float16", verify=False)
+    )
     assert [types[op] for op in ("Gemm", "Relu", "MatMul")] == [HALF, FLOAT, FLOAT]
 
 
@@ -156,6 +158,7 @@ def test_wrong_calls(tmp_path):
     run_onnxc(*start, "--float16", "--bfloat16", status=2)
     run_onnxc(*start, "--convert-io", status=2)
     run_onnxc(*start, "--verify", status=2)
+    run_onnxc(*start, "--float16", "--no-verify", "--rtol", "0.1", status=2)
     assert "no operator or node 'Sofmax'" in run_onnxc(*start, "--float16", "--keep-float", "Sofmax", status=1).stderr
     assert "opset 11 cannot cast to bfloat16" in run_onnxc(*start, "--bfloat16", "--opset", "11", status=1).stderr
     assert not list(tmp_path.iterdir())
@@ -177,8 +180,8 @@ def error_with_every_rounding(model, result):
 def test_verifying_keeps_in_float_what_would_be_amplified(tmp_path):
     model, source, target = amplifying_model(layers=8), tmp_path / "in.onnx", tmp_path / "out.onnx"
     onnx.save(model, source)
-    assert error_with_every_rounding(model, onnxc.convert(model, precision="float16")) > TOLERANCE
-    done = run_onnxc("convert", source, "-o", target, "--float16", "--verify", "--verify-input", "x:50,2")
+    assert error_with_every_rounding(model, onnxc.convert(model, precision="float16", verify=False)) > TOLERANCE
+    done = run_onnxc("convert", source, "-o", target, "--float16", "--verify-input", "x:50,2")
     assert "of 26 nodes stay float, from 't0' to" in done.stderr
     assert weight_types(as_proto(target))["w"] == HALF
     assert error_with_every_rounding(model, as_proto(target)) < TOLERANCE
@@ -188,32 +191,123 @@ def test_verifying_finds_an_activation_that_overflows():
     body = "t = MatMul (x, w)  a = Mul (t, k)  b = Mul (a, k)  c = Div (b, k)  d = Div (c, k)  y = Neg (d)"
     model = model_with(body, weights=", float k = {1024}")
     with pytest.warns(onnxc.ModelWarning, match="2 of 6 nodes stay float, from 'b' to 'c'"):
-        result = onnxc.convert_verified(model, precision="float16")
+        result = onnxc.convert(model, precision="float16")
     assert error_with_every_rounding(model, result) < TOLERANCE
 
 
 @pytest.mark.filterwarnings("error")
 def test_verifying_changes_nothing_where_the_results_agree():
     model = amplifying_model(layers=1)
-    assert onnxc.convert_verified(model, precision="float16") == onnxc.convert(model, precision="float16")
+    assert onnxc.convert_verified(model, precision="float16") == onnxc.convert(model, precision="float16", verify=False)
     with pytest.raises(onnxc.Error, match="only if every node stays float"):
         onnxc.convert_verified(model, precision="float16", rtol=0)
 
 
-# Their random weights multiply an error by 100 or more between the first layer and the last.
-AMPLIFYING = {"mobilenetv2.tf", "shufflenet.dynamo", "shufflenet.ts"}
+def with_every_rounding(model):
+    """Makes each half-precision value an output, which stops ONNX Runtime from skipping its rounding."""
+    model = onnx.shape_inference.infer_shapes(as_proto(model))
+    model.graph.output.extend(value for value in model.graph.value_info if value.type.tensor_type.elem_type == HALF)
+    return model
 
 
+MASKED = "t = MatMul (x, w)  hide = Less (x, zero)  {}  a = Where (hide, f, t)  y = Softmax (a)"
+# The graph, its other weights, and an input that the graph alone shows to be in danger.
+HAZARDS = {
+    "integer sums": (
+        """q, s, z = DynamicQuantizeLinear (x)  i = MatMulInteger (q, codes, z)  f = Cast <to = 1> (i)
+           k = Mul (s, step)  y = Mul (f, k)""",
+        "uint8[2,2] codes = {255, 250, 245, 255}, float step = {0.001}",
+        [[1, 0.9], [0.8, 1]],
+    ),
+    "a fill value": (
+        MASKED.format("s = Shape (t)  f = ConstantOfShape <value = float[1] {-1e9}> (s)"),
+        "float zero = {0}",
+        [[-1, -1], [1, -1]],
+    ),
+    "a constant of another type": (
+        MASKED.format("f = Cast <to = 1> (low)"),
+        "float zero = {0}, int64 low = {-1000000}",
+        [[-1, -1]],
+    ),
+    "a product of constants": (
+        MASKED.format("f = Mul (a1, a2)"),
+        "float zero = {0}, float a1 = {-300}, float a2 = {400}",
+        [[-1, -1]],
+    ),
+    "a large attribute": ("t = Gemm <alpha = 1e6> (x, w)  y = Softsign (t)", "float unused = {0}", [[1, 2]]),
+    "a small attribute": ("t = LeakyRelu <alpha = 1e-9> (x)  y = Mul (t, k)", "float k = {1000}", [[-1, -2]]),
+    "one tiny factor": ("t = Mul (x, k)  y = MatMul (t, w)", "float[2] k = {2e-8, 0.001}", [[60000, 1]]),
+    "angles": ("t = Mul (x, k)  y = Sin (t)", "float[2] k = {0.72, 0.37}", [[981, 741]]),
+    "angles as an outer product": (
+        "s = ReduceMax (x, last)  t = MatMul (s, k)  y = Cos (t)",
+        "float[1,2] k = {0.72, 0.37}, int64[1] last = {1}",
+        [[981, 741]],
+    ),
+    "a step": ("t = Mul (x, k)  f = Floor (t)  y = Sub (t, f)", "float k = {1.7}", [[981, 741]]),
+    "an accumulating scatter": (
+        't = MatMul (x, w)  y = ScatterND <reduction = "add"> (t, rows, t)',
+        "int64[2,1] rows = {0, 0}",
+        [[1, 2], [3, 4]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_hazards_are_seen_without_measuring(name):
+    body, weights, x = HAZARDS[name]
+    model, feeds = model_with(body, weights=f", {weights}"), [{"x": np.float32(x)}]
+    result = with_every_rounding(onnxc.convert(onnxc.load(model), precision="float16", verify=False))
+    assert relative_error(run_model(model, feeds)[0]["y"], run_model(result, feeds)[0]["y"]) < TOLERANCE
+
+
+def test_a_sparse_weight_is_narrowed():
+    model = model_with("y = MatMul (x, few)")
+    values, places = numpy_helper.from_array(np.float32([1, 2]), "few"), numpy_helper.from_array(np.int64([0, 3]))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, places, [2, 2]))
+    assert onnxc.convert(model, precision="float16").graph.sparse_initializer[0].values.data_type == HALF
+
+
+def test_packed_weights_need_casts_only_at_the_border():
+    codes = ", ".join(str(37 * i % 256) for i in range(32))
+    model = as_proto(f"""<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
+    g (float[N,32] x) => (float[N,2] y) <uint8[2,1,16] q = {{{codes}}}, float[2] s = {{0.9, 0.5}}> {{
+      r = Relu (x)  t = com.microsoft.MatMulNBits <K = 32, N = 2, bits = 4, block_size = 32> (r, q, s)  y = Neg (t)
+    }}""")
+    result = onnxc.convert(model, precision="float16")
+    assert (census(result)["Cast"], weight_types(result)["s"]) == (2, HALF)
+
+
+def test_bfloat16_is_measured_with_casts():
+    with pytest.warns(onnxc.ModelWarning, match="nodes stay float"):
+        result = onnxc.convert(amplifying_model(layers=8), precision="bfloat16")
+    assert weight_types(result)["w"] == TensorProto.BFLOAT16
+
+
+def test_a_model_that_cannot_be_run_is_refused(tmp_path):
+    source, target = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    onnx.save(model_with("t = MatMul (x, w)  y = local.Mystery (t)"), source)
+    complaint = run_onnxc("convert", source, "-o", target, "--float16", status=1).stderr
+    assert "cannot be measured" in complaint and "--no-verify" in complaint and not target.exists()
+    run_onnxc("convert", source, "-o", target, "--float16", "--no-verify")
+    assert weight_types(as_proto(target))["w"] == HALF
+
+
+@pytest.mark.parametrize(
+    "form", [onnx.ModelProto.SerializeToString, lambda model: onnx.printer.to_text(model).encode()]
+)
+def test_measuring_between_pipes(form):
+    done = run_onnxc("convert", "-", "-o", "-", "--float16", stdin=form(model_with("y = MatMul (x, w)")), binary=True)
+    assert "verified" in done.stderr and weight_types(as_proto(done.stdout))["w"] == HALF
+
+
+@pytest.mark.filterwarnings("ignore::onnxc.ModelWarning")
 def test_exported_models(long_run):
-    for path in corpus_models()[:: 1 if long_run else 5]:
-        if path.stem in AMPLIFYING:
-            with pytest.warns(onnxc.ModelWarning, match="nodes stay float"):
-                result = as_proto(onnxc.convert_verified(path, precision="float16"))
-        else:
-            result = as_proto(onnxc.convert(path, precision="float16"))
+    """The stored inputs are not those that the conversion measures with."""
+    for path in corpus_models()[:: 1 if long_run else 11]:
+        result = as_proto(onnxc.convert(path, precision="float16"))
         assert official_objection(result) is None or official_objection(path), path.name
         assert signature(result) == signature(as_proto(path))
         feeds = stored_feeds(path)
-        for expected, actual in zip(run_model(path, feeds), run_model(result, feeds), strict=True):
+        for expected, actual in zip(run_model(path, feeds), run_model(with_every_rounding(result), feeds), strict=True):
             for name in (name for name, value in expected.items() if getattr(value, "dtype", None) == np.float32):
                 assert relative_error(expected[name], actual[name]) < TOLERANCE, (path.name, name)

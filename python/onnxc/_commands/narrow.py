@@ -1,20 +1,28 @@
-"""The Python half of `onnxc convert --verify`, which has checked the flags."""
+"""`onnxc convert --float16` and `--bfloat16`, which run the model. The command has checked the flags."""
 
 import sys
+import warnings
 
+from .._convert import convert_and_measure
+from .._model import load
 from .._running.text import summary
-from .._verify import narrow_verified
-from ._flags import Flags
+from ._flags import Flags, model_operand
 
 
 def main(flags: Flags) -> int:
-    options = {
-        name: getattr(flags, name) for name in ("convert_io", "keep_float", "opset", "expand", "assume_nonempty")
-    }
+    names = ("convert_io", "keep_float", "opset", "expand", "assume_nonempty", "target")
+    options = {name: getattr(flags, name) for name in names}
     options |= {"precision": "float16" if flags.float16 else "bfloat16", "check": not flags.no_check}
-    done = narrow_verified(flags.operands[0], flags.data or None, flags.verify_input, flags.rtol, flags.atol, options)
-    done.model.save(flags.output, external_data=flags.external_data or (False if flags.embed else None))
-    for warning in [*done.model.warnings, *([f"warning: {done.warning}"] if done.warning else [])]:
+    model = load(model_operand(flags.operands[0]))
+    with warnings.catch_warnings(record=True) as issued:
+        done = convert_and_measure(model, flags.data or None, flags.verify_input, flags.rtol, flags.atol, options)
+    if flags.output == "-":
+        sys.stdout.buffer.write(done.model.to_bytes())
+    else:
+        done.model.save(flags.output, external_data=flags.external_data or (False if flags.embed else None))
+    for warning in dict.fromkeys(map(str, [*(one.message for one in issued), *done.model.warnings])):
         print(warning, file=sys.stderr)
+    if done.warning:
+        print(f"warning: {done.warning}", file=sys.stderr)
     print(f"verified: {summary(done.verification)}", file=sys.stderr)
     return 0

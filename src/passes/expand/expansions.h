@@ -32,6 +32,14 @@ std::span<const Expansion> movement_expansions();
 std::span<const Expansion> generator_expansions();
 std::span<const Expansion> quantization_expansions();
 
+// The rule for a node of the standard domain that its opset lacks, if it is one of the experimental operators that
+// early exporters wrote; otherwise null.
+LoweringRule find_withdrawn_expansion(const Node& node);
+
+// Rules with a file of their own.
+void einsum_by_products(Lowering& cx);
+void expand_roi_align(Lowering& cx);
+
 // Parts that several rules use.
 Value* softmax_over(Lowering& cx, Value* data, const Ints& axes, bool logarithm);
 Value* log_of_one_plus(Lowering& cx, Value* x);

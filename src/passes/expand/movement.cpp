@@ -1,5 +1,6 @@
 // Operators that select and move elements, and those that changed their name.
 #include "passes/expand/expansions.h"
+#include "passes/expand/resize.h"
 
 namespace onnxc::core {
 namespace {
@@ -114,17 +115,11 @@ void upsample_to_resize(Lowering& cx) {
   cx.replace({cx.emit(Op::Resize, {cx.input(0), nullptr, cx.input(1)}, attributes)});
 }
 
-void resize_to_upsample(Lowering& cx) {
-  for (const double scale : cx.constant_input(1).to_doubles()) {
-    if (scale < 1) refuse("it cannot shrink there");
-  }
-  rename(cx, Op::Upsample, 9);
-}
-
 constexpr Expansion kMovementExpansions[] = {
     {Op::CenterCropPad, center_crop_pad},
     {Op::DepthToSpace, depth_to_space},
-    {Op::Resize, resize_to_upsample, ExpansionKind::renaming, 10, 10},
+    {Op::Resize, expand_resize, ExpansionKind::equivalent},
+    {Op::RoiAlign, expand_roi_align, ExpansionKind::equivalent},
     {Op::Scatter, scatter_to_elements, ExpansionKind::renaming},
     {Op::ScatterElements, elements_to_scatter, ExpansionKind::renaming, 11, 11},
     {Op::SequenceMap, sequence_map},

@@ -30,6 +30,7 @@ void grouped_matmul(Lowering& cx) {
 }
 
 constexpr Expansion kProductExpansions[] = {
+    {Op::Einsum, einsum_by_products, ExpansionKind::equivalent},
     {Op::Gemm, gemm},
     {Op::GroupedMatMul, grouped_matmul},
 };

@@ -138,9 +138,12 @@ void dft_axis_to_attribute(Lowering& cx) {
 std::span<const Step> axis_steps() {
   static const std::vector<Step> steps = [] {
     std::vector<Step> all = {
-        {Op::ArgMax, 12, nullptr, select_first_index},           {Op::ArgMin, 12, nullptr, select_first_index},
-        {Op::DFT, 20, dft_axis_to_input, dft_axis_to_attribute}, {Op::Scan, 11, nullptr, count_scan_axes_from_front},
+        {Op::ArgMax, 12, nullptr, select_first_index},
+        {Op::ArgMin, 12, nullptr, select_first_index},
+        {Op::DFT, 20, dft_axis_to_input, dft_axis_to_attribute},
+        {Op::Scan, 11, nullptr, count_scan_axes_from_front},
         {Op::Slice, 11, nullptr, count_slice_axes_from_front},
+        {Op::MeanVarianceNormalization, 13, nullptr, count_axes_from_front},
     };
     for (const Op op : {Op::ArgMax, Op::ArgMin, Op::Compress, Op::Concat, Op::Flatten, Op::Gather, Op::Split})
       all.push_back({op, 11, nullptr, count_axis_from_front});

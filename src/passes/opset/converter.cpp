@@ -16,12 +16,16 @@
 namespace onnxc::core {
 namespace {
 
-// ONNX Runtime has had these two in the standard domain of every opset, and its tools write them there.
-const Schema* schema_as_run(const Node& node, int opset) {
+// Optimizers for transformers write LayerNormalization into opsets that lack it, with the meaning of its first version.
+const Schema* schema_as_written(const Node& node, int opset) {
   const Schema* schema = find_schema(node.op(), opset);
   return !schema && node.is(Op::LayerNormalization) ? &schema_versions(node.op()).front() : schema;
 }
-bool has_no_versions(const Node& node) { return node.op_type() == "SimplifiedLayerNormalization"; }
+
+// For an operator that has no schema: it takes any inputs, and gives no defaults.
+constexpr Parameter kAnyOperands[] = {{"input", Arity::variadic, false, 0}};
+constexpr TypeConstraint kAnyType[] = {{"T", ~ElemTypeSet{0}, 0, 0, 0, false}};
+constexpr Schema kNoSchema{Op::Other, 1, false, 0, INT32_MAX, 1, 1, kAnyOperands, kAnyOperands, kAnyType, {}};
 
 void restore(Node& node, const Values& inputs, const Attributes& attributes) {
   node.set_inputs(inputs);
@@ -30,7 +34,7 @@ void restore(Node& node, const Values& inputs, const Attributes& attributes) {
   for (const Attribute& attribute : attributes) node.append_attribute(attribute);
 }
 
-// ONNX Runtime needs the rank of what a Scan's body returns, and infers less in older opsets than in newer ones.
+// A runtime needs the rank of what a Scan's body returns, and ONNX's inference finds less in older opsets.
 void declare_ranks(Graph& body, const Knowledge& knowledge) {
   for (int i = 0; i < body.output_count(); ++i) {
     const Fact& fact = knowledge.of(body.output(i));
@@ -73,31 +77,67 @@ void Converter::take_in(Node* before, Node& end, int opset) {
 void Converter::convert(Node& node, int opset) {
   if (node.graph().owner() && !converted_.insert(&node).second) return;
   const int target = node.graph().opset();
+  if (relearns_ && !origin_) {
+    const OpsetScope scope(node.graph(), opset);
+    knowledge_.learn(node);
+  }
   for (Graph* body : node.subgraphs()) {
     if (node.is(Op::Scan) && target < opset) declare_ranks(*body, knowledge_);
     convert(*body, opset);
   }
   if (!node.domain().empty() || node.callee()) return;
-  const ElemType type = knowledge_.of(node.input(0)).elem;
-  // What we write out ourselves should run wherever any opset would have run it.
-  const bool would_stop_running =
-      runs_by_definition(node.op(), type, origin_ ? 18 : opset) && !runs_by_definition(node.op(), type, target);
-  const bool is_listed = would_stop_running || std::ranges::count(options_.expand, node.op()) > 0;
-  // What we wrote ourselves still has its types checked.
-  const bool is_right = find_schema(node.op(), opset) == find_schema(node.op(), target) && !origin_;
-  if (!is_listed && is_right && (opset == target || find_schema(node.op(), opset) || has_no_versions(node))) return;
+  const bool is_listed = std::ranges::count(options_.expand, node.op()) > 0;
+  // The nodes that replace one of the user's have their types checked even if their opset is right.
+  if (!is_listed && !origin_ && opset == target) return;
+  if (!origin_) must_run_ = ran_before(node, opset);
   try {
-    const Schema* schema = schema_as_run(node, opset);
-    if (!schema) refuse(cat("opset ", opset, " has no such operator"));
-    if (opset < kOldestOpset && schema != find_schema(node.op(), kOldestOpset))
-      refuse(cat("its version is older than opset ", kOldestOpset));
-    if (is_listed) {
-      expand(node, schema);
-    } else {
-      convert_operator(node, schema);
+    const Schema* schema = schema_as_written(node, opset);
+    if (const LoweringRule withdrawn = schema ? nullptr : find_withdrawn_expansion(node)) {
+      relearns_ = true;
+      return apply(withdrawn, node, kNoSchema);
     }
+    // Any other unknown operator is a plug-in of some runtime. It has no versions, so it passes through.
+    if (node.is(Op::Other)) return;
+    if (!schema) refuse(cat("opset ", opset, " has no such operator"));
+    if (is_listed) return expand(node, schema);
+    if (origin_ || find_schema(node.op(), opset) != find_schema(node.op(), target)) convert_operator(node, schema);
+    if (!node.is_erased()) keep_running(node, find_schema(node.op(), target));
   } catch (const Refusal& refusal) {
     report(node, refusal.reason);
+  }
+}
+
+Verdict Converter::verdict_on(const Node& node, int opset) const {
+  return options_.target->judge(
+      node, [&](const Value* value) -> const Fact& { return knowledge_.of(value); }, opset);
+}
+
+bool Converter::takes(const Schema& schema, ElemType type, int opset) const {
+  return schema.accepts_input(0, type) &&
+         (!must_run_ || options_.target->primary().support(schema.op, opset, type) != Support::none);
+}
+
+// A model of an opset that the runtime does not load is converted in order to run there. Its nodes are judged as if
+// they stood in the nearest opset that does load.
+bool Converter::ran_before(const Node& node, int opset) const {
+  const OpsetRange range = options_.target->opsets();
+  if (!range.contains(node.graph().opset())) return false;
+  return runs(verdict_on(node, std::clamp(opset, range.first, range.last)).support);
+}
+
+// `node` is valid in the new opset, but the runtime may have no kernel for that version or for its types.
+void Converter::keep_running(Node& node, const Schema* schema) {
+  const Verdict verdict = must_run_ ? verdict_on(node, node.graph().opset()) : Verdict();
+  if (verdict.support != Support::none) return;
+  const std::string reason = cat(options_.target->primary().title(), ' ', verdict.reason);
+  const Expansion* expansion = find_expansion(node.op());
+  const LoweringRule retype = verdict.obstacle == Obstacle::type ? retyping_rule(node, *schema, *this) : nullptr;
+  if (!retype && (!expansion || expansion->kind == ExpansionKind::renaming)) refuse(cat(reason, "; ", kAnyRuntimeHint));
+  if (!retype && !origin_) warn(node, cat(node.op_type(), " was written out in other operators, as ", reason));
+  try {
+    retype ? apply(retype, node, *schema) : expand(node, schema);
+  } catch (const Refusal& refusal) {
+    refuse(cat(reason, ", and it cannot be written out, as ", refusal.reason, "; ", kAnyRuntimeHint));
   }
 }
 
@@ -120,7 +160,7 @@ void Converter::respell(Node& node, const Schema*& schema, const Schema& goal) {
   step_to(node, schema, &goal);
   const std::string misfit = node.is_erased() ? "" : type_misfit(node, goal, knowledge_);
   if (misfit.empty()) return;
-  const LoweringRule retype = retyping_rule(node, goal, knowledge_);
+  const LoweringRule retype = retyping_rule(node, goal, *this);
   if (!retype) refuse(misfit);
   apply(retype, node, goal);
 }
@@ -217,6 +257,7 @@ void Converter::report(const Node& node, const std::string& reason) {
 std::vector<Diagnostic> Converter::take_blockers() { return std::exchange(blockers_, {}); }
 
 void Converter::warn(const Node& node, std::string message) {
+  if (!warned_.insert(message).second) return;
   warnings_.push_back(diagnose(origin_ ? *origin_ : node, std::move(message), Severity::warning));
 }
 

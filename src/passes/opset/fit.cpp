@@ -9,6 +9,7 @@ namespace onnxc::core {
 namespace {
 
 bool has_no_effect(const Attribute& attribute, const Schema& schema) {
+  if (attribute.name == "consumed_inputs") return true;  // A hint that buffers may be reused.
   if (!attribute.reference.empty()) return false;
   const Ints& list = attribute.integers();
   if (attribute.name == "dilations") return std::all_of(list.begin(), list.end(), [](int64_t n) { return n == 1; });

@@ -14,7 +14,7 @@ void fit_signature(Node& node, const Schema& from, const Schema& to, const Conve
 // Why `schema` does not admit the node's types; empty if it does, as far as they are known.
 std::string type_misfit(const Node& node, const Schema& schema, const Knowledge& knowledge);
 
-// For such a misfit: a rule that gets the same results through other types, or null.
-LoweringRule retyping_rule(const Node& node, const Schema& schema, const Knowledge& knowledge);
+// For such a misfit, or a type that the runtime lacks: a rule that gets the same results through other types, or null.
+LoweringRule retyping_rule(const Node& node, const Schema& schema, const Converter& converter);
 
 }  // namespace onnxc::core

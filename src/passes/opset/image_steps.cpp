@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/expand/resize.h"
 #include "passes/opset/steps.h"
 #include "support/text.h"
 
@@ -100,38 +101,40 @@ void scales_to_attribute(Lowering& cx) {
   keep_inputs(cx, 1);
 }
 
-// In opset 10, "nearest" rounds down on an axis that grows and up on one that shrinks.
-std::string rounding_in_opset_10(const std::vector<double>& scales) {
-  if (std::all_of(scales.begin(), scales.end(), [](double scale) { return scale >= 1; })) return "floor";
-  if (std::all_of(scales.begin(), scales.end(), [](double scale) { return scale <= 1; })) return "ceil";
-  refuse("it both grows and shrinks, which rounds differently there");
-}
-
+// In opset 10, "nearest" rounds down on an axis that grows and up on one that shrinks. Where both may happen, one
+// Resize shrinks and another grows.
 void state_resize_coordinates(Lowering& cx) {
   Node& node = cx.subject();
-  if (cx.text("mode") == "nearest")
-    node.set_attribute({"nearest_mode", rounding_in_opset_10(cx.constant_input(1).to_doubles())});
+  if (cx.text("mode") == "nearest") {
+    const Tensor known = cx.known(cx.input(1));
+    const std::vector<double> scales = known ? known.to_doubles() : std::vector<double>();
+    const bool may_shrink = !known || std::ranges::any_of(scales, [](double scale) { return scale < 1; });
+    const bool may_grow = !known || std::ranges::any_of(scales, [](double scale) { return scale > 1; });
+    if (may_shrink && may_grow) {
+      Value* one = cx.scalar(ElemType::float32, 1);
+      Value* shrunk = cx.emit(Op::Resize, {cx.input(0), nullptr, cx.emit(Op::Min, {cx.input(1), one})},
+                              {{kCoordinates, std::string("asymmetric")}, {"nearest_mode", std::string("ceil")}});
+      node.set_inputs({shrunk, cx.emit(Op::Max, {cx.input(1), one})});
+    }
+    node.set_attribute({"nearest_mode", std::string(may_shrink && !may_grow ? "ceil" : "floor")});
+  }
   node.set_attribute({kCoordinates, std::string("asymmetric")});
   node.set_inputs({cx.input(0), no_floats(cx), cx.input(1)});
 }
 
 void drop_resize_coordinates(Lowering& cx) {
-  forbid(cx, "mode", "cubic");
-  if (cx.input(3)) refuse("there is no input 'sizes' there");
-  bool is_same = cx.text(kCoordinates) == "asymmetric";
-  if (cx.text("mode") == "nearest") {
-    const std::vector<double> scales = cx.constant_input(2).to_doubles();
-    const bool repeats = std::all_of(scales.begin(), scales.end(), [](double n) { return n == std::floor(n); });
-    is_same = (is_same && cx.text("nearest_mode") == rounding_in_opset_10(scales)) ||
-              (repeats && cx.text(kCoordinates) == "half_pixel" && cx.text("nearest_mode").starts_with("round"));
-  }
-  if (!is_same) refuse("it maps coordinates differently there");
+  cx.subject().set_inputs({cx.input(0), resize_scales_in_opset_10(cx)});
   for (const char* name : {kCoordinates, "nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value"})
     cx.subject().remove_attribute(name);
-  cx.subject().set_inputs({cx.input(0), cx.input(2)});
 }
 
 void omit_unused_resize_inputs(Lowering& cx) {
+  // floor(x + 0.5) is the nearest integer to x, with ties going up.
+  if (cx.text(kCoordinates) == "tf_half_pixel_for_nn" && cx.text("mode") == "nearest" &&
+      cx.text("nearest_mode") == "floor") {
+    cx.subject().set_attribute({kCoordinates, std::string("half_pixel")});
+    cx.subject().set_attribute({"nearest_mode", std::string("round_prefer_ceil")});
+  }
   forbid(cx, kCoordinates, "tf_half_pixel_for_nn");
   if (cx.text(kCoordinates) != "tf_crop_and_resize") cx.subject().set_input(1, nullptr);
   if (cx.input(3)) cx.subject().set_input(cx.fixed_dim(cx.input(3), 0) == 0 ? 3 : 2, nullptr);
@@ -146,6 +149,7 @@ void state_unused_resize_inputs(Lowering& cx) {
 void resize_every_axis(Lowering& cx) {
   Node& node = cx.subject();
   if (cx.text("mode") == "nearest") node.remove_attribute("antialias");
+  if (!cx.input(3)) node.remove_attribute("keep_aspect_ratio_policy");  // It only applies to sizes.
   const Ints axes = cx.integers("axes");
   node.remove_attribute("axes");
   if (axes.empty()) return;

@@ -1,5 +1,10 @@
 #include "passes/opset/knowledge.h"
 
+#include <unordered_map>
+
+#include "ir/walk.h"
+#include "passes/call_graph.h"
+
 namespace onnxc::core {
 
 OpsetImports& imports_around(const Graph& graph) {
@@ -14,6 +19,23 @@ OpsetScope::~OpsetScope() { set_imported_version(imports_, "", saved_); }
 
 void Knowledge::learn(const Graph& graph) {
   for (const Node& node : graph.nodes()) learn(node);
+}
+
+// Callers come first, so that a function's inputs are known from its calls.
+void Knowledge::learn_model(const Model& model) {
+  std::unordered_map<const Function*, std::vector<const Node*>> calls;
+  const auto learn_root = [&](const Graph& root) {
+    learn(root);
+    for_each_node(root, [&](const Node& node) {
+      if (node.callee()) calls[node.callee()].push_back(&node);
+    });
+  };
+  learn_root(model.graph());
+  const std::vector<Function*> functions = callees_first(model);
+  for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
+    learn_calls(**function, calls[*function]);
+    learn_root(*(*function)->body);
+  }
 }
 
 void Knowledge::learn_calls(const Function& function, const std::vector<const Node*>& calls) {

@@ -32,10 +32,9 @@ class Knowledge {
  public:
   Knowledge(const Model& model, FactOptions options) : facts_(model, options) {}
 
+  void learn_model(const Model& model);
   void learn(const Graph& graph);
   void learn(const Node& node) { facts_.infer(node); }
-  // Gives the function's inputs what is common to the arguments of all calls, which must have been learned.
-  void learn_calls(const Function& function, const std::vector<const Node*>& calls);
   void assume(const Value* value, Fact fact) { facts_.assume(value, std::move(fact)); }
   // The new `value` holds the same as `replaced`.
   void carry_over(const Value* value, const Value* replaced);
@@ -47,6 +46,9 @@ class Knowledge {
   bool may_be_absent(const Value* value) const { return absent_.contains(value); }
 
  private:
+  // Gives the function's inputs what is common to the arguments of all calls, which must have been learned.
+  void learn_calls(const Function& function, const std::vector<const Node*>& calls);
+
   Facts facts_;
   std::unordered_set<const Value*> absent_;
 };

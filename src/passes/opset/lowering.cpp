@@ -179,6 +179,15 @@ Value* Lowering::slice_axis(Value* data, int64_t axis, Value* start, Value* end)
 }
 
 Values Lowering::loop(Value* count, const Values& initial, int stacked, const LoopStep& step) {
+  // Before opset 11 a Loop must carry a value.
+  if (initial.empty() && target_ < 11) {
+    const Values outputs = loop(count, {count}, stacked, [&](Value* trip, const Values& carried) {
+      Values results = step(trip, {});
+      results.insert(results.begin(), emit(Op::Identity, carried));
+      return results;
+    });
+    return {outputs.begin() + 1, outputs.end()};
+  }
   Node& after = position();
   Values inputs = {count, scalar(ElemType::boolean, 1)};
   inputs.insert(inputs.end(), initial.begin(), initial.end());

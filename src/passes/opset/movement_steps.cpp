@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/expand/expansions.h"
 #include "passes/opset/converter.h"
 #include "passes/opset/steps.h"
 #include "support/text.h"
@@ -111,7 +112,41 @@ void pad_every_axis(Lowering& cx) {
   keep_inputs(cx, 3);
 }
 
-void forbid_wrap(Lowering& cx) { forbid(cx, "mode", "wrap"); }
+// `before` and `after` are lists of one. A negative amount crops first, and the rest is what wraps around.
+Value* wrap_axis(Lowering& cx, Value* x, int64_t axis, Value* before, Value* after) {
+  const auto positive = [&](Value* n) { return cx.where(cx.less(n, cx.int64(0)), cx.int64(0), n); };
+  Value* skipped = cx.sub(positive(before), before);
+  Value* kept = cx.sub(cx.sub(cx.size(cx.input(0), axis), skipped), cx.sub(positive(after), after));
+  Value* period = cx.add(positive(cx.sub(kept, cx.int64(1))), cx.int64(1));
+  Value* positions = cx.sub(cx.iota(cx.add(cx.add(kept, positive(before)), positive(after))), positive(before));
+  return cx.gather(x, cx.add(cx.emit(Op::Mod, {positions, period}), skipped), axis);
+}
+
+// Amounts that do not exceed the axis are slices of its two ends. Any others are gathered.
+void wrap_by_copies(Lowering& cx) {
+  if (cx.text("mode") != "wrap") return;
+  Value* y = cx.input(0);
+  const Ints axes = cx.input(3) ? cx.ints_input(3) : axis_range(0, cx.rank_of(y));
+  const Ints fixed = cx.known(cx.input(1)) ? cx.ints_input(1) : Ints();
+  if (!fixed.empty() && fixed.size() != 2 * axes.size()) refuse("it has not two pads for each axis");
+  for (int64_t i = 0, count = std::ssize(axes); i < count; ++i) {
+    const int64_t axis = cx.front_axis(axes[i], cx.input(0));
+    const int64_t before = fixed.empty() ? -1 : fixed[i], after = fixed.empty() ? -1 : fixed[count + i];
+    // An empty axis cannot wrap, so any other has one element.
+    const int64_t length = cx.fixed_dim(cx.input(0), axis).value_or(1);
+    if (std::min(before, after) < 0 || std::max(before, after) > length) {
+      const auto amount = [&](int64_t place) { return cx.gather(cx.input(1), cx.ints({place}), 0); };
+      y = wrap_axis(cx, y, axis, amount(i), amount(count + i));
+      continue;
+    }
+    Values parts = {y};
+    if (before > 0) parts.insert(parts.begin(), cx.slice(y, {{-before}, {INT64_MAX}, {axis}, {1}}));
+    if (after > 0) parts.push_back(cx.slice(y, {{0}, {after}, {axis}, {1}}));
+    y = cx.concat(std::move(parts), axis);
+  }
+  cx.replace({y});
+}
+
 void forbid_mean(Lowering& cx) { forbid(cx, "reduction", "mean"); }
 
 void forbid_extremes(Lowering& cx) {
@@ -171,7 +206,54 @@ void require_equal_branches(Lowering& cx) {
   }
 }
 
-void refuse_batched_scan(Lowering& /*cx*/) { refuse("in opset 8 it has a batch axis, and later it has none"); }
+// In opset 8 everything has a batch axis first, and each sample may have its own length, with zeros after it.
+void scan_each_sample(Lowering& cx) {
+  Node& scan = cx.subject();
+  const int scanned = static_cast<int>(cx.integer("num_scan_inputs")), states = scan.input_count() - 1 - scanned;
+  Graph* body = scan.graph_attribute("body");
+  if (!body || states < 0 || scanned < 1) refuse("its inputs do not fit it");
+  if (cx.input(0) && cx.target() < 11) refuse("its sequence_lens need opset 11");
+  // The body is spelled for the target already. It moves to the new Scan, so everything that may refuse comes first.
+  Ints ranks;
+  for (const Value* output : body->outputs()) ranks.push_back(cx.input(0) ? cx.rank_of(output) + 1 : 0);
+  Attributes attributes = {{"body", body}, {"num_scan_inputs", scanned}};
+  if (cx.attribute("directions")) attributes.emplace_back("scan_input_directions", cx.integers("directions"));
+  cx.write_for(cx.target());
+  Value* shape = cx.emit(Op::Shape, {cx.input(1 + states)});
+  cx.replace(cx.loop(cx.gather(shape, cx.int64(0), 0), {}, body->output_count(), [&](Value* sample, const Values&) {
+    Value* length = cx.input(0) ? cx.unsqueeze(cx.gather(cx.input(0), sample, 0), {0}) : nullptr;
+    Values inputs;
+    for (int i = 0; i < states + scanned; ++i) {
+      Value* own = cx.gather(cx.input(1 + i), sample, 0);
+      inputs.push_back(length && i >= states ? cx.slice_axis(own, 0, cx.ints({0}), length) : own);
+    }
+    Values results = cx.node(Op::Scan, inputs, body->output_count(), attributes).outputs();
+    for (int i = states; length && i < body->output_count(); ++i) {
+      Value* missing = cx.sub(cx.gather(shape, cx.ints({1}), 0), length);
+      Value* pads = cx.concat({cx.ints(Ints(ranks[i], 0)), missing, cx.ints(Ints(ranks[i] - 1, 0))}, 0);
+      results[i] = cx.emit(Op::Pad, {results[i], pads});
+    }
+    return results;
+  }));
+}
+
+void add_batch_to_scan(Lowering& cx) {
+  for (const char* name : {"scan_input_axes", "scan_output_axes", "scan_output_directions"}) {
+    if (std::ranges::any_of(cx.integers(name), [](int64_t n) { return n != 0; }))
+      refuse(cat("there is no attribute ", quote(name), " there"));
+  }
+  Graph* body = cx.subject().graph_attribute("body");
+  if (!body || cx.target() < 8) refuse("the operator came with opset 8");
+  Attributes attributes = {{"body", body}, {"num_scan_inputs", cx.integer("num_scan_inputs")}};
+  if (cx.attribute("scan_input_directions"))
+    attributes.emplace_back("directions", cx.integers("scan_input_directions"));
+  cx.write_for(8);
+  Values inputs = {nullptr};
+  for (Value* input : cx.subject().inputs()) inputs.push_back(cx.unsqueeze(input, {0}));
+  Values results = cx.node(Op::Scan, inputs, body->output_count(), attributes).outputs();
+  for (Value*& result : results) result = cx.squeeze(result, {0});
+  cx.replace(std::move(results));
+}
 
 constexpr Step kMovementSteps[] = {
     {Op::Constant, 9, nullptr, constant_to_initializer},
@@ -181,9 +263,9 @@ constexpr Step kMovementSteps[] = {
     {Op::OneHot, 11, nullptr, one_hot_from_front},
     {Op::Pad, 11, pads_to_inputs, pads_to_attributes},
     {Op::Pad, 18, nullptr, pad_every_axis},
-    {Op::Pad, 19, nullptr, forbid_wrap},
+    {Op::Pad, 19, nullptr, wrap_by_copies},
     {Op::Reshape, 14, nullptr, drop_allowzero},
-    {Op::Scan, 9, refuse_batched_scan, refuse_batched_scan},
+    {Op::Scan, 9, scan_each_sample, add_batch_to_scan},
     {Op::ScatterElements, 18, nullptr, forbid_extremes},
     {Op::ScatterElements, 29, nullptr, forbid_mean},
     {Op::ScatterND, 18, nullptr, forbid_extremes},

@@ -139,13 +139,31 @@ void spread_over_groups(Lowering& cx) {
 
 void refuse_scale_per_group(Lowering& /*cx*/) { refuse("its scale is per group there"); }
 
-// From opset 24 a mask that is too short is padded.
-void require_full_mask(Lowering& cx) {
-  if (!cx.input(3)) return;
+bool mask_covers_all_keys(const Lowering& cx) {
   const std::optional<Expr> covered = cx.dim(cx.input(3), -1), keys = cx.dim(cx.input(1), -2);
   const std::optional<Expr> past = cx.input(4) ? cx.dim(cx.input(4), -2) : Expr(0);
-  if (!covered || !keys || !past || !proved_equal(*covered, *keys + *past))
-    refuse("its mask must cover all keys there");
+  return !cx.input(3) || (covered && keys && past && proved_equal(*covered, *keys + *past));
+}
+
+Value* key_count(Lowering& cx) {
+  return cx.input(4) ? cx.add(cx.size(cx.input(1), -2), cx.size(cx.input(4), -2)) : cx.size(cx.input(1), -2);
+}
+
+// A mask with one column is broadcast over the keys in opset 23. From 24 it would hide all but the first.
+void broadcast_mask(Lowering& cx) {
+  const std::optional<Expr> covered = cx.dim(cx.input(3), -1);
+  if (mask_covers_all_keys(cx) || (covered && proved_different(*covered, 1))) return;
+  cx.subject().set_input(3, cx.emit(Op::Expand, {cx.input(3), key_count(cx)}));
+}
+
+// From opset 24 a mask that is too short hides the keys past its end.
+void pad_mask(Lowering& cx) {
+  if (mask_covers_all_keys(cx)) return;
+  Value* mask = cx.input(3);
+  if (is_integer(cx.type_of(mask)) || cx.rank_of(mask) == 0) refuse("its mask must cover all keys there");
+  Value* pads = cx.concat({cx.ints(Ints(2 * cx.rank_of(mask) - 1, 0)), cx.sub(key_count(cx), cx.size(mask, -1))}, 0);
+  Value* hidden = cx.like(mask, cx.type_of(mask) == ElemType::boolean ? 0 : -INFINITY);
+  cx.subject().set_input(3, cx.emit(Op::Pad, {mask, pads, hidden}));
 }
 
 constexpr float kOldHammingAlpha = 25.0F / 46, kOldHammingBeta = 21.0F / 46;
@@ -166,7 +184,7 @@ void drop_hamming_coefficients(Lowering& cx) {
 void refuse_older_variance(Lowering& /*cx*/) { refuse("it is less precise there"); }
 
 constexpr Step kNumericSteps[] = {
-    {Op::Attention, 24, nullptr, require_full_mask},
+    {Op::Attention, 24, broadcast_mask, pad_mask},
     {Op::BatchNormalization, 14, require_inference_mode, require_inference_mode},
     {Op::BitShift, 28, nullptr, zero_long_shifts},
     {Op::Cast, 19, nullptr, drop_saturate},

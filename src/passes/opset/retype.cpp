@@ -1,31 +1,35 @@
 // Ways around a type that an older version of an operator does not take.
+#include "passes/opset/converter.h"
 #include "passes/opset/fit.h"
 #include "support/text.h"
 
 namespace onnxc::core {
 namespace {
 
-// The narrowest common type that `schema` takes and that holds every value of `type`.
-ElemType wider_type(ElemType type, const Schema& schema) {
-  if (!is_integer(type) && type != ElemType::boolean) return ElemType::undefined;
+// The narrowest common type that the operator takes in `opset` and that holds every value of `type`.
+ElemType wider_type(ElemType type, const Schema& schema, const Converter& converter, int opset) {
+  const auto takes = [&](ElemType wider) { return wider != type && converter.takes(schema, wider, opset); };
   const Op op = schema.op;
+  if (type == ElemType::float16 || type == ElemType::bfloat16)
+    return schema.accepts_input(0, type) && takes(ElemType::float32) ? ElemType::float32 : ElemType::undefined;
+  if (!is_integer(type) && type != ElemType::boolean) return ElemType::undefined;
   const int bits = bit_width(type);
   // Reducing nothing gives the extreme of the type, and only those of uint8 map back to bool's.
   const bool reduces = op == Op::ReduceMax || op == Op::ReduceMin;
-  if (reduces)
-    return type == ElemType::boolean && schema.accepts_input(0, ElemType::uint8) ? ElemType::uint8 : ElemType{};
+  if (reduces) return type == ElemType::boolean && takes(ElemType::uint8) ? ElemType::uint8 : ElemType{};
   if (bits < 8) return ElemType::undefined;
-  if (bits <= 16 && schema.accepts_input(0, ElemType::int32)) return ElemType::int32;
-  if (bits <= 32 && schema.accepts_input(0, ElemType::int64)) return ElemType::int64;
+  if (bits <= 16 && takes(ElemType::int32)) return ElemType::int32;
+  if (bits <= 32 && takes(ElemType::int64)) return ElemType::int64;
   // Integer arithmetic wraps and truncates, which that of floats does not.
   if (op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div) return ElemType::undefined;
-  return bits <= 16 && schema.accepts_input(0, ElemType::float32) ? ElemType::float32 : ElemType::undefined;
+  if (bits <= 16 && takes(ElemType::float32)) return ElemType::float32;
+  return bits <= 32 && takes(ElemType::float64) ? ElemType::float64 : ElemType::undefined;
 }
 
 // Sound: the operators sent here only select, compare or move elements, or compute modulo a power of two.
 void compute_in_wider_type(Lowering& cx) {
   const Schema& schema = cx.schema();
-  const ElemType narrow = cx.type_of(cx.input(0)), wide = wider_type(narrow, schema);
+  const ElemType narrow = cx.type_of(cx.input(0)), wide = wider_type(narrow, schema, cx.converter(), cx.target());
   const auto is_data = [&](const Parameter* parameter) { return parameter->constraint == schema.input(0)->constraint; };
   cx.write_for(cx.target());
   Values inputs = cx.subject().inputs();
@@ -71,16 +75,17 @@ void unify_batch_normalization(Lowering& cx) {
 
 }  // namespace
 
-LoweringRule retyping_rule(const Node& node, const Schema& schema, const Knowledge& knowledge) {
-  const ElemType type = knowledge.of(node.input(0)).elem;
+LoweringRule retyping_rule(const Node& node, const Schema& schema, const Converter& converter) {
+  const ElemType type = converter.knowledge().of(node.input(0)).elem;
+  const auto differs = [&](int i) { return converter.knowledge().of(node.input(i)).elem != type; };
   switch (node.op()) {
     case Op::Max:
     case Op::Min:
       return is_integer(type) ? select_extreme : nullptr;
     case Op::Pow:
-      return type != ElemType::bfloat16 ? unify_power : nullptr;
+      return type != ElemType::bfloat16 && (!is_float(type) || differs(1)) ? unify_power : nullptr;
     case Op::BatchNormalization:
-      return unify_batch_normalization;
+      return differs(1) || differs(3) ? unify_batch_normalization : nullptr;
     case Op::Add:
     case Op::Sub:
     case Op::Mul:
@@ -94,9 +99,12 @@ LoweringRule retyping_rule(const Node& node, const Schema& schema, const Knowled
     case Op::MaxPool:
     case Op::Flatten:
     case Op::TopK:
+    case Op::ArgMax:
+    case Op::ArgMin:
     case Op::ReduceMax:
     case Op::ReduceMin:
-      return wider_type(type, schema) != ElemType::undefined ? compute_in_wider_type : nullptr;
+      return wider_type(type, schema, converter, node.graph().opset()) != ElemType::undefined ? compute_in_wider_type
+                                                                                              : nullptr;
     default:
       return nullptr;
   }

@@ -11,7 +11,7 @@ const Step* find_step(Op op, int version) {
   static const auto by_version = [] {
     std::map<std::pair<Op, int>, const Step*> all;
     for (const std::span<const Step> table :
-         {axis_steps(), movement_steps(), numeric_steps(), image_steps(), runtime_gap_steps()}) {
+         {axis_steps(), movement_steps(), numeric_steps(), image_steps(), legacy_steps()}) {
       for (const Step& step : table) all[{step.op, step.version}] = &step;
     }
     return all;

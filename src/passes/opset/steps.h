@@ -24,10 +24,7 @@ std::span<const Step> axis_steps();
 std::span<const Step> movement_steps();
 std::span<const Step> numeric_steps();
 std::span<const Step> image_steps();
-std::span<const Step> runtime_gap_steps();
-
-// Whether ONNX Runtime, which has no kernel for `op` on `type`, runs it in `opset` by expanding its definition.
-bool runs_by_definition(Op op, ElemType type, int opset);
+std::span<const Step> legacy_steps();
 
 // Many lists of integers moved from an attribute to the input at `position`. An absent one stays absent.
 void list_to_input(Lowering& cx, const std::string& name, int position);

@@ -1,5 +1,5 @@
-// Nodes whose results are about to be ranked or quantized. Rounding those would not add a small error, but now and then
-// select another element or another step.
+// Finds the nodes whose results feed a step or an angle. Rounding those would not add a small relative error: it would
+// select another element or another integer, or turn the angle.
 #pragma once
 
 #include <unordered_set>
@@ -9,9 +9,9 @@
 
 namespace onnxc::core {
 
-// At any depth of `graph`: TopK, NonMaxSuppression and QuantizeLinear, and what computes their floats from the last
-// heavy operator on. A heavy operator that stands between two quantizations is included, with all before it, as a
-// runtime computes it in integers only if no Cast comes between.
+// At any depth of `graph`: the nodes that rank, quantize, round to integers, sample at coordinates or take a sine, and
+// those that compute their float operands since the last heavy operator. A heavy operator between two quantizations is
+// included, with all before it, because a runtime computes it in integers only if no Cast comes between.
 std::unordered_set<const Node*> nodes_before_thresholds(const Graph& graph, const Knowledge& knowledge);
 
 }  // namespace onnxc::core

@@ -1,0 +1,228 @@
+"""Forms that another opset lacks and that are written out: each result computes on ONNX Runtime what its input does."""
+
+import itertools
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import onnxc
+from support.models import as_proto, census, official_objection
+from support.runtime import assert_same_values, random_feed, run_model
+
+
+def model_at(opset, graph, imports=""):
+    return as_proto(f'<ir_version: 8, opset_import: ["" : {opset}{imports}]> {graph}')
+
+
+def converted(model, opset, trials=({},), **options):
+    result = onnxc.convert(onnxc.load(model), opset=opset, **options).to_proto()
+    assert official_objection(result) is None
+    feeds = [random_feed(model, trial, seed) for seed, trial in enumerate(trials)]
+    assert_same_values(run_model(model, feeds), run_model(result, feeds))
+    return result
+
+
+@pytest.mark.parametrize("pads", ["0,1,0,2", "3,9,1,0", "0,-1,0,5", "-1,2,1,-2"])
+def test_wrapping_pad(pads):
+    fixed = f'g (float[N,4] x) => (float[?,?] y) <int64[4] p = {{{pads}}}> {{ y = Pad <mode = "wrap"> (x, p) }}'
+    converted(model_at(19, fixed), 11, [{"N": 2}, {"N": 5}])
+    fed = 'g (float[N,4] x, int64[4] p) => (float[?,?] y) { y = Pad <mode = "wrap"> (x, p) }'
+    converted(model_at(19, fed), 18, [{"N": 3, "p": [int(amount) for amount in pads.split(",")]}])
+
+
+COORDINATES = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "half_pixel_symmetric"]
+SAMPLINGS = [
+    *(f'nearest_mode = "{mode}"' for mode in ("floor", "ceil", "round_prefer_floor", "round_prefer_ceil")),
+    'mode = "linear"',
+    'mode = "cubic"',
+    'mode = "cubic", exclude_outside = 1, cubic_coeff_a = -0.5',
+    'mode = "linear", antialias = 1',
+]
+
+
+@pytest.mark.parametrize(("coordinates", "sampling"), list(itertools.product(COORDINATES, SAMPLINGS)))
+def test_resize_goes_down(coordinates, sampling):
+    resize = f'Resize <coordinate_transformation_mode = "{coordinates}", {sampling}, axes = [2,3]>'
+    start = "g (float[1,2,H,W] x, int64[2] to) => (float[?,?,?,?] y) <float[2] by = {1.75, 0.6}>"
+    trials = [{"H": 4, "W": 7, "to": [8, 3]}, {"H": 5, "W": 5, "to": [2, 11]}]
+    converted(model_at(19, f'{start} {{ y = {resize} (x, "", by) }}'), 9, trials)
+    converted(model_at(19, f'{start} {{ y = {resize} (x, "", "", to) }}'), 10, trials)
+
+
+@pytest.mark.parametrize("policy", ["not_larger", "not_smaller"])
+def test_resize_that_keeps_the_aspect_ratio(policy):
+    graph = f"""g (float[1,2,H,W] x) => (float[?,?,?,?] y) <int64[2] to = {{6, 6}}> {{
+      y = Resize <mode = "linear", axes = [2,3], keep_aspect_ratio_policy = "{policy}"> (x, "", "", to) }}"""
+    converted(model_at(18, graph), 13, [{"H": 4, "W": 9}])
+
+
+@pytest.mark.parametrize("sampling", ['nearest_mode = "ceil"', 'nearest_mode = "floor"', 'mode = "linear"'])
+def test_tensorflow_coordinates_go_up(sampling):
+    graph = f"""g (float[1,1,H,5] x) => (float[?,?,?,?] y) <float[0] none = {{}}, float[4] by = {{1, 1, 2.5, 0.75}}> {{
+      y = Resize <coordinate_transformation_mode = "tf_half_pixel_for_nn", {sampling}> (x, none, by) }}"""
+    converted(model_at(11, graph), 13, [{"H": 4}])
+
+
+@pytest.mark.parametrize("attributes", ["sampling_ratio = 0", "sampling_ratio = 2", 'mode = "max"'])
+@pytest.mark.parametrize("opset", [11, 22])
+def test_roi_align(attributes, opset):
+    graph = f"""g (float[2,3,H,W] x, float[R,4] boxes, int64[R] images) => (float[R,3,2,3] y) {{
+      y = RoiAlign <output_height = 2, output_width = 3, spatial_scale = 0.5, {attributes}> (x, boxes, images) }}"""
+    boxes = [[1, 2, 9, 7], [-6, -3, 4, 5], [8, 4, 19, 15], [3, 3, 3.5, 3.2], [2, 2, 2, 6]]
+    trials = [{"H": 5, "W": 7, "boxes": boxes, "images": [1, 0, 1, 0, 1]}, {"R": 0}]
+    assert census(converted(model_at(16, graph), opset, trials))["RoiAlign"] == 0
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("ij,jk", ["A,B", "B,3"]),
+        ("bhqd,bhkd->bhqk", ["A,2,B,4", "A,2,3,4"]),
+        ("bsij,ijk->bsk", ["A,B,2,3", "2,3,4"]),
+        ("...ij,...j->...i", ["A,1,2,B", "1,3,B"]),
+        ("i,j->ji", ["A", "B"]),
+        ("i,i", ["A", "A"]),
+        ("iji->j", ["A,3,A"]),
+        ("bii->ib", ["B,A,A"]),
+        ("ab,bc,cd,d->a", ["A,B", "B,3", "3,2", "2"]),
+        ("ij,jk->ik", ["A,1", "B,3"]),
+        (",ij->j", ["", "A,B"]),
+    ],
+)
+def test_einsum_goes_down(equation, shapes):
+    inputs = ", ".join(f"float{f'[{shape}]' if shape else ''} x{i}" for i, shape in enumerate(shapes))
+    names = ", ".join(f"x{i}" for i in range(len(shapes)))
+    graph = f"""g ({inputs}) => (float[?] y) <int64[1] flat = {{-1}}> {{
+      e = Einsum <equation = "{equation}"> ({names})  y = Reshape (e, flat) }}"""
+    converted(model_at(12, graph), 11, [{"A": 3, "B": 5}, {"A": 1, "B": 2}])
+
+
+SUMS = """body = step (float[2] total, float[2] row) => (float[2] next, float[2] each) {
+            next = Add (total, row)  each = Softmax <axis = 0> (next) }"""
+
+
+@pytest.mark.parametrize(("lengths", "opset"), [('""', 9), ('""', 18), ("lengths", 11), ("lengths", 18)])
+@pytest.mark.parametrize("direction", [0, 1])
+def test_a_scan_with_a_batch_goes_up(lengths, opset, direction):
+    graph = f"""g (int64[3] lengths, float[3,2] start, float[3,4,2] x) => (float[3,2] last, float[3,4,2] y) {{
+      last, y = Scan <num_scan_inputs = 1, directions = [{direction}], {SUMS}> ({lengths}, start, x) }}"""
+    converted(model_at(8, graph), opset, [{"lengths": [4, 1, 3]}])
+
+
+def test_a_scan_goes_down_to_a_batch():
+    graph = f"""g (float[2] start, float[4,2] x) => (float[2] last, float[4,2] y) {{
+      last, y = Scan <num_scan_inputs = 1, scan_input_directions = [1], {SUMS}> (start, x) }}"""
+    converted(model_at(16, graph), 8)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Affine <alpha = 2.0, beta = -1.0> (x)",
+        "Crop <border = [1, 0, 2, 1]> (x)",
+        "Crop <border = [1, 2, 0, 0], scale = [2, 3]> (x)",
+        "DynamicSlice (x, one, three, three)",
+        "ImageScaler <scale = 0.5, bias = [1.0, -2.0, 3.0]> (x)",
+        "MeanVarianceNormalization (x)",
+        "MeanVarianceNormalization <across_channels = 1, normalize_variance = 0> (x)",
+        "ParametricSoftplus <alpha = 2.0, beta = 0.5> (x)",
+        "Scale <scale = 3.0> (x)",
+        "ScaledTanh <alpha = 2.0, beta = 0.5> (x)",
+        "ThresholdedRelu <alpha = 0.5> (x)",
+    ],
+)
+def test_withdrawn_operators_go_up(node):
+    # The Softmax needs the rank of what comes before it.
+    graph = f"""g (float[N,3,5,6] x) => (float[?,?,?,?] y) <int64[1] one = {{1}}, int64[1] three = {{3}}> {{
+      t = {node}  s = Softmax <axis = 2> (t)  y = Add (s, t) }}"""
+    converted(model_at(8, graph), 13)
+
+
+X = np.arange(-12, 12, dtype=np.float32).reshape(2, 3, 2, 2)
+V = np.float32([1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("opset", "node", "expected"),
+    [
+        (6, "Add <broadcast = 1, axis = 1> (x, v)", X + V[:, None, None]),
+        (1, "Mul <consumed_inputs = [0, 0]> (x, x)", X * X),
+        (6, "PRelu (x, v)", np.where(X < 0, X * V[:, None, None], X)),
+        (6, "Dropout <is_test = 1> (x)", X),
+        (
+            6,
+            "BatchNormalization <is_test = 1, epsilon = 0.0> (x, v, v, v, ones)",
+            X * V[:, None, None] + (V - V * V)[:, None, None],
+        ),
+        (1, "Reshape <shape = [2, 2, 3, 2]> (x)", X.reshape(2, 2, 3, 2)),
+        (1, "Concat (x, x)", np.concatenate([X, X], 1)),
+        (1, 'Cast <to = "FLOAT"> (x)', X),
+        (1, "Pad <paddings = [0, 0, 1, 0, 0, 0, 0, 1]> (x)", np.pad(X, [(0, 0), (0, 0), (1, 0), (0, 1)])),
+        (1, "Tile (x, two, two)", np.tile(X, [1, 1, 2, 1])),
+        (1, "Upsample <height_scale = 2.0, width_scale = 1.0> (x)", X.repeat(2, 2)),
+        (1, "GlobalLpPool <p = 1.0> (x)", np.abs(X).sum((2, 3), keepdims=True)),
+    ],
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+)
+def test_the_first_opsets(opset, node, expected):
+    weights = "float[3] v = {1, 2, 3}, float[3] ones = {1, 1, 1}, float two = {2}"
+    model = model_at(opset, f"g (float[2,3,2,2] x) => (float[?,?,?,?] y) <{weights}> {{ y = {node} }}")
+    newer = onnxc.convert(model, opset=13)
+    back = onnxc.convert(newer, opset=opset, target="onnx")
+    onnx.checker.check_model(back)
+    for result in (newer, onnxc.convert(back, opset=13)):
+        assert official_objection(result) is None
+        assert_same_values(expected, run_model(result, [{"x": X}])[0]["y"])
+
+
+def test_a_mask_of_one_column_still_covers_every_key():
+    def attention(opset, columns):
+        inputs = f"float[1,1,2,4] q, float[1,1,3,4] k, float[1,1,3,4] v, float[2,{columns}] m"
+        return model_at(opset, f"g ({inputs}) => (float[1,1,2,4] y) {{ y = Attention (q, k, v, m) }}")
+
+    feed = random_feed(attention(23, 1))
+    expected = run_model(attention(23, 3), [feed | {"m": feed["m"].repeat(3, 1)}])
+    assert_same_values(expected, run_model(onnxc.convert(attention(23, 1), opset=24), [feed]))
+    feed = random_feed(attention(24, 2))
+    expected = run_model(attention(23, 3), [feed | {"m": np.pad(feed["m"], [(0, 0), (0, 1)], constant_values=-np.inf)}])
+    assert_same_values(expected, run_model(onnxc.convert(attention(24, 2), opset=23), [feed]))
+
+
+def test_training_graphs_are_converted():
+    model = model_at(
+        11, "g (float[2] x) => (float[1,2] y) <float[2] w = {1, 2}> { t = Mul (x, w)  y = Unsqueeze <axes = [0]> (t) }"
+    )
+    step = onnx.parser.parse_graph(
+        """step (float rate) => (float[2] next) {
+          s = ReduceSum <axes = [0], keepdims = 0> (y)  d = Mul (s, rate)  next = Sub (w, d) }"""
+    )
+    model.training_info.append(helper.make_training_info(step, [("w", "next")], None, None))
+    result = onnxc.convert(model, opset=13)
+
+    def joined(model):
+        """Training runs the two graphs as one."""
+        whole = onnx.ModelProto(ir_version=model.ir_version, opset_import=model.opset_import, graph=model.graph)
+        whole.graph.MergeFrom(model.training_info[0].algorithm)
+        assert official_objection(whole) is None
+        return whole
+
+    feeds = [random_feed(joined(model))]
+    assert_same_values(run_model(joined(model), feeds), run_model(joined(result), feeds))
+    assert result.training_info[0].update_binding == model.training_info[0].update_binding
+    assert onnxc.convert(model, opset=9).ir_version == 7
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown operator")
+def test_the_ir_version_covers_the_fields_in_use():
+    def relu():
+        return model_at(13, "g (float[2] x) => (float[2] y) { t = Relu (x)  y = Neg (t) }")
+
+    annotated, sharded, sparse = relu(), relu(), relu()
+    annotated.graph.quantization_annotation.add(tensor_name="t")
+    sharded.configuration.add(name="pair", num_devices=2)
+    values, places = numpy_helper.from_array(np.float32([1])), numpy_helper.from_array(np.int64([0]))
+    table = helper.make_sparse_tensor(values, places, [2])
+    sparse.graph.node.append(helper.make_node("Lookup", ["t"], ["z"], table=table))
+    assert [onnxc.convert(model, opset=7).ir_version for model in (relu(), annotated, sharded, sparse)] == [3, 5, 11, 6]
