@@ -37,8 +37,9 @@ struct OptimizeOptions {
   // If not empty, the passes to run instead of the default list; see passes(). "repeat(a,b)" runs a and b again for as
   // long as b changes the model.
   std::vector<std::string> passes;
-  std::vector<std::string> print_after;  // Print the model to standard error after these passes, or after "all".
-  bool verify_each = false;              // Check the graph's invariants after each pass, not only at the end.
+  std::vector<std::string> print_after;   // Print the model to standard error after these passes, or after "all".
+  bool verify_each = false;               // Check the graph's invariants after each pass, not only at the end.
+  std::vector<std::string> drop_outputs;  // Outputs to remove first.
 };
 
 // Counted through subgraphs and functions. `nodes` leaves out Constant nodes, which are weights by another name.

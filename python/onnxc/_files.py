@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from . import _native
 from ._errors import Diagnostic, Error
 
 
@@ -18,13 +20,11 @@ def file_error(path: str | os.PathLike[str], message: str) -> Error:
 
 @contextlib.contextmanager
 def all_or_nothing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary file to write, which then takes the place of `path`."""
-    partial = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
+    """A temporary file to write. It is then put at `path` as a model would be: whole, or through a pipe or device."""
     try:
-        yield partial
-        partial.replace(path)
+        with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
+            partial = Path(scratch, "output")
+            yield partial
+            _native.install_file(partial, path)
     except OSError as error:
         raise file_error(path, f"cannot write the file: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

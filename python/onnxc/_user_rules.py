@@ -81,7 +81,12 @@ def rule_list(sources: RuleSources) -> list[UserRule]:
     return rules
 
 
-def native_rule(rule: UserRule) -> _native.UserRule:
+def native_rules(sources: RuleSources) -> list[_native.UserRule]:
+    """The native module calls this for the keyword `rules`."""
+    return [_native_rule(rule) for rule in rule_list(sources)]
+
+
+def _native_rule(rule: UserRule) -> _native.UserRule:
     """Conditions are attached only for one call, as the garbage collector cannot see what a native rule holds."""
 
     def holds(found: _native.Match) -> bool:

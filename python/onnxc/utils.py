@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from ._check import check
@@ -27,7 +28,10 @@ def extract_model(
     """
     if not output_path or not input_names or not output_names:
         raise UsageError("output_path, input_names and output_names must not be empty")
-    piece = extract(load(input_path), inputs=input_names, outputs=output_names)
+    model = load(input_path)
+    if os.path.exists(output_path) and os.path.samefile(input_path, output_path):
+        raise UsageError("output_path is the input, and a piece of a model must not replace the whole")
+    piece = extract(model, inputs=input_names, outputs=output_names)
     if infer_shapes:
         piece = infer(piece, check=False)
     if check_model:

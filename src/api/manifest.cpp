@@ -4,6 +4,7 @@
 
 #include "api/model_access.h"
 #include "cut/lookup.h"
+#include "format/data_readers.h"
 #include "onnxc/partition.h"
 #include "support/files.h"
 #include "support/json.h"
@@ -85,15 +86,31 @@ void require_chain(const Partition& partition, const Json& manifest) {
   }
 }
 
-// The files of the partition that is in `folder` now.
+// The files of the partition that is in `folder` now: its parts, and the data files that only they read.
 std::vector<fs::path> earlier_files(const fs::path& folder) {
   std::vector<fs::path> files;
   if (!fs::exists(folder / kManifestName)) return files;
   const Json manifest = read_manifest(folder / kManifestName);
+  const core::DataReaders readers(from_path(folder / ""));
   for (const Json& entry : manifest.at("parts").items()) {
-    files.insert(files.end(), {folder / to_path(part_file(entry)), folder / to_path(part_file(entry) + ".data")});
+    const std::string& part = part_file(entry);
+    files.push_back(folder / to_path(part));
+    const fs::path data = folder / to_path(part + ".data");
+    const std::vector<std::string> models = readers.of(from_path(data));
+    // An interrupted save may have left a part's data without the part.
+    if (models == std::vector{part} || (models.empty() && manifest.find("folder"))) files.push_back(data);
   }
   return files;
+}
+
+void require_data_is_free(const fs::path& folder, const std::vector<fs::path>& earlier,
+                          const std::vector<fs::path>& staged) {
+  const std::set<fs::path> replaceable(earlier.begin(), earlier.end());
+  for (const fs::path& file : staged) {
+    const fs::path target = folder / file.filename();
+    if (file.extension() != ".data" || replaceable.contains(target) || !fs::exists(target)) continue;
+    core::fail_on_file(from_path(target), "this file may belong to another model; remove it, or choose another folder");
+  }
 }
 
 void require_source_survives(const Partition& partition, const fs::path& folder, std::vector<fs::path> doomed) {
@@ -149,15 +166,17 @@ void replace_parts(const fs::path& folder, const std::vector<fs::path>& earlier,
 // No call replaces several files at once. So while the parts are replaced, the manifest names the hidden folder in
 // which the new ones were written.
 void save_parts(const Partition& partition, const fs::path& folder, const SaveOptions& options) {
-  const std::vector<fs::path> earlier = earlier_files(folder);
-  require_source_survives(partition, folder, earlier);
   const std::string manifest = from_path(folder / kManifestName);
   const fs::path staging = to_path(core::temporary_path_beside(manifest));
   FolderCleanup cleanup{staging, fs::create_directories(folder) ? folder : fs::path()};
+  const std::shared_ptr<void> lock = core::lock_output(manifest);
+  const std::vector<fs::path> earlier = earlier_files(folder);
+  require_source_survives(partition, folder, earlier);
   fs::create_directory(staging);
   for (const Part& part : partition.parts) part.model.save(staging / to_path(part.file), options);
   const std::vector<fs::path> staged(fs::directory_iterator(staging), {});
   for (const fs::path& file : staged) core::require_replaceable(from_path(folder / file.filename()));
+  require_data_is_free(folder, earlier, staged);
 
   core::write_whole_file(manifest, manifest_of(partition).set("folder", from_path(staging.filename())).to_text());
   cleanup.staging.clear();

@@ -28,6 +28,7 @@ std::shared_ptr<core::Model> core::ModelAccess::take(onnxc::Model model) {
 }
 
 Model core::ModelAccess::wrap(std::shared_ptr<Model> model, std::vector<Diagnostic> warnings) {
+  require_sources_unchanged(*model);
   onnxc::Model wrapped;
   wrapped.model_ = std::move(model);
   wrapped.warnings_ = std::move(warnings);

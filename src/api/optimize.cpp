@@ -5,6 +5,7 @@
 
 #include "api/model_access.h"
 #include "check/check.h"
+#include "onnxc/edit.h"
 #include "pipeline/optimize.h"
 #include "report/summary.h"
 
@@ -21,7 +22,14 @@ ModelSize measure(const core::Model& model) {
 Model optimize(Model model, const OptimizeOptions& options, OptimizeReport* report) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<Diagnostic> warnings;
-  if (options.check) warnings = core::require_runnable(core::ModelAccess::read(model));
+  if (!options.drop_outputs.empty()) {
+    model = edit(std::move(model), {.drop_outputs = options.drop_outputs});
+    warnings = model.warnings();
+  }
+  if (options.check) {
+    for (Diagnostic& warning : core::require_runnable(core::ModelAccess::read(model)))
+      warnings.push_back(std::move(warning));
+  }
   const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
   OptimizeReport result;
   if (report) result.before = measure(*edited);

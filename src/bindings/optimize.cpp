@@ -15,27 +15,6 @@ std::pair<Model, OptimizeReport> optimize_and_report(const Model& model, const O
 }  // namespace
 
 void bind_optimize(nb::module_& module) {
-  nb::class_<OptimizeOptions>(module, "OptimizeOptions")
-      .def(nb::init<>())
-      .def_rw("sizes", &OptimizeOptions::sizes)
-      .def_rw("target", &OptimizeOptions::target)
-      .def_rw("opset", &OptimizeOptions::opset, nb::arg("value").none())
-      .def_rw("exact", &OptimizeOptions::exact)
-      .def_rw("assume_nonempty", &OptimizeOptions::assume_nonempty)
-      .def_rw("keep_functions", &OptimizeOptions::keep_functions)
-      .def_rw("check", &OptimizeOptions::check)
-      .def_rw("explain", &OptimizeOptions::explain)
-      .def_rw("skip", &OptimizeOptions::skip)
-      .def_rw("only", &OptimizeOptions::only)
-      .def_rw("prefer", &OptimizeOptions::prefer)
-      .def_rw("choices", &OptimizeOptions::choices)
-      .def_rw("passes", &OptimizeOptions::passes)
-      .def_rw("print_after", &OptimizeOptions::print_after)
-      .def_rw("verify_each", &OptimizeOptions::verify_each)
-      .def_rw("keep", &OptimizeOptions::keep)
-      .def_rw("rules", &OptimizeOptions::rules)
-      .def_rw("layouts", &OptimizeOptions::layouts)
-      .def_rw("max_rewrites", &OptimizeOptions::max_rewrites, nb::arg("value").none());
   nb::class_<ModelSize>(module, "ModelSize")
       .def_ro("nodes", &ModelSize::nodes)
       .def_ro("weight_bytes", &ModelSize::weight_bytes)

@@ -81,6 +81,12 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
   }
 }
 
+Arguments Arguments::with_operand(const std::string& operand) const {
+  Arguments narrowed = *this;
+  narrowed.operands_ = {operand};
+  return narrowed;
+}
+
 std::vector<std::string> Arguments::values(std::string_view flag) const {
   const auto found = values_.find(flag);
   return found == values_.end() ? std::vector<std::string>() : found->second;

@@ -35,6 +35,7 @@ struct Flag {
   std::string_view alias;     // "-o"
   bool is_required = false;
   std::string (*answer)() = nullptr;  // For a switch that, like --help, prints this instead of running the command.
+  bool may_replace_operand = false;   // Of --output: the command makes a new form of its operand.
 };
 
 class Arguments;
@@ -58,6 +59,9 @@ class Arguments {
 
   const std::vector<std::string>& operands() const { return operands_; }
   const std::string& operand(size_t index) const { return operands_.at(index); }
+  // The same flags, for one of many operands.
+  Arguments with_operand(const std::string& operand) const;
+  const Command& command() const { return command_; }
 
   bool has(std::string_view flag) const { return values_.contains(flag); }
   // Of a flag that may be given once; its default if it was not.

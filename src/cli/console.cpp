@@ -65,9 +65,9 @@ void print_diagnostics(const std::vector<Diagnostic>& diagnostics) {
 }
 
 std::string printable(std::string_view name) {
-  std::string text(name);
-  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
-  std::replace_if(text.begin(), text.end(), is_control, '?');
+  std::string text = core::without_terminal_codes(name);
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c == '\n' || c == '\t'; }, '?');
   return text;
 }
 

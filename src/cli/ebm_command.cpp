@@ -44,7 +44,7 @@ Command ebm_command() {
       .name = "ebm",
       .summary = "convert an Explainable Boosting Machine from interpret's JSON",
       .operands = "MODEL.json",
-      .flags = {kOutputFlag,
+      .flags = {kNewModelFlag,
                 kDtypeFlag,
                 kMatrixFlag,
                 {"--missing-text", "TEXT", "the string that stands for a missing value (default nan)"},

@@ -26,7 +26,7 @@ Command extract_command() {
       .operands = "IN",
       .flags =
           {
-              kOutputFlag,
+              kNewModelFlag,
               {"--inputs", "VALUE,...", "the new inputs (default: the model's own, where needed)"},
               {"--outputs", "VALUE,...", "the new outputs (default: the model's own)"},
               {"--before", "OP,...", "stop short of these operators and of all that follows them"},

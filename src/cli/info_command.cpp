@@ -3,6 +3,7 @@
 
 #include "cli/console.h"
 #include "cli/options.h"
+#include "cli/reports.h"
 #include "onnxc/info.h"
 #include "report/summary.h"
 #include "support/text.h"
@@ -61,14 +62,19 @@ std::vector<Row> total_rows(const ModelInfo& summary) {
 
 int run_info(const Arguments& arguments) {
   const InputSizes sizes = input_sizes(arguments);
-  const ModelInfo summary = info(read_model(arguments.operand(0)), sizes);
-  if (arguments.has(kJsonFlag.name)) {
-    print_out(core::to_json(summary).to_text());
-  } else {
-    print_out(core::cat(format_table(interface_rows(summary), "ll"), '\n', format_table(operator_rows(summary), "lrl"),
-                        '\n', format_table(total_rows(summary), "ll")));
-  }
-  return kSuccess;
+  const bool is_many = arguments.operands().size() > 1;
+  const auto show = [&](const std::string& path, core::Json* json) {
+    const ModelInfo summary = info(read_model(path), sizes);
+    if (json) {
+      add_members(*json, core::to_json(summary));
+      return true;
+    }
+    print_out(core::cat(is_many ? core::cat(printable(path), ":\n") : "", format_table(interface_rows(summary), "ll"),
+                        '\n', format_table(operator_rows(summary), "lrl"), '\n',
+                        format_table(total_rows(summary), "ll"), is_many ? "\n" : ""));
+    return true;
+  };
+  return is_many ? run_on_each(arguments, "read", show) : run_on_one(arguments, show);
 }
 
 }  // namespace
@@ -77,7 +83,7 @@ Command info_command() {
   return {
       .name = "info",
       .summary = "show a model's inputs, operators, parameters, MACs and memory",
-      .operands = "IN",
+      .operands = "IN...",
       .flags = {kInputFlag, kDimFlag, kJsonFlag},
       .examples = {"onnxc info model.onnx", "onnxc info model.onnx --dim batch=1 --json"},
       .run = run_info,

@@ -7,8 +7,10 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/input_guard.h"
 #include "cli/progress_line.h"
 #include "cli/python.h"
+#include "cli/reports.h"
 #include "support/platform.h"
 #include "support/text.h"
 
@@ -70,28 +72,45 @@ int dispatch(std::vector<std::string> words, std::string& topic) {
   }
   ProgressLine progress;
   const Arguments arguments(command, command.translate ? command.translate(words) : words);
+  require_output_is_no_input(arguments);
   return command.run ? command.run(arguments) : run_python(command.name, arguments.to_json());
 }
 
-int run_and_report(int argc, char** argv) {
-  std::string topic = "onnxc";
-  try {
-    return dispatch(core::start_process(argc, argv), topic);
-  } catch (const UsageError& error) {
-    print_diagnostics(error.diagnostics());
-    print_err(core::cat("See '", topic, " --help'.\n"));
-    return kWrongCall;
-  } catch (const Error& error) {
-    print_diagnostics(error.diagnostics());
-  } catch (const std::bad_alloc&) {
-    print_err("error: out of memory\n");
-  } catch (const std::exception& error) {
-    print_err(core::cat("error: this is a bug in onnxc: ", error.what(), "\n"));
+// From the bare words, so that a call that cannot be parsed gets its error as JSON too.
+bool wants_json_on_standard_output(const std::vector<std::string>& words) {
+  const auto end = std::find(words.begin(), words.end(), "--");
+  for (auto word = words.begin(); word != end; ++word) {
+    const bool is_output = word != words.begin() && (word[-1] == "-o" || word[-1] == "--output");
+    if (is_output && (*word == "-" || core::is_standard_output(*word))) return false;
   }
-  return kFailure;
+  return std::find(words.begin(), end, "--json") != end;
+}
+
+int run_and_report(const std::vector<std::string>& words) {
+  std::string topic = "onnxc", advice;
+  std::vector<Diagnostic> errors;
+  try {
+    return dispatch(words, topic);
+  } catch (const UsageError& error) {
+    errors = error.diagnostics();
+    advice = core::cat("See '", topic, " --help'.\n");
+  } catch (const Error& error) {
+    errors = error.diagnostics();
+  } catch (const std::bad_alloc&) {
+    errors = {{.message = "out of memory"}};
+  } catch (const std::exception& error) {
+    errors = {{.message = core::cat("this is a bug in onnxc: ", error.what())}};
+  }
+  print_diagnostics(errors);
+  print_err(advice);
+  if (wants_json_on_standard_output(words)) {
+    core::Json report = core::Json::object();
+    std::fputs(add_failure(report, errors).to_text().c_str(), stdout);
+  }
+  return advice.empty() ? kFailure : kWrongCall;
 }
 
 }  // namespace
 }  // namespace onnxc::cli
 
-int main(int argc, char** argv) { return onnxc::cli::run_and_report(argc, argv); }
+int main(int argc, char** argv) { return onnxc::cli::run_and_report(onnxc::core::start_process(argc, argv)); }

@@ -60,8 +60,6 @@ const OnnxsimFlag* find_onnxsim_flag(std::string_view name) {
   return found == std::end(kOnnxsimFlags) ? nullptr : found;
 }
 
-bool starts_with_digit(const std::string& word) { return !word.empty() && word[0] >= '0' && word[0] <= '9'; }
-
 class OnnxsimTranslation {
  public:
   explicit OnnxsimTranslation(const Words& words) : word_(words.begin()), end_(words.end()) {}
@@ -90,7 +88,8 @@ class OnnxsimTranslation {
  private:
   void add_operand(const std::string& word) {
     operands_.push_back(word);
-    if (operands_.size() != 3 || !starts_with_digit(word)) return out_.push_back(word);
+    const bool is_number = !word.empty() && word.find_first_not_of("0123456789") == std::string::npos;
+    if (operands_.size() != 3 || !is_number) return out_.push_back(word);
     if (parse_integer(word, "the number of checks") > 0) out_.emplace_back("--verify");
   }
 

@@ -1,75 +1,134 @@
 // onnxc opt
 #include <chrono>
+#include <map>
 
+#include "cli/console.h"
+#include "cli/input_guard.h"
 #include "cli/onnxsim_flags.h"
+#include "cli/opt_flags.h"
 #include "cli/opt_report.h"
 #include "cli/opt_verify.h"
 #include "cli/options.h"
-#include "onnxc/edit.h"
+#include "cli/reports.h"
+#include "onnxc/diff.h"
 #include "onnxc/optimize.h"
-#include "support/platform.h"
+#include "support/files.h"
+#include "support/text.h"
 
 namespace onnxc::cli {
 namespace {
 
-constexpr Flag kLayoutFlag{"--layout", "NAME:LAYOUT", "make an input or output nchw, nhwc, or permuted as 0,3,1,2",
-                           FlagType::texts};
+using core::cat;
+using core::quote;
 
-OptimizeOptions optimize_options(const Arguments& arguments) {
-  OptimizeOptions options;
-  options.sizes = input_sizes(arguments);
-  if (const auto opset = arguments.integer("--opset", 1)) options.opset = static_cast<int>(*opset);
-  if (const auto target = arguments.value(kTargetFlag.name)) options.target = *target;
-  options.exact = arguments.has("--exact");
-  options.assume_nonempty = arguments.has("--assume-nonempty");
-  options.keep_functions = arguments.has("--keep-functions");
-  options.check = !arguments.has("--no-check");
-  options.explain = arguments.has("--explain");
-  options.skip = arguments.list("--skip");
-  options.only = arguments.list("--only");
-  options.prefer = arguments.list("--prefer");
-  options.choices = arguments.value("--choices").value_or("");
-  options.passes = arguments.list("--passes");
-  options.print_after = arguments.list("--print-after");
-  options.verify_each = arguments.has("--verify-each");
-  options.keep = arguments.list("--keep");
-  for (const std::string& path : arguments.values("--rules")) {
-    for (UserRule& rule : load_rules(core::to_path(path))) options.rules.push_back(std::move(rule));
+constexpr Flag kOutDirFlag{"--out-dir", "DIR", "take many models, and write each to this folder under its own name"};
+
+// `opt A B` is also what the shell makes of `opt *.onnx`. So B is replaced only if nothing is lost by that: it is A, it
+// is empty, or it holds this very result.
+void require_replaceable_operand(const Arguments& arguments, const Model& result) {
+  const std::string& output = arguments.operand(1);
+  if (output == "-" || core::is_stream(output) || file_bytes(output) == 0 ||
+      core::same_file(output, arguments.operand(0)))
+    return;
+  bool is_same = false;
+  try {
+    is_same = diff(load(core::to_path(output)), result).empty();
+  } catch (const Error&) {
+    is_same = false;
   }
-  for (const std::string& text : arguments.values("--layout")) {
-    if (!options.layouts.insert(split_named(text, ':', kLayoutFlag)).second) {
-      throw UsageError("--layout names one value twice");
+  if (is_same) return;
+  throw UsageError(cat(quote(output), " exists, and may be an input. To replace it, write '-o ", output,
+                       "'; to optimize both models, add --out-dir DIR"));
+}
+
+// Nothing if --verify fails, which has then said why.
+std::optional<OptRun> optimize_operand(const Arguments& arguments, const OptimizeOptions& options,
+                                       const Output& output) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  const bool verifies = wants_verification(arguments);
+  OptRun run{.times_passes = arguments.has("--time-passes")};
+  run.bytes_before = file_bytes(arguments.operand(0));
+  const Model model = optimize(read_model(arguments.operand(0), &run.bytes_before), options, &run.report);
+  if (arguments.operands().size() == 2) require_replaceable_operand(arguments, model);
+  const auto optimized = Clock::now();
+  if (verifies && !verify_optimization(arguments)) return std::nullopt;
+  const auto verified = Clock::now();
+  run.bytes_after = output.write(model);
+  run.seconds = std::chrono::duration<double>((optimized - start) + (Clock::now() - verified)).count();
+  return run;
+}
+
+// By input. All are checked before any is written.
+std::map<std::string, Output> outputs_in_folder(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  const fs::path folder = core::to_path(arguments.required(kOutDirFlag.name));
+  std::map<std::string, Output> outputs;
+  std::map<std::string, std::string> input_by_name;
+  for (const std::string& input : arguments.operands()) {
+    if (input == "-") throw UsageError("--out-dir needs files, as a pipe has no name");
+    const std::string name = core::file_name_of(input), output = core::from_path(folder / core::to_path(name));
+    if (const auto [earlier, is_new] = input_by_name.try_emplace(name, input); !is_new) {
+      throw UsageError(cat(quote(earlier->second), " and ", quote(input), " would both be written to ", quote(output)));
     }
+    require_not_an_input(arguments.with_operand(input), output, /*may_replace_operand=*/false);
+    outputs.try_emplace(input, arguments, output);
   }
-  options.max_rewrites = arguments.integer("--max-rewrites", 0, INT64_MAX);
-  return options;
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  if (failure) throw Error(cat("cannot make the folder ", quote(core::from_path(folder)), ": ", failure.message()));
+  return outputs;
+}
+
+int optimize_each(const Arguments& arguments) {
+  arguments.forbid_together(kOutDirFlag.name, kOutputFlag.name);
+  const OptimizeOptions options = optimize_options(arguments);
+  wants_verification(arguments);
+  const std::map<std::string, Output> outputs = outputs_in_folder(arguments);
+  return run_on_each(arguments, "optimized", [&](const std::string& input, core::Json* json) {
+    const Output& output = outputs.at(input);
+    const std::optional<OptRun> run = optimize_operand(arguments.with_operand(input), options, output);
+    if (!run) return false;
+    if (json) {
+      add_members(json->set("output", output.path()), opt_json(*run, options));
+    } else if (options.explain || run->times_passes) {
+      print_out(cat(printable(input), ":\n", opt_table(*run, options), '\n'));
+    } else {
+      print_out(cat(printable(input), ": ", run->report.before.nodes, " -> ", run->report.after.nodes, " nodes, ",
+                    core::format_bytes(run->bytes_before), " -> ", core::format_bytes(run->bytes_after), '\n'));
+    }
+    return true;
+  });
 }
 
 Output opt_output(const Arguments& arguments) {
-  if (arguments.operands().size() == 1) return Output(arguments);
-  if (arguments.has("--output")) throw UsageError("the output is given twice: as OUT and with -o");
+  const size_t count = arguments.operands().size();
+  if (count == 1) return Output(arguments);
+  if (count > 2)
+    throw UsageError(cat("unexpected argument ", quote(arguments.operand(2)), "; many models need --out-dir DIR"));
+  if (arguments.has("--output"))
+    throw UsageError("the output is given twice: as OUT and with -o; many models need --out-dir DIR");
   return {arguments, arguments.operand(1)};
 }
 
 int run_opt(const Arguments& arguments) {
-  using Clock = std::chrono::steady_clock;
-  const auto start = Clock::now();
+  if (arguments.has(kOutDirFlag.name)) return optimize_each(arguments);
   const Output output = opt_output(arguments);
   const OptimizeOptions options = optimize_options(arguments);
-  const bool verifies = wants_verification(arguments);
-  OptRun run{.times_passes = arguments.has("--time-passes")};
-  run.bytes_before = file_bytes(arguments.operand(0));
-  Model model = read_model(arguments.operand(0), &run.bytes_before);
-  if (arguments.has("--drop-outputs"))
-    model = edit(std::move(model), {.drop_outputs = arguments.list("--drop-outputs")});
-  model = optimize(std::move(model), options, &run.report);
-  const auto optimized = Clock::now();
-  if (verifies && !verify_optimization(arguments)) return kFailure;
-  const auto verified = Clock::now();
-  run.bytes_after = output.write(model);
-  run.seconds = std::chrono::duration<double>((optimized - start) + (Clock::now() - verified)).count();
-  output.report(arguments.has("--json") ? opt_json(run, options) : opt_table(run, options));
+  const std::optional<OptRun> run = optimize_operand(arguments, options, output);
+  if (!run) return kFailure;
+  output.report(arguments.has(kJsonFlag.name) ? opt_json(*run, options).to_text() : opt_table(*run, options));
   return kSuccess;
+}
+
+std::vector<Flag> opt_flags() {
+  std::vector<Flag> flags = optimizer_flags();
+  flags.insert(flags.begin(), {kOutputFlag, kOutDirFlag});
+  flags.push_back({.name = "--list-passes", .help = "list the passes, and exit", .answer = pass_list});
+  flags.push_back({"--time-passes", "", "report the time that each pass took"});
+  flags.insert(flags.end(), {kVerifyFlag, kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag, kExternalDataFlag,
+                             kEmbedFlag, kJsonFlag});
+  return flags;
 }
 
 }  // namespace
@@ -78,49 +137,15 @@ Command opt_command() {
   return {
       .name = "opt",
       .summary = "make a model smaller, with the same results",
-      .operands = "IN [OUT]",
-      .flags =
-          {
-              kOutputFlag,
-              kInputFlag,
-              kDimFlag,
-              kTargetFlag,
-              {"--opset", "N", "convert to this opset, and use the operators that it adds", FlagType::integer},
-              {"--exact", "", "keep every result bit for bit"},
-              kAssumeNonemptyFlag,
-              {"--keep-functions", "", "optimize the bodies of functions instead of inlining them"},
-              {"--keep", "VALUE,...", "values that must survive under their names", FlagType::list},
-              {"--drop-outputs", "OUTPUT,...", "remove these outputs first", FlagType::list},
-              kLayoutFlag,
-              {"--rules", "FILE", "also apply your own rules (repeatable)", FlagType::texts},
-              {"--skip", "RULE,...", "do not apply these rules (see 'onnxc rules')", FlagType::list},
-              {"--only", "RULE,...", "apply only these rules", FlagType::list},
-              {"--prefer", "RULE,...", "apply these rules also where they may be slower", FlagType::list},
-              {"--choices", "FILE", "apply the choices that --tune wrote, without measuring", FlagType::text},
-              {"--max-rewrites", "N", "stop after N rewrites and name the last, to find one that does harm",
-               FlagType::integer},
-              {"--explain", "", "list the rules that fired, and why others declined"},
-              {"--passes", "PASS,...", "run these passes instead of the default list", FlagType::list},
-              {.name = "--list-passes", .help = "list the passes, and exit", .answer = pass_list},
-              {"--print-after", "PASS,...", "print the model to standard error after these, or 'all'", FlagType::list},
-              {"--verify-each", "", "check the graph's invariants after each pass"},
-              {"--time-passes", "", "report the time that each pass took"},
-              kVerifyFlag,
-              kVerifyInputFlag,
-              kDataFlag,
-              kRtolFlag,
-              kAtolFlag,
-              kNoCheckFlag,
-              kExternalDataFlag,
-              kEmbedFlag,
-              kJsonFlag,
-          },
+      .operands = "IN [OUT|IN...]",
+      .flags = opt_flags(),
       .examples =
           {
               "onnxc opt model.onnx -o small.onnx",
               "onnxc opt model.onnx -o small.onnx --verify --data sample.npz",
               "onnxc opt model.onnx -o fixed.onnx --input x:1,3,224,224",
               "onnxc opt model.onnx -o fused.onnx --dim batch=1 --opset 23 --explain",
+              "onnxc opt models/*.onnx --out-dir small",
           },
       .run = run_opt,
       .translate = translate_onnxsim_flags,

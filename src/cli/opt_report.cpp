@@ -105,7 +105,7 @@ std::string pass_list() {
   return cat(format_table(rows, "ll"), "\ndefault: ", list.default_list, "\n");
 }
 
-std::string opt_json(const OptRun& run, const OptimizeOptions& options) {
+Json opt_json(const OptRun& run, const OptimizeOptions& options) {
   const OptimizeReport& report = run.report;
   Json json = Json::object();
   json.set("before", size_json(report.before, run.bytes_before)).set("after", size_json(report.after, run.bytes_after));
@@ -124,7 +124,7 @@ std::string opt_json(const OptRun& run, const OptimizeOptions& options) {
     json.set("passes", std::move(times));
   }
   if (options.max_rewrites) json.set("last_rule", report.last_rule).set("last_node", report.last_node);
-  return json.to_text();
+  return json;
 }
 
 }  // namespace onnxc::cli

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "onnxc/optimize.h"
+#include "support/json.h"
 
 namespace onnxc::cli {
 
@@ -16,7 +17,7 @@ struct OptRun {
 };
 
 std::string opt_table(const OptRun& run, const OptimizeOptions& options);
-std::string opt_json(const OptRun& run, const OptimizeOptions& options);
+core::Json opt_json(const OptRun& run, const OptimizeOptions& options);
 // For --list-passes.
 std::string pass_list();
 

@@ -14,7 +14,7 @@ bool concerns_the_optimizer(const Flag& flag) {
   for (const Flag& other : {kOutputFlag, kVerifyFlag, kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag, kJsonFlag}) {
     if (flag.name == other.name) return false;
   }
-  return flag.name != "--explain" && flag.name != "--max-rewrites";
+  return flag.name != "--explain" && flag.name != "--out-dir" && flag.name != "--max-rewrites";
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 #include "cli/console.h"
 #include "cli/recode.h"
+#include "format/sniff.h"
 #include "support/platform.h"
-#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -24,7 +24,7 @@ void print_new_warnings(const std::vector<Diagnostic>& warnings) {
 Model read_piped_model(int64_t* size) {
   std::string bytes = read_piped_bytes();
   if (size) *size = static_cast<int64_t>(bytes.size());
-  return looks_like_text(bytes) ? parse(std::move(bytes)) : from_bytes(std::move(bytes));
+  return core::looks_like_text(bytes) ? parse(std::move(bytes)) : from_bytes(std::move(bytes));
 }
 
 }  // namespace
@@ -36,13 +36,6 @@ InputSizes input_sizes(const Arguments& arguments) {
 std::string read_piped_bytes() {
   if (core::is_terminal(stdin)) throw UsageError("'-' reads a model from a pipe, but standard input is a terminal");
   return read_standard_input();
-}
-
-// Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
-bool looks_like_text(std::string_view bytes) {
-  if (bytes.starts_with(core::kByteOrderMark)) return true;
-  const size_t first = bytes.find_first_not_of(" \t\r\n");
-  return first != std::string_view::npos && (bytes[first] == '<' || bytes[first] == '#');
 }
 
 Model read_model(const std::string& path, int64_t* piped_bytes) {
@@ -63,7 +56,7 @@ Output::Output(const Arguments& arguments, std::string path) : path_(std::move(p
   if (options_.data == DataPlacement::external && needs_onnx(path_)) {
     throw UsageError("--external-data goes only with the binary and .onnxtxt forms");
   }
-  if (!is_pipe()) return;
+  if (!takes_standard_output()) return;
   if (options_.data == DataPlacement::external) throw UsageError("--external-data needs a file to write, not a pipe");
   if (core::is_terminal(stdout)) throw UsageError("a binary model is not for a terminal; add '| onnxc print -'");
 }
@@ -79,7 +72,9 @@ int64_t Output::write(const Model& model) const {
   return file_bytes(path_);
 }
 
-void Output::report(std::string_view text) const { is_pipe() ? print_err(text) : print_out(text); }
+bool Output::takes_standard_output() const { return is_pipe() || core::is_standard_output(path_); }
+
+void Output::report(std::string_view text) const { takes_standard_output() ? print_err(text) : print_out(text); }
 
 int64_t file_bytes(const std::string& path) {
   std::error_code error;

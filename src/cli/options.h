@@ -11,11 +11,16 @@
 
 namespace onnxc::cli {
 
+// An output that is refused if it is one of the command's inputs.
 constexpr Flag output_flag(std::string_view value, std::string_view help, bool is_required = false) {
   return {.name = "--output", .value = value, .help = help, .alias = "-o", .is_required = is_required};
 }
 
-constexpr Flag kOutputFlag = output_flag("OUT", "the file to write: text if it ends in .onnxtxt; - for a pipe");
+// For a model that is no new form of the input: a piece of it, or one made from another kind of file.
+constexpr Flag kNewModelFlag = output_flag("OUT", "the file to write: text if it ends in .onnxtxt; - for a pipe", true);
+// For a transform, which may work in place.
+constexpr Flag kOutputFlag{
+    .name = "--output", .value = "OUT", .help = kNewModelFlag.help, .alias = "-o", .may_replace_operand = true};
 constexpr Flag kExternalDataFlag{"--external-data", "", "put large tensors in OUT.data"};
 constexpr Flag kEmbedFlag{"--embed", "", "put all tensors in OUT"};
 constexpr Flag kNoCheckFlag{"--no-check", "", "do not check the model first"};
@@ -30,9 +35,8 @@ constexpr Flag kDimFlag{"--dim", "NAME=SIZE", "fix a named dimension everywhere 
 // From --input and --dim.
 InputSizes input_sizes(const Arguments& arguments);
 
-// The operand "-", and which form it holds, as a pipe has no extension.
+// The operand "-".
 std::string read_piped_bytes();
-bool looks_like_text(std::string_view bytes);
 
 // Loads a file, or either form from standard input for "-", and prints the warnings. If `piped_bytes` is given, it is
 // set to the number of bytes that came through the pipe.
@@ -47,6 +51,8 @@ class Output {
 
   const std::string& path() const { return path_; }
   bool is_pipe() const { return path_ == "-"; }
+  // Also true for a name of standard output, such as /dev/stdout.
+  bool takes_standard_output() const;
   const SaveOptions& save_options() const { return options_; }
   // Also prints those of the model's warnings that read_model() has not. Returns the size of what was written, without
   // its data file.

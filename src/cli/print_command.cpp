@@ -1,8 +1,10 @@
 // onnxc print
 #include "cli/console.h"
 #include "cli/options.h"
+#include "format/data_readers.h"
 #include "onnxc/script.h"
 #include "support/files.h"
+#include "support/text.h"
 
 namespace onnxc::cli {
 namespace {
@@ -19,6 +21,9 @@ std::string script_source(const Arguments& arguments, const std::string& output)
   const std::string weights = arguments.value("--weights").value_or(weights_path_for(named_after));
   if (core::same_file(weights, input) || weights == output)
     throw UsageError("the weights need a file of their own; name one with --weights");
+  for (const std::string& data : core::data_files_of(input)) {
+    if (core::same_file(weights, data)) throw UsageError("--weights names a data file of the model");
+  }
   const bool is_beside = output != "-" && core::folder_of(weights) == core::folder_of(output);
   return to_script(read_model(input), core::to_path(weights),
                    is_beside ? core::file_name_of(weights) : core::absolute_path(weights));
@@ -28,13 +33,15 @@ int run_print(const Arguments& arguments) {
   arguments.forbid_together("--script", "--full");
   if (arguments.has("--weights") && !arguments.has("--script")) throw UsageError("--weights needs --script");
   const std::string output = arguments.value("--output").value_or("-");
-  if (output != "-" && core::same_file(output, arguments.operand(0)))
-    throw UsageError("the output would replace the model");
   const std::string text =
       arguments.has("--script")
           ? script_source(arguments, output)
           : read_model(arguments.operand(0)).to_text({.elide_large_tensors = !arguments.has("--full")});
-  output == "-" ? print_out(text) : core::write_whole_file(output, text);
+  if (output != "-" && !core::is_standard_output(output)) {
+    core::write_whole_file(output, text);
+  } else {
+    print_out(core::is_terminal(stdout) ? core::without_terminal_codes(text) : text);
+  }
   return kSuccess;
 }
 

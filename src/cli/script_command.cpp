@@ -8,7 +8,7 @@ Command script_command() {
       .name = "script",
       .summary = "run a Python file, and compile its @script() function to a model",
       .operands = "FILE.py[:NAME]",
-      .flags = {output_flag(kOutputFlag.value, kOutputFlag.help, /*is_required=*/true), kExternalDataFlag},
+      .flags = {kNewModelFlag, kExternalDataFlag},
       .examples = {"onnxc script model.py:main -o model.onnx",
                    "onnxc script model.py -o - | onnxc opt - -o small.onnx   # its only script function, or main"},
   };

@@ -1,6 +1,8 @@
 // Reads literals, .npy files and TensorProto files.
 #include "cli/tensor_argument.h"
 
+#include <algorithm>
+
 #include "api/document.h"
 #include "format/read.h"
 #include "support/files.h"
@@ -53,18 +55,41 @@ ElemType npy_type(const std::string& code) {
   throw Error(cat("an array of type ", core::quote(code), " cannot be read"));
 }
 
+// In Fortran order, which NumPy writes for a transposed array, the first axis varies fastest.
+std::string in_c_order(std::string_view data, const core::Ints& shape, size_t width) {
+  std::string ordered(data.size(), '\0');
+  for (size_t source = 0; source < data.size() / width; ++source) {
+    size_t rest = source, target = 0;
+    for (const int64_t extent : shape) {
+      target = target * extent + rest % extent;
+      rest /= extent;
+    }
+    data.copy(&ordered[target * width], width, source * width);
+  }
+  return ordered;
+}
+
 Tensor npy_tensor(std::string_view content) {
   const size_t header_end = content.find('\n', content.find('}', content.find("'descr'")));
   if (header_end == std::string_view::npos) throw Error("the array's header is damaged");
   const std::string_view header = content.substr(0, header_end), data = content.substr(header_end + 1);
-  if (header.find("True") != std::string_view::npos) throw Error("the array is in Fortran order; save it in C order");
-  TensorView view{.element_type = static_cast<int>(npy_type(npy_field(header, "'descr'", '\'', '\''))),
-                  .bytes = std::as_bytes(std::span(data))};
+  std::string code = npy_field(header, "'descr'", '\'', '\'');
+  const bool is_big_endian = code.starts_with('>');
+  if (is_big_endian) code[0] = '<';
+  const ElemType type = npy_type(code);
+  TensorView view{.element_type = static_cast<int>(type), .bytes = std::as_bytes(std::span(data))};
   for (std::string word : core::split(npy_field(header, "'shape'", '(', ')'), ',')) {
     std::erase(word, ' ');
     if (!word.empty() && !core::parse_number(word, view.shape.emplace_back()))
       throw Error("the array's header is damaged");
   }
+  core::tensor_from_view(view);  // Throws unless the data fits the shape.
+  const size_t width = core::bit_width(type) / 8;
+  std::string bytes =
+      header.find("True") == std::string_view::npos ? std::string(data) : in_c_order(data, view.shape, width);
+  for (char* item = bytes.data(); is_big_endian && item != bytes.data() + bytes.size(); item += width)
+    std::reverse(item, item + width);
+  view.bytes = std::as_bytes(std::span(bytes));
   return core::tensor_from_view(view);
 }
 

@@ -107,6 +107,9 @@ std::unique_ptr<Model> reconcile(const std::vector<std::shared_ptr<Model>>& mode
     merged->ir_version = std::max(merged->ir_version, model->ir_version);
     add_functions(*merged, *model);
     add_metadata(*merged, *model);
+    if (model == models.front()) continue;
+    merged->data_files.insert(merged->data_files.end(), model->data_files.begin(), model->data_files.end());
+    merged->mapped_files.insert(merged->mapped_files.end(), model->mapped_files.begin(), model->mapped_files.end());
   }
   return merged;
 }

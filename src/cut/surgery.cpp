@@ -56,11 +56,11 @@ Graph& innermost_graph(Graph& outermost, const Values& values) {
   return *innermost;
 }
 
-void erase_unused_nodes(Graph& graph) {
+void erase_unused_nodes(Graph& graph, const std::unordered_set<const Node*>& spared) {
   const auto is_read = [](const Value* result) { return result && !result->is_unused(); };
   for (Node* node = graph.last_node(); node; node = node->previous()) {
-    if (std::none_of(node->outputs().begin(), node->outputs().end(), is_read)) node->erase();
-    for (Graph* body : node->subgraphs()) erase_unused_nodes(*body);
+    if (std::none_of(node->outputs().begin(), node->outputs().end(), is_read) && !spared.contains(node)) node->erase();
+    for (Graph* body : node->subgraphs()) erase_unused_nodes(*body, spared);
   }
 }
 
@@ -172,8 +172,33 @@ void erase_checked(Node& node) {
   node.erase();
 }
 
-void erase_unused(Graph& graph) {
-  erase_unused_nodes(graph);
+std::unordered_set<const Node*> nodes_kept_for_effects(const Graph& graph) {
+  std::vector<const Node*> in_order;
+  for_each_node(graph, [&](const Node& node) { in_order.push_back(&node); });
+  std::unordered_set<const Node*> needed, kept;
+  const auto is_needed = [&](const Value* result) {
+    if (!result) return false;
+    for (const Use& use : result->uses()) {
+      const Node* reader = use.user().is(Op::Return) ? use.user().graph().owner() : &use.user();
+      if (!reader || needed.contains(reader)) return true;
+    }
+    return false;
+  };
+  // Backwards, a node comes after all that read it, and a body's nodes after their owner.
+  for (auto at = in_order.rbegin(); at != in_order.rend(); ++at) {
+    const Node& node = **at;
+    if (std::any_of(node.outputs().begin(), node.outputs().end(), is_needed)) {
+      needed.insert(&node);
+    } else if (node.is(Op::Other)) {
+      for (const Node* holder = &node; holder && !needed.contains(holder); holder = holder->graph().owner())
+        kept.insert(holder);
+    }
+  }
+  return kept;
+}
+
+void erase_unused(Graph& graph, const std::unordered_set<const Node*>& spared) {
+  erase_unused_nodes(graph, spared);
   for_each_graph(graph, [](Graph& inner) { inner.remove_unused_initializers(); });
 }
 

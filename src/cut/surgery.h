@@ -40,7 +40,10 @@ void rename_value(Value& value, const std::string& name);
 // Throws unless the node's results are unused.
 void erase_checked(Node& node);
 // Erases the nodes and constants of `graph` and its bodies that no output depends on.
-void erase_unused(Graph& graph);
+void erase_unused(Graph& graph, const std::unordered_set<const Node*>& spared = {});
+// The nodes of unknown operators that no output depends on. They may be there for their effects, so an edit that only
+// removes what it made unnecessary spares them.
+std::unordered_set<const Node*> nodes_kept_for_effects(const Graph& graph);
 // Gives an input, an initializer or a Constant node's result this content.
 void set_content(Value& value, const Tensor& tensor);
 

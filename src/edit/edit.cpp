@@ -66,6 +66,7 @@ void strip_names(Model& model, const std::map<std::string, std::string>& renames
 void edit_outputs(Model& model, const EditOptions& options, std::vector<Diagnostic>& warnings) {
   if (options.add_outputs.empty() && options.drop_outputs.empty()) return;
   Graph& graph = model.graph();
+  const std::unordered_set<const Node*> spared = nodes_kept_for_effects(graph);
   for (const std::string& name : std::set(options.drop_outputs.begin(), options.drop_outputs.end()))
     drop_output(graph, name);
   BoundaryTypes types(model);
@@ -78,7 +79,7 @@ void edit_outputs(Model& model, const EditOptions& options, std::vector<Diagnost
   }
   require_boundary_types(model, added, added_types, warnings);
   if (graph.outputs().empty()) throw Error(diagnose(model, "no output would be left"));
-  if (!options.drop_outputs.empty()) erase_unused(graph);
+  if (!options.drop_outputs.empty()) erase_unused(graph, spared);
 }
 
 void edit_names(Model& model, const EditOptions& options) {

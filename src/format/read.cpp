@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "format/decode.h"
-#include "format/fields.h"
 #include "format/parse.h"
 #include "format/sniff.h"
 #include "ir/locate.h"
@@ -27,12 +26,6 @@ void raise_load_errors(const Loaded& loaded) {
   std::vector<Diagnostic> errors = loaded.diagnostics;
   std::erase_if(errors, [](const Diagnostic& diagnostic) { return diagnostic.severity != Severity::error; });
   if (!errors.empty()) throw Error(std::move(errors));
-}
-
-bool starts_like_a_model(std::string_view content) {
-  const auto tag = static_cast<uint8_t>(content[0]);
-  return tag == varint_tag(proto::model::ir_version) || tag == bytes_tag(proto::model::producer_name) ||
-         tag == bytes_tag(proto::model::graph) || tag == bytes_tag(proto::model::opset_import);
 }
 
 std::string explain_damage(std::string_view content, const WireError& error) {
@@ -66,7 +59,9 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
   model.source_path = source->path;
   model.source_text = std::move(text);
   const std::string_view content = source->file->content();
-  if (const std::string failure = decode_model(source, loaded); !failure.empty()) {
+  const std::string failure = decode_model(source, loaded);
+  source->file->require_unchanged();
+  if (!failure.empty()) {
     const std::string mistake = mistaken_for_binary(content);
     throw Error(diagnose(model, mistake.empty() ? failure : mistake));
   }
@@ -77,7 +72,9 @@ Loaded load_source(const std::shared_ptr<Source>& source, std::shared_ptr<const 
   }
   for (const auto& [location, data] : source->data_files) {
     if (!data.path.empty()) model.data_files.push_back(data.path);
+    if (data.file && data.file->is_mapped()) model.mapped_files.push_back(data.file);
   }
+  if (source->file->is_mapped()) model.mapped_files.push_back(source->file);
   source->file->release(std::ssize(content));
   if (on_fault == OnFault::raise) raise_load_errors(loaded);
   return loaded;
@@ -106,8 +103,17 @@ bool is_text_path(std::string_view path) {
 }
 
 Loaded read_file(const std::string& path, OnFault on_fault) {
-  if (is_text_path(path)) return read_text(read_whole_file(path), path, on_fault);
-  return load_source(make_source(InputFile::open(path), path, false), nullptr, on_fault);
+  // A save may replace the model and its data between our opening of the one and of the other. If the model is still
+  // the same once its data files are open, they are its own.
+  for (std::shared_ptr<const InputFile> file = InputFile::open(path);;) {
+    Loaded loaded = is_text_path(path) ? read_text(std::string(file->content()), path, on_fault)
+                                       : load_source(make_source(file, path, false), nullptr, on_fault);
+    file->require_unchanged();
+    if (loaded.model->data_files.empty() || is_stream(path)) return loaded;
+    std::shared_ptr<const InputFile> again = InputFile::open(path);
+    if (have_same_content(*file, *again)) return loaded;
+    file = std::move(again);
+  }
 }
 
 Loaded read_binary(std::string bytes, const std::string& path, OnFault on_fault) {
@@ -120,6 +126,10 @@ Loaded read_text(std::string text, const std::string& path, OnFault on_fault) {
 
 Loaded read_functions(std::string text, const std::string& path) {
   return load_text(std::move(text), path, OnFault::raise, function_list_to_wire);
+}
+
+void require_sources_unchanged(const Model& model) {
+  for (const auto& file : model.mapped_files) file->require_unchanged();
 }
 
 Attribute read_attribute(Model& model, std::string bytes) {

@@ -40,6 +40,10 @@ Loaded read_text(std::string text, const std::string& path = {}, OnFault on_faul
 // Text that holds only functions, as a model with an empty graph.
 Loaded read_functions(std::string text, const std::string& path);
 
+// Throws if another program has rewritten a file that the model maps. Work on a model ends with this, as what it read
+// meanwhile may be a mix of old and new bytes.
+void require_sources_unchanged(const Model& model);
+
 // An AttributeProto. A graph in it is made in `model`, and may read no outer value.
 Attribute read_attribute(Model& model, std::string bytes);
 // A TensorProto; its name becomes the label.

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "format/fields.h"
+#include "format/wire.h"
+#include "support/scan.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -51,6 +54,19 @@ std::string foreign_format(std::string_view content) {
 }
 
 }  // namespace
+
+bool starts_like_a_model(std::string_view content) {
+  const auto tag = static_cast<uint8_t>(content.empty() ? 0 : content[0]);
+  return tag == varint_tag(proto::model::ir_version) || tag == bytes_tag(proto::model::producer_name) ||
+         tag == bytes_tag(proto::model::graph) || tag == bytes_tag(proto::model::opset_import);
+}
+
+// Text opens with its header or a comment, and neither '<' nor '#' can open a binary model.
+bool looks_like_text(std::string_view content) {
+  if (content.starts_with(kByteOrderMark)) return true;
+  const size_t first = content.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && (content[first] == '<' || content[first] == '#');
+}
 
 bool is_lfs_pointer(std::string_view content) {
   constexpr size_t kLargestPointer = 1024;

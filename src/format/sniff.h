@@ -6,6 +6,9 @@
 
 namespace onnxc::core {
 
+// By the first bytes alone.
+bool starts_like_a_model(std::string_view content);
+bool looks_like_text(std::string_view content);
 bool is_lfs_pointer(std::string_view content);
 // Those of JSON and textproto, with the dot and in lower case.
 bool is_protobuf_text_extension(std::string_view extension);

@@ -2,6 +2,7 @@
 #include "format/source.h"
 
 #include "onnxc/error.h"
+#include "support/sha1.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -52,6 +53,12 @@ std::string open_data_file(DataFile& data, const std::string& model_path) {
 }
 
 }  // namespace
+
+const std::string& DataFile::checksum() const {
+  const std::lock_guard lock(checksum_mutex_);
+  if (checksum_.empty()) checksum_ = sha1_of(*file, file->content());
+  return checksum_;
+}
 
 const DataFile& Source::data_file(std::string_view location) {
   const auto [entry, is_new] = data_files.try_emplace(std::string(location));

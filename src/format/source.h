@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,13 @@ struct DataFile {
   std::string location, path;
   std::shared_ptr<const InputFile> file;  // Null if there is a fault.
   std::string fault;                      // A phrase to follow a tensor's name.
+
+  // The SHA-1 of the whole file, computed when it is first asked for.
+  const std::string& checksum() const;
+
+ private:
+  mutable std::mutex checksum_mutex_;
+  mutable std::string checksum_;
 };
 
 // Only the decoder changes it; afterwards any number of threads may read it.

@@ -10,6 +10,7 @@
 #include "format/tensor_data.h"
 #include "ir/elements.h"
 #include "support/scan.h"
+#include "support/sha1.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -129,7 +130,7 @@ const StoredTensor* StoredTensor::of(const Tensor& tensor) {
 }
 
 std::string_view StoredTensor::message() const {
-  model_file().require_unchanged();
+  model_file().check_before_read();
   return message_;
 }
 
@@ -199,7 +200,7 @@ std::string StoredTensor::locate_external(std::string_view& bytes) const {
   if (is_sized && length != needed) {
     return cat("has ", counted(length, "byte"), " of external data, but ", shape_text(), " needs ", needed);
   }
-  data_file_->file->require_unchanged();
+  data_file_->file->check_before_read();
   if (is_lfs_pointer(content)) {
     return cat("has its data in ", quote(data_file_->location), ", which is a Git LFS pointer; run 'git lfs pull'");
   }
@@ -208,7 +209,19 @@ std::string StoredTensor::locate_external(std::string_view& bytes) const {
                ", but that file is too short: it ends at byte ", available);
   }
   bytes = content.substr(offset, length);
-  return {};
+  return checksum_fault(bytes);
+}
+
+// The standard's checksum is that of the whole file. One of the tensor's own bytes proves as much, and is accepted too.
+std::string StoredTensor::checksum_fault(std::string_view bytes) const {
+  if (is_verified_) return {};
+  const std::string stated = lower_case(external_entry(message_, "checksum"));
+  if (stated.empty() || stated == data_file_->checksum() || stated == sha1_of(*data_file_->file, bytes)) {
+    is_verified_ = true;
+    return {};
+  }
+  return cat("has the checksum ", stated, ", but the SHA-1 of ", quote(data_file_->location), " is ",
+             data_file_->checksum(), ": that file is damaged, or belongs to another model");
 }
 
 void StoredTensor::require_sound() const {
@@ -221,7 +234,7 @@ std::string_view StoredTensor::contiguous_bytes() const {
   require_sound();
   std::string_view bytes = bytes_;
   if (data_file_) locate_external(bytes);
-  contiguous_file().require_unchanged();
+  contiguous_file().check_before_read();
   return bytes;
 }
 
@@ -231,14 +244,21 @@ std::vector<std::byte> StoredTensor::decode_typed() const {
   const int64_t size = raw_byte_size(type_, count_);
   std::vector<std::byte> bytes(size + 1);  // A six-bit entry is written as two bytes.
   int64_t bit = 0;
+  // The entries have been counted, but another program may be rewriting the file.
+  const auto require_room = [&](int64_t more_bits) {
+    if (bit + more_bits > size * 8)
+      throw Error(tensor_diagnostic(source_->path, {}, "changed while it was being read"));
+  };
   for (const Field& field : Fields(message())) {
     if (!holds_entries(field, typed) || field.payload.empty()) continue;
     if (entry_type(typed) != WireType::varint) {
+      require_room(std::ssize(field.payload) * 8);
       std::memcpy(&bytes[bit / 8], field.payload.data(), field.payload.size());
       bit += static_cast<int64_t>(field.payload.size()) * 8;
       continue;
     }
     for (Fields packed(field.payload); !packed.at_end(); bit += bits) {
+      require_room(bits);
       uint64_t value = packed.varint();
       if (type_ == ElemType::boolean) value = value != 0;
       if (bits == 6) value = (value & 0x3f) << (bit % 8) | std::to_integer<uint64_t>(bytes[bit / 8]);

@@ -1,6 +1,7 @@
 // StoredTensor: tensor data as a file holds it, raw, in a typed field or external, and decoded only when read.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,6 +49,7 @@ class StoredTensor final : public TensorStorage {
   std::string external_fault() const;
   std::string typed_fault() const;
   std::string locate_external(std::string_view& bytes) const;
+  std::string checksum_fault(std::string_view bytes) const;
   std::vector<std::byte> decode_typed() const;
   std::string shape_text() const;
 
@@ -58,6 +60,7 @@ class StoredTensor final : public TensorStorage {
   int64_t count_;  // Of elements, by the shape; negative if that is invalid.
   ElemType type_;
   bool raw_ = false, contiguous_ = false;
+  mutable std::atomic<bool> is_verified_ = false;  // Against its checksum.
 };
 
 }  // namespace onnxc::core

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "format/data_readers.h"
 #include "format/encode.h"
 #include "format/printer.h"
 #include "format/read.h"
@@ -45,6 +46,12 @@ void require_supported_extension(const std::string& path) {
                  .file = path});
 }
 
+bool holds_same_bytes(const std::string& path, const std::string& staged) {
+  std::error_code failure;
+  return std::filesystem::is_regular_file(to_path(path), failure) &&
+         have_same_content(*InputFile::open(path), *InputFile::open(staged));
+}
+
 class Saver {
  public:
   Saver(const Model& model, const std::string& path)
@@ -59,6 +66,7 @@ class Saver {
     if (placement == DataPlacement::external && is_stream(path_)) {
       throw UsageError(Diagnostic{.message = "a data file cannot lie beside a pipe or device", .file = path_});
     }
+    if (is_data_of_source(path_)) fail_on_file(path_, "the model's weights are in this file; choose another output");
     OutputFile file(path_);
     const bool may_choose = is_automatic && !is_stream(path_);
     const bool wants_data = placement == DataPlacement::external || (may_choose && !model_.data_files.empty());
@@ -79,36 +87,53 @@ class Saver {
 
   void write_with_data(OutputFile& file) {
     DataLayout layout;
-    layout.location = data_location();
+    layout.location = data_name(0);
     write_model(file, &layout);
-    if (layout.empty()) {
-      stage(file);
-      return file.commit();
-    }
-    OutputFile data(folder_ + layout.location);
+    stage(file);
+    if (layout.empty()) return file.commit();
+    OutputFile data(path_);
     layout.write_to(data);
     const std::string staged_data = stage(data);
-    stage(file);
-    if (path_exists(path_) && path_exists(folder_ + layout.location))
-      return replace_pair(file, data, staged_data, layout);
-    data.commit();
+
+    // What is found out about the folder must still hold when the files are renamed.
+    const std::shared_ptr<void> lock = lock_output(path_);
+    const std::string location = choose_data_name(staged_data);
+    if (location == layout.location) return commit_pair(file, data, layout);
+    layout.location = location;
+    OutputFile redirected(path_);
+    write_model(redirected, &layout);
+    stage(redirected);
+    commit_pair(redirected, data, layout);
+    if (was_redirected_) return;
+    warnings_.push_back({.severity = Severity::warning,
+                         .message = cat(quote(data_name(0)), " may belong to another model, so it is left as it is; ",
+                                        "the weights are in ", quote(location)),
+                         .file = path_});
+  }
+
+  void commit_pair(OutputFile& file, OutputFile& data, DataLayout& layout) {
+    const std::string data_path = folder_ + layout.location;
+    const bool replaces_data = path_exists(data_path);
+    require_replaceable(data_path);
+    if (replaces_data && path_exists(path_)) return replace_pair(file, data, layout);
+    data.commit_as(data_path);
     try {
       file.commit();
     } catch (const Error&) {
-      remove_file(folder_ + layout.location);
+      if (!replaces_data) remove_file(data_path);
       throw;
     }
   }
 
   // No call renames two files at once, and the earlier model may need the earlier data. So a third model stands in
   // while the data file is replaced: the new one, reading the new data under a second name.
-  void replace_pair(OutputFile& file, OutputFile& data, const std::string& staged_data, DataLayout& layout) {
-    const std::string second_name = temporary_path_beside(path_);
+  void replace_pair(OutputFile& file, OutputFile& data, DataLayout& layout) {
+    const std::string data_path = folder_ + layout.location, second_name = temporary_path_beside(path_);
     layout.location = file_name_of(second_name);
     OutputFile interim(path_);
     write_model(interim, &layout);
     stage(interim);
-    duplicate_file(staged_data, second_name);
+    duplicate_file(data.stage(), second_name);
     try {
       interim.commit();
     } catch (const Error&) {
@@ -116,7 +141,7 @@ class Saver {
       throw;
     }
     try {
-      data.commit();
+      data.commit_as(data_path);
       file.commit();
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostics().front();
@@ -126,16 +151,33 @@ class Saver {
     remove_file(second_name);
   }
 
-  // The model's name plus ".data", unless the source needs that file and is not being replaced itself.
-  std::string data_location() const {
-    std::string location = cat(file_name_of(path_), ".data");
-    const auto is_taken = [&](const std::string& needed) { return same_file(needed, folder_ + location); };
-    const auto& needed = model_.data_files;
-    for (int i = 1; is_taken(model_.source_path) || (!in_place_ && std::any_of(needed.begin(), needed.end(), is_taken));
-         ++i) {
-      location = cat(file_name_of(path_), '.', i, ".data");
+  std::string data_name(int attempt) const {
+    return attempt == 0 ? cat(file_name_of(path_), ".data") : cat(file_name_of(path_), '.', attempt, ".data");
+  }
+
+  bool is_data_of_source(const std::string& path) const {
+    const auto is_it = [&](const std::string& needed) { return same_file(needed, path); };
+    return path_exists(path) && std::any_of(model_.data_files.begin(), model_.data_files.end(), is_it);
+  }
+
+  // The first name that is free, or whose file can be replaced with no loss: only the model being replaced reads it, or
+  // no model does and it holds the very bytes that are being written.
+  std::string choose_data_name(const std::string& staged_data) {
+    std::optional<DataReaders> folder;
+    for (int attempt = 0;; ++attempt) {
+      const std::string path = folder_ + data_name(attempt);
+      if (!path_exists(path)) return data_name(attempt);
+      if (same_file(path, model_.source_path)) continue;
+      if (!folder) folder.emplace(folder_);
+      const std::vector<std::string> readers = folder->of(path);
+      const bool is_own = readers == std::vector{file_name_of(path_)};
+      // A source in another folder is not among the readers.
+      const bool source_is_elsewhere = !model_.source_path.empty() && path_exists(model_.source_path) &&
+                                       !same_file(folder_ + '.', folder_of(model_.source_path) + '.');
+      if (source_is_elsewhere && is_data_of_source(path)) continue;
+      was_redirected_ = is_own;
+      if (is_own || (readers.empty() && holds_same_bytes(path, staged_data))) return data_name(attempt);
     }
-    return location;
   }
 
   void write_model(OutputFile& file, DataLayout* layout) {
@@ -153,6 +195,7 @@ class Saver {
 
   // Any other output can be made again after a power cut; the only copy of a model cannot.
   const std::string& stage(OutputFile& file) const {
+    require_sources_unchanged(model_);
     if (in_place_) file.sync();
     return file.stage();
   }
@@ -160,6 +203,7 @@ class Saver {
   const Model& model_;
   std::string path_, folder_;
   bool in_place_;
+  bool was_redirected_ = false;  // Whether the model being replaced had the same data file, under an unusual name.
   std::vector<Diagnostic> warnings_;
 };
 
@@ -168,10 +212,20 @@ class Saver {
 std::vector<Diagnostic> write_file(const Model& model, const std::string& path, DataPlacement placement) {
   require_supported_extension(path);
   const Activity activity("saving");
-  return Saver(model, path).save(placement);
+  try {
+    return Saver(model, path).save(placement);
+  } catch (const Error&) {
+    require_sources_unchanged(model);  // If one has changed, that is the cause.
+    throw;
+  }
 }
 
-std::string serialize(const Model& model) { return as_string(encoded(model)); }
+std::string serialize(const Model& model) {
+  std::string bytes = as_string(encoded(model));
+  require_sources_unchanged(model);
+  return bytes;
+}
+
 std::string serialize(const Graph& graph) { return as_string(encoded(graph)); }
 std::string serialize(const Function& function) { return as_string(encoded(function)); }
 std::string serialize(const Attribute& attribute) { return as_string(encoded(attribute)); }

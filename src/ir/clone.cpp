@@ -120,6 +120,7 @@ void copy_model_fields(Model& target, const Model& source) {
   target.source_path = source.source_path;
   target.source_text = source.source_text;
   target.data_files = source.data_files;
+  target.mapped_files = source.mapped_files;
 }
 
 std::unique_ptr<Model> clone_model(const Model& model) {

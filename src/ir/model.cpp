@@ -21,12 +21,16 @@ class Pool {
  public:
   uint32_t size() const { return size_; }
   T& add() {
-    if (size_++ % kBlock == 0) blocks_.emplace_back().reserve(kBlock);
+    // Blocks start small, as a partition holds thousands of tiny models.
+    if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
+      blocks_.emplace_back().reserve(std::clamp(size_, kSmallestBlock, kLargestBlock));
+    }
+    ++size_;
     return blocks_.back().emplace_back();
   }
 
  private:
-  static constexpr uint32_t kBlock = 256;
+  static constexpr uint32_t kSmallestBlock = 4, kLargestBlock = 256;
   std::vector<std::vector<T>> blocks_;
   uint32_t size_ = 0;
 };

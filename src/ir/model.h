@@ -12,6 +12,8 @@
 
 namespace onnxc::core {
 
+class InputFile;
+
 // As the file has it: `domain` may be "ai.onnx", and may be listed twice.
 struct OpsetImport {
   std::string domain;
@@ -70,6 +72,8 @@ class Model {
   std::shared_ptr<const std::string> source_text;
   // The external data files that the source names, as absolute paths.
   std::vector<std::string> data_files;
+  // The files that its tensors were loaded from. No result may be trusted once another program has rewritten one.
+  std::vector<std::shared_ptr<const InputFile>> mapped_files;
 
  private:
   friend class Graph;

@@ -26,27 +26,52 @@ using FunctionSet = std::unordered_set<const Function*>;
 struct InlinedSize {
   int64_t own = 0, copied = 0;  // Nodes; `copied` stops growing just past the limit.
   int nesting = 0;
+  int64_t own_bytes = 0, copied_bytes = 0;  // See excess_bytes().
 };
 using InlinedSizes = std::unordered_map<const Function*, InlinedSize>;
+
+// The memory that a copy of the node takes beyond that of an ordinary node. Tensors are shared, and cost nothing.
+int64_t excess_bytes(const Node& node) {
+  constexpr int64_t kOrdinaryBytes = 2048;
+  size_t bytes = node.name.size() + node.extras.wire.size() + node.input_count() * sizeof(Use);
+  for (const Value* output : node.outputs()) bytes += output ? sizeof(Value) + output->name.size() : sizeof(void*);
+  for (const Attribute& attribute : node.attributes()) {
+    bytes += sizeof attribute + attribute.name.size() + attribute.extras.wire.size() + attribute.string().size() +
+             attribute.integers().size() * sizeof(int64_t) + attribute.reals().size() * sizeof(float) +
+             attribute.tensors().size() * sizeof(Tensor);
+    for (const std::string& text : attribute.strings()) bytes += sizeof(std::string) + text.size();
+  }
+  for (const Graph* body : node.subgraphs()) {
+    bytes += (body->inputs().size() + body->initializers().size()) * sizeof(Value);
+  }
+  return std::max<int64_t>(static_cast<int64_t>(bytes) - kOrdinaryBytes, 0);
+}
 
 InlinedSize inlined_size(const Graph& graph, const InlinedSizes& selected) {
   InlinedSize size{graph.node_count()};
   for (const Node& node : graph.nodes()) {
+    size.own_bytes += excess_bytes(node);
     if (const auto callee = selected.find(node.callee()); callee != selected.end()) {
       size.copied += callee->second.own + callee->second.copied;
+      size.copied_bytes += callee->second.own_bytes + callee->second.copied_bytes;
       size.nesting = std::max(size.nesting, callee->second.nesting);
     }
     for (const Graph* body : node.subgraphs()) {
       const InlinedSize inner = inlined_size(*body, selected);
-      size = {size.own + inner.own, size.copied + inner.copied, std::max(size.nesting, inner.nesting + 1)};
+      size = {size.own + inner.own, size.copied + inner.copied, std::max(size.nesting, inner.nesting + 1),
+              size.own_bytes + inner.own_bytes, size.copied_bytes + inner.copied_bytes};
     }
     size.copied = std::min(size.copied, kMaxInlinedNodes + 1);
+    size.copied_bytes = std::min(size.copied_bytes, kMaxInlinedBytes + 1);
   }
   return size;
 }
 
-[[noreturn]] void refuse_size(const Model& model) {
-  throw Error(diagnose(model, cat("inlining would expand the calls past the limit of ", kMaxInlinedNodes, " nodes")));
+void require_within_limits(const Model& model, int64_t nodes, int64_t bytes) {
+  if (nodes <= kMaxInlinedNodes && bytes <= kMaxInlinedBytes) return;
+  const std::string limit = nodes > kMaxInlinedNodes ? cat(kMaxInlinedNodes, " nodes")
+                                                     : cat(format_bytes(kMaxInlinedBytes), " in copies of large nodes");
+  throw Error(diagnose(model, cat("inlining would expand the calls past the limit of ", limit)));
 }
 
 void require_bounded_result(const Model& model, const FunctionSet& selected) {
@@ -54,12 +79,13 @@ void require_bounded_result(const Model& model, const FunctionSet& selected) {
   for (const Function* function : callees_first(model)) {
     if (selected.contains(function)) sizes[function] = inlined_size(*function->body, sizes);
   }
-  int64_t copied = 0;
+  int64_t copied = 0, copied_bytes = 0;
   for (const Graph* root : model.roots()) {
     if (selected.contains(root->function())) continue;
     const InlinedSize size = inlined_size(*root, sizes);
     copied += size.copied;
-    if (copied > kMaxInlinedNodes) refuse_size(model);
+    copied_bytes += size.copied_bytes;
+    require_within_limits(model, copied, copied_bytes);
     if (size.nesting > kMaxNesting)
       throw Error(diagnose(model, cat("inlining would nest subgraphs past the limit of ", kMaxNesting, " levels")));
   }
@@ -205,8 +231,8 @@ class Inliner {
     for (size_t i = 0; i < parameters.size(); ++i) cloner.map(parameters[i], call.input(static_cast<int>(i)));
     cloner.on_reference = [&](Attribute& attribute) { return resolve(attribute, call, callee); };
     cloner.on_cloned = [&](Node& copy, const Node&) {
-      // Graphs passed as attributes can multiply in ways that the estimate does not see.
-      if (++copied_ > kMaxInlinedNodes) refuse_size(model_);
+      // Graphs and lists passed as attributes can multiply in ways that the estimate does not see.
+      require_within_limits(model_, ++copied_, copied_bytes_ += excess_bytes(copy));
       add_prefix(copy, prefix);
       copy.drop_trailing_omitted_inputs();
       if (!metadata.empty()) inherit_metadata(copy, metadata);
@@ -297,7 +323,7 @@ class Inliner {
   const OpsetImports* reconciled_with_ = nullptr;
   std::unordered_map<const Function*, bool> is_foreign_;
   std::unique_ptr<Converter> converter_;  // Made when first needed, as it infers the whole graph.
-  int64_t copied_ = 0;
+  int64_t copied_ = 0, copied_bytes_ = 0;
 };
 
 }  // namespace

@@ -10,13 +10,6 @@ namespace {
 
 using core::cat;
 
-// Names come from the model, and must not be able to drive the user's terminal.
-std::string without_control_characters(std::string text) {
-  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; };
-  std::replace_if(text.begin(), text.end(), is_control, '?');
-  return text;
-}
-
 std::string quote_source_line(const Diagnostic& diagnostic) {
   constexpr size_t kContext = 80;
   const std::string& line = diagnostic.excerpt;
@@ -58,7 +51,7 @@ std::string Diagnostic::to_string() const {
   text += cat(severity == Severity::error ? "error: " : "warning: ", message);
   if (!excerpt.empty()) text += line > 0 ? quote_source_line(*this) : cat("\n    ", excerpt);
   for (const std::string& note : notes) text += cat("\nnote: ", note);
-  return without_control_characters(std::move(text));
+  return core::without_terminal_codes(text);
 }
 
 Error::Error(const std::string& message) : Error(plain_error(message)) {}

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 #include "onnxc/error.h"
+#include "support/hash.h"
 #include "support/progress.h"
 #include "support/scan.h"
 #include "support/text.h"
@@ -49,12 +51,15 @@ std::shared_ptr<const InputFile> InputFile::in_memory(std::string content) {
 }
 
 void InputFile::require_unchanged() const {
-  // A burst of small reads shares one look at the file.
-  constexpr int64_t kBurstMicroseconds = 50;
-  if (!mapping_ || microseconds_now() - last_check_ < kBurstMicroseconds) return;
-  if (mapping_->has_changed()) {
+  if (mapping_ && mapping_->has_changed()) {
     fail_on_file(path_, "the file has changed since the model was loaded from it; load the model again");
   }
+}
+
+void InputFile::check_before_read() const {
+  constexpr int64_t kBurstMicroseconds = 50;
+  if (!mapping_ || microseconds_now() - last_check_ < kBurstMicroseconds) return;
+  require_unchanged();
   last_check_ = microseconds_now();
 }
 
@@ -86,7 +91,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::copy(const InputFile& source, std::string_view part) {
-  source.require_unchanged();
+  source.check_before_read();
   if (source.mapping_ && part.size() >= kWriteBuffer) part.remove_prefix(copy_in_kernel(*source.mapping_, part));
   while (!part.empty()) {
     const std::string_view piece = part.substr(0, kResidentBytes);
@@ -141,7 +146,23 @@ void OutputFile::commit() {
   staged_path_.clear();
 }
 
-std::string read_whole_file(const std::string& path) { return std::string(InputFile::open(path)->content()); }
+void OutputFile::commit_as(const std::string& path) {
+  namespace fs = std::filesystem;
+  require_replaceable(path);
+  std::error_code ignored;
+  if (const fs::file_status earlier = fs::symlink_status(to_path(path), ignored); fs::is_regular_file(earlier)) {
+    fs::permissions(to_path(stage()), earlier.permissions() & fs::perms::all, ignored);
+  }
+  path_ = path;
+  commit();
+}
+
+std::string read_whole_file(const std::string& path) {
+  const auto file = InputFile::open(path);
+  std::string content(file->content());
+  file->require_unchanged();
+  return content;
+}
 
 void write_whole_file(const std::string& path, std::string_view content) {
   OutputFile file(path);
@@ -157,6 +178,30 @@ void duplicate_file(const std::string& existing, const std::string& path) {
   OutputFile file(path);
   file.copy(*source, source->content());
   file.commit();
+}
+
+std::shared_ptr<void> lock_output(const std::string& path) {
+  // The output's own name may be too long to extend, and the file system may ignore case.
+  uint64_t hash = 0;
+  for (const char c : lower_case(file_name_of(path))) hash = mix(hash, static_cast<uint8_t>(c));
+  const std::string lock_path = cat(folder_of(path), ".onnxc-", hash, ".lock");
+  const Activity activity("waiting for another writer");
+  while (true) {
+    if (std::shared_ptr<void> lock = try_lock_file(lock_path)) return lock;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    advance(0);
+  }
+}
+
+bool have_same_content(const InputFile& a, const InputFile& b) {
+  if (a.content().size() != b.content().size()) return false;
+  for (size_t at = 0; at < a.content().size(); at += kResidentBytes) {
+    if (a.content().substr(at, kResidentBytes) != b.content().substr(at, kResidentBytes)) return false;
+    a.release(kResidentBytes);
+    b.release(kResidentBytes);
+    advance(0);
+  }
+  return true;
 }
 
 bool path_exists(const std::string& path) {
@@ -176,6 +221,8 @@ std::string temporary_path_beside(const std::string& path) {
     if (!path_exists(candidate)) return candidate;
   }
 }
+
+bool is_temporary_name(std::string_view name) { return name.starts_with(".onnxc-") && name.ends_with(".tmp"); }
 
 std::string folder_of(std::string_view path) { return std::string(path.substr(0, start_of_file_name(path))); }
 

@@ -16,8 +16,11 @@ class InputFile {
   static std::shared_ptr<const InputFile> in_memory(std::string content);
 
   std::string_view content() const { return content_; }
+  bool is_mapped() const { return mapping_ != nullptr; }
   // Throws if another program has rewritten the mapped file, whose pages would then be wrong or gone.
   void require_unchanged() const;
+  // The same, for each of many small reads: those that come in a burst share one look at the file.
+  void check_before_read() const;
   // Says that so many bytes were used. Every few MiB the pages go back to the system, to be mapped again if touched.
   void release(int64_t bytes) const;
 
@@ -48,6 +51,8 @@ class OutputFile {
   // Completes the content, so that commit() needs no more space, and gives the hidden path where it waits.
   const std::string& stage();
   void commit();
+  // Under another name in the same folder.
+  void commit_as(const std::string& path);
 
  private:
   size_t copy_in_kernel(const Mapping& source, std::string_view part);
@@ -65,12 +70,17 @@ void write_whole_file(const std::string& path, std::string_view content);
 // Gives the file at `existing` a second name, by a hard link or else a copy.
 void duplicate_file(const std::string& existing, const std::string& path);
 
+// Waits until no other writer holds the lock for `path`, and holds it for as long as the result lives.
+std::shared_ptr<void> lock_output(const std::string& path);
+bool have_same_content(const InputFile& a, const InputFile& b);
+
 // Whether anything has this name, a dangling link included.
 bool path_exists(const std::string& path);
 // Whether both lead to one file, through links or not.
 bool same_file(const std::string& a, const std::string& b);
 // An unused name in the folder of `path`.
 std::string temporary_path_beside(const std::string& path);
+bool is_temporary_name(std::string_view name);
 // "a/b.onnx" gives "a/" and "b.onnx"; "b.onnx" gives "" and "b.onnx".
 std::string folder_of(std::string_view path);
 std::string file_name_of(std::string_view path);

@@ -25,6 +25,8 @@ std::string from_path(const std::filesystem::path& path);
 std::string real_path(const std::string& path);
 // Whether the path is a device or a pipe, beside which no data file can lie.
 bool is_stream(const std::string& path);
+// Whether the path is such a stream, and standard output goes to it too.
+bool is_standard_output(const std::string& path);
 // Throws unless the path is free or holds a file that the user may replace.
 void require_replaceable(const std::string& path);
 // Replaces what is at `to`, even while that is mapped.
@@ -69,6 +71,10 @@ class FileWriter {
 
 // Opens the stream at `path`, or else a hidden file that will replace `path`.
 std::unique_ptr<FileWriter> open_writer(const std::string& path);
+
+// Takes the lock that the file at `path` stands for, or gives null if another process or thread holds it. The file is
+// made here, and goes with the result. Where the file system has no locks, everyone gets one.
+std::shared_ptr<void> try_lock_file(const std::string& path);
 
 // A hint that the memory is walked at random, which costs less on large pages.
 void prefer_huge_pages(void* memory, size_t bytes) noexcept;

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -17,6 +18,7 @@ extern char** environ;
 #include <cstdlib>
 #include <utility>
 
+#include "support/fault_guard.h"
 #include "support/files.h"
 #include "support/platform.h"
 #include "support/text.h"
@@ -48,6 +50,21 @@ std::pair<int64_t, int64_t> modification_time(const FileStatus& status) {
 #endif
 }
 
+bool is_same_inode(const FileStatus& a, const FileStatus& b) { return a.st_dev == b.st_dev && a.st_ino == b.st_ino; }
+
+// Whether the path leads, through any links, to an open descriptor, as /dev/stderr does. Such a link must be written
+// through and never replaced, even when a regular file is behind it.
+bool names_descriptor(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code failure;
+  for (int i = 0; i < kMostLinks && !failure; ++i) {
+    const std::string folder = real_path(folder_of(path.native()) + '.');
+    if (folder == "/dev/fd" || (folder.starts_with("/proc/") && folder.ends_with("/fd"))) return true;
+    path = path.parent_path() / std::filesystem::read_symlink(path, failure);
+  }
+  return false;
+}
+
 std::string read_to_end(int descriptor, const std::string& path, size_t expected) {
   std::string content(expected + 1, '\0');
   size_t size = 0;
@@ -70,13 +87,18 @@ class PosixMapping final : public Mapping {
         status_(status),
         address_(::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)) {
     if (address_ == MAP_FAILED) fail_call(path, "map");
+    guard_.emplace(address_, status.st_size);
   }
-  ~PosixMapping() override { ::munmap(address_, status_.st_size); }
+  ~PosixMapping() override {
+    guard_.reset();
+    ::munmap(address_, status_.st_size);
+  }
 
   std::string_view content() const override {
     return {static_cast<const char*>(address_), static_cast<size_t>(status_.st_size)};
   }
   bool has_changed() const override {
+    if (guard_->has_faulted()) return true;
     FileStatus now;
     return ::stat(path_.c_str(), &now) == 0 && is_this_file(now) &&
            (now.st_size != status_.st_size || modification_time(now) != modification_time(status_));
@@ -84,14 +106,13 @@ class PosixMapping final : public Mapping {
   void drop_pages() const override { ::madvise(address_, status_.st_size, MADV_DONTNEED); }
 
   const std::string& path() const { return path_; }
-  bool is_this_file(const FileStatus& other) const {
-    return other.st_dev == status_.st_dev && other.st_ino == status_.st_ino;
-  }
+  bool is_this_file(const FileStatus& other) const { return is_same_inode(other, status_); }
 
  private:
   std::string path_;
   FileStatus status_;
   void* address_;
+  std::optional<FaultGuard> guard_;
 };
 
 class PosixWriter final : public FileWriter {
@@ -178,9 +199,15 @@ std::string real_path(const std::string& path) {
 }
 
 bool is_stream(const std::string& path) {
-  if (path == "/dev/stdout" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/")) return true;
+  if (names_descriptor(path)) return true;
   FileStatus status;
   return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+bool is_standard_output(const std::string& path) {
+  FileStatus named, output;
+  return is_stream(path) && ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+         is_same_inode(named, output) && (!S_ISCHR(named.st_mode) || ::isatty(STDOUT_FILENO) != 0);
 }
 
 void require_replaceable(const std::string& path) {
@@ -211,6 +238,17 @@ std::unique_ptr<Mapping> map_or_read(const std::string& path, int64_t read_up_to
 }
 
 std::unique_ptr<FileWriter> open_writer(const std::string& path) { return std::make_unique<PosixWriter>(path); }
+
+std::shared_ptr<void> try_lock_file(const std::string& path) {
+  auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+  if (file->number < 0) fail_call(path, "write");
+  if (::flock(file->number, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
+  // The last holder may have removed the file since it was opened here.
+  FileStatus opened, named;
+  if (::fstat(file->number, &opened) != 0) fail_call(path, "write");
+  if (::lstat(path.c_str(), &named) != 0 || !is_same_inode(opened, named)) return nullptr;
+  return {file.get(), [file, path](void*) { remove_file(path); }};
+}
 
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) noexcept {
 #ifdef MADV_HUGEPAGE

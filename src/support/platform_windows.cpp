@@ -201,6 +201,8 @@ std::string real_path(const std::string& path) {
 // Names such as NUL come back with the prefix too.
 bool is_stream(const std::string& path) { return system_path(path).starts_with(kDevicePrefix); }
 
+bool is_standard_output(const std::string& path) { return system_path(path) == LR"(\\.\CON)"; }
+
 void require_replaceable(const std::string& path) {
   if (is_stream(path)) return;  // Asking about a pipe would use up its connection.
   const std::wstring file = system_path(path);
@@ -247,6 +249,15 @@ std::unique_ptr<Mapping> map_or_read(const std::string& path, int64_t read_up_to
 }
 
 std::unique_ptr<FileWriter> open_writer(const std::string& path) { return std::make_unique<WindowsWriter>(path); }
+
+std::shared_ptr<void> try_lock_file(const std::string& path) {
+  const HANDLE file = CreateFileW(system_path(path).c_str(), GENERIC_WRITE, /*dwShareMode=*/0, nullptr, OPEN_ALWAYS,
+                                  FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+  if (file != INVALID_HANDLE_VALUE) return SystemHandle(file);
+  // Access is denied while the last holder's file is being deleted.
+  if (GetLastError() != ERROR_SHARING_VIOLATION && GetLastError() != ERROR_ACCESS_DENIED) fail_call(path, "write");
+  return nullptr;
+}
 
 // `argv` is in a legacy code page, which may lack characters of the names.
 std::vector<std::string> start_process(int /*argc*/, char** /*argv*/) {

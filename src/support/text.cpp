@@ -41,6 +41,19 @@ void append(std::string& out, double number) { append_digits(out, number); }
 
 std::string quote(std::string_view name) { return cat('\'', name, '\''); }
 
+std::string without_terminal_codes(std::string_view text) {
+  std::string safe;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // Terminals also obey U+0080 to U+009F, of which one stands for ESC [.
+    const bool is_c1 = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
+    const bool is_control = is_c1 || byte == 0x7F || (byte < ' ' && byte != '\n' && byte != '\t');
+    safe += is_control ? '?' : text[i];
+    if (is_c1) ++i;
+  }
+  return safe;
+}
+
 std::string counted(int64_t count, std::string_view noun) { return cat(count, ' ', noun, count == 1 ? "" : "s"); }
 
 std::string format_bytes(int64_t bytes) {

@@ -41,6 +41,8 @@ std::string join(const Items& items, std::string_view separator = ", ") {
 
 // A user's name inside a message: 'name'.
 std::string quote(std::string_view name);
+// With '?' for each control character but tabs and line feeds, so that a model's names cannot drive a terminal.
+std::string without_terminal_codes(std::string_view text);
 // "1 input", "2 inputs".
 std::string counted(int64_t count, std::string_view noun);
 // "1.5 MiB".

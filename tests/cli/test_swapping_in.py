@@ -75,9 +75,11 @@ def test_opt_takes_onnxsims_command_line(tmp_path):
     )
     assert "verified" in done.stderr
     assert (recorded_shape(out, "scores"), census(out)["BatchNormalization"]) == ([2, 3], 1)
+    out.unlink()
     run_onnxc("opt", EXAMPLE, out, "--skip-optimization")
     assert census(out)["Dropout"] == 1
     onnx.save(as_proto(TWO_OUTPUTS), tmp_path / "in.onnx")
+    out.unlink()
     done = run_onnxc("opt", tmp_path / "in.onnx", out, "--unused-output", "z", "--test-input-shape", "x:1,4")
     assert ("verified" in done.stderr, census(out)["Exp"]) == (True, 0)
 
