@@ -5,6 +5,7 @@
 
 #include "eval/evaluate.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 
 namespace onnxc::core {
 namespace {
@@ -25,14 +26,19 @@ bool subtracts_from_constant(const Node& node) {
   return node.is(Op::Sub) && node.input(0)->constant() && !node.input(1)->constant();
 }
 
-PerChannel bias_after(const Layer& layer, const Affine& affine) {
+PerChannel own_bias(const Layer& layer) {
   const Value* old = layer.node->input(layer.bias_input);
   const PerChannel bias = old ? old->constant().to_doubles() : PerChannel();
   const double beta = op::Gemm(*layer.node).beta();
   PerChannel result(layer.channels);
-  for (size_t c = 0; c < result.size(); ++c) {
-    result[c] = beta * at_channel(bias, c, 0) * at_channel(affine.scale, c, 1) + at_channel(affine.shift, c, 0);
-  }
+  for (size_t c = 0; c < result.size(); ++c) result[c] = beta * at_channel(bias, c, 0);
+  return result;
+}
+
+PerChannel bias_after(const Layer& layer, const Affine& affine) {
+  PerChannel result = own_bias(layer);
+  for (size_t c = 0; c < result.size(); ++c)
+    result[c] = result[c] * at_channel(affine.scale, c, 1) + at_channel(affine.shift, c, 0);
   return result;
 }
 
@@ -151,19 +157,21 @@ std::string_view obstacle_to_scaling(const Rewriter& rw, const Value* weights, c
   const Tensor tensor = weights->constant();
   if (weights->use_count() > 1 && tensor.byte_size() > rw.growth_limit())
     return "the weights are shared, and a copy would grow the file";
-  // Ordinary weights are far from float's limits, so a moderate factor is safe without reading them.
-  const auto is_moderate = [](double factor) {
-    return factor == 0 || (std::abs(factor) > 1e-15 && std::abs(factor) < 1e15);
-  };
-  if (!std::all_of(factors.begin(), factors.end(), is_moderate)) return "a factor is extreme";
-  if (tensor.type() != ElemType::float16) return {};
-  double largest = 0;
-  for (const double weight : tensor.to_doubles()) largest = std::max(largest, std::abs(weight));
-  const auto stays_precise = [&](double factor) {
-    return fits_float(factor, ElemType::float16) && fits_float(factor * largest, ElemType::float16) &&
-           fits_float(factor * largest / 64, ElemType::float16);
-  };
-  return std::all_of(factors.begin(), factors.end(), stays_precise) ? "" : "the weights would leave float16's range";
+  return obstacle_to_scaling_weights(tensor, factors);
+}
+
+std::string_view obstacle_to_changing_bias(const PerChannel& bias, const Affine& affine, ElemType type) {
+  PerChannel scaled(bias.size()), shifts(bias.size());
+  size_t cancelling = 0;
+  for (size_t c = 0; c < bias.size(); ++c) {
+    const double factor = at_channel(affine.scale, c, 1);
+    scaled[c] = bias[c] * factor;
+    shifts[c] = at_channel(affine.shift, c, 0);
+    // Only a bias that is large to begin with may be there to cancel the sum.
+    const bool is_large = !obstacle_to_distributing(bias[c], 1, type).empty();
+    if (is_large && factor != 1 && 2 * ++cancelling > bias.size()) return obstacle_to_distributing(bias[c], 1, type);
+  }
+  return obstacle_to_merging_biases(scaled, shifts, type);
 }
 
 Tensor scaled_weights(const Tensor& weights, const Ints& view, const PerChannel& factors, const Ints& factor_dims) {
@@ -175,10 +183,8 @@ std::string_view obstacle_to_absorbing(const Rewriter& rw, const Layer& layer, c
   if (!affine.fits(layer.channels)) return "the constant does not match the channels";
   if (!affine.shift.empty() && layer.bias_input == 0) return "the operator takes no bias";
   if (needs_bias(layer, affine)) {
-    const PerChannel bias = bias_after(layer, affine);
-    const ElemType type = rw.type(layer.node->output());
-    const auto fits = [&](double number) { return std::abs(number) < 1 || fits_float(number, type); };
-    if (!std::all_of(bias.begin(), bias.end(), fits)) return "the bias would not be finite";
+    const auto obstacle = obstacle_to_changing_bias(own_bias(layer), affine, rw.type(layer.node->output()));
+    if (!obstacle.empty()) return obstacle;
   }
   return affine.scale.empty() ? "" : obstacle_to_scaling(rw, layer.node->input(1), affine.scale);
 }

@@ -47,6 +47,8 @@ Value* absorb(Rewriter& rw, const Layer& layer, const Affine& affine);
 
 // Why `weights` cannot be multiplied by `factors`; empty if they can.
 std::string_view obstacle_to_scaling(const Rewriter& rw, const Value* weights, const PerChannel& factors);
+// Why a bias, with a number for each channel, cannot be scaled and shifted; empty if it can.
+std::string_view obstacle_to_changing_bias(const PerChannel& bias, const Affine& affine, ElemType type);
 // `weights` read as `view`, times `factors` of shape `factor_dims`, back in their own shape.
 Tensor scaled_weights(const Tensor& weights, const Ints& view, const PerChannel& factors, const Ints& factor_dims);
 

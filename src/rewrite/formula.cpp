@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 
 namespace onnxc::core {
 namespace {
@@ -15,7 +16,11 @@ void collect_factors(const Rewriter& rw, Value* value, int depth, Product& produ
     const std::optional<ConstantOperand> operands = constant_operand(*node);
     const auto scalar = operands ? scalar_beside(rw, operands->constant, operands->variable) : std::nullopt;
     if (scalar) {
-      product.coefficient *= node->is(Op::Mul) ? *scalar : 1 / *scalar;
+      const double factor = node->is(Op::Mul) ? *scalar : 1 / *scalar;
+      const bool merges =
+          product.coefficient == 1 || obstacle_to_merging_factors(factor, product.coefficient, rw.type(value)).empty();
+      if (!merges) return product.factors.push_back(value);
+      product.coefficient *= factor;
       return collect_factors(rw, operands->variable, depth + 1, product);
     }
     if (node->is(Op::Mul)) {
@@ -53,6 +58,8 @@ std::optional<Cubic> read_cubic(const Rewriter& rw, const Value* value, const Va
   if (!b) return std::nullopt;
   if (op == Op::Mul || op == Op::Neg) return multiply(*a, *b);
   if (op == Op::Add || op == Op::Sub) {
+    const double term = op == Op::Add ? b->front() : -b->front();
+    if (!obstacle_to_merging_terms(a->front(), term, rw.type(x)).empty()) return std::nullopt;
     for (size_t i = 0; i < a->size(); ++i) (*a)[i] += op == Op::Add ? (*b)[i] : -(*b)[i];
     return a;
   }

@@ -6,6 +6,7 @@
 #include "eval/evaluate.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -38,6 +39,8 @@ bool fuse_gelu(Rewriter& rw, Node& root) {
         curve->is(Op::Erf) ? Cubic{0, std::numbers::sqrt2 / 2, 0, 0} : Cubic{0, slope, 0, 0.044715 * slope};
     if (!is_near(as_cubic(rw, curve->input(0), x), argument, type)) return rw.decline("the constants are not Gelu's");
     if (!rw.can_use(Op::Gelu)) return rw.decline("Gelu needs opset 20");
+    if (!tolerates_rounding(rw, root)) return false;
+
     return rw.replace(root,
                       rw.emit(Op::Gelu, {x}, curve->is(Op::Erf) ? Attributes() : Attributes{{"approximate", "tanh"}}));
   }
@@ -82,6 +85,8 @@ bool fuse_hard_sigmoid(Rewriter& rw, Node& root) {
     if (!line || (x == clip->input(0) && *top == 1)) continue;
     const double alpha = (*line)[1] / *top, beta = (*line)[0] / *top;
     if (alpha == 0 || !fits_float(alpha, type) || !fits_float(beta, type)) continue;
+    if (const auto obstacle = obstacle_to_distributing(beta, 1, type); !obstacle.empty()) return rw.decline(obstacle);
+    if (!tolerates_rounding(rw, root, Arithmetic::plain)) return false;
     Value* ramp = emit_hard_sigmoid(rw, x, alpha, beta);
     return rw.replace(root, factors.size() == 1 ? ramp : rw.emit(Op::Mul, {factors[1 - i], ramp}));
   }
@@ -98,6 +103,7 @@ bool fuse_hard_swish(Rewriter& rw, Node& mul) {
     if (!is_near(float_attribute(*ramp, "alpha"), 1.0 / 6, type) || !is_near(float_attribute(*ramp, "beta"), 0.5, type))
       continue;
     if (!rw.can_use(Op::HardSwish)) return rw.decline("HardSwish needs opset 14");
+    if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::HardSwish, {x}));
   }
   return false;
@@ -111,6 +117,7 @@ bool fuse_swish(Rewriter& rw, Node& mul) {
     const std::optional<Cubic> line = sigmoid ? as_cubic(rw, sigmoid->input(0), x) : std::nullopt;
     if (!line || *line != Cubic{0, (*line)[1], 0, 0} || !fits_float((*line)[1], rw.type(x))) continue;
     if (!rw.can_use(Op::Swish)) return rw.decline("Swish needs opset 24");
+    if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::Swish, {x}, {{"alpha", static_cast<float>((*line)[1])}}));
   }
   return false;
@@ -124,6 +131,7 @@ bool fuse_mish(Rewriter& rw, Node& mul) {
     const Node* softplus = tanh ? rw.producer(tanh->input(0), Op::Softplus) : nullptr;
     if (!softplus || softplus->input(0) != x) continue;
     if (!rw.can_use(Op::Mish)) return rw.decline("Mish needs opset 18");
+    if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::Mish, {x}));
   }
   return false;

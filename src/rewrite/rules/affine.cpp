@@ -6,6 +6,7 @@
 #include "rewrite/channels.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -21,10 +22,11 @@ bool fold_into_matmul_and_add(Rewriter& rw, Node& root, const Node& add) {
   if (const auto obstacle = obstacle_to_absorbing(rw, *layer, *after); !obstacle.empty()) return rw.decline(obstacle);
   const ElemType type = rw.type(root.output());
   PerChannel shift(layer->channels);
-  for (size_t c = 0; c < shift.size(); ++c) {
-    shift[c] = at_channel(bias->shift, c, 0) * at_channel(after->scale, c, 1);
-    if (!(std::abs(shift[c]) < 1) && !fits_float(shift[c], type)) return rw.decline("the bias would not be finite");
-  }
+  for (size_t c = 0; c < shift.size(); ++c) shift[c] = at_channel(bias->shift, c, 0);
+  if (const auto obstacle = obstacle_to_changing_bias(shift, *after, type); !obstacle.empty())
+    return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, root)) return false;
+  for (size_t c = 0; c < shift.size(); ++c) shift[c] *= at_channel(after->scale, c, 1);
   Value* product = absorb(rw, *layer, *after);
   return rw.replace(
       root, rw.rebuild(add, {product, rw.constant(Tensor::from_doubles(type, {layer->channels}, shift))}).output());
@@ -43,6 +45,7 @@ bool fold_across_reshape(Rewriter& rw, Node& root, const Node& reshape) {
     if ((*to)[moved] != layer->channels || product({to->begin(), to->begin() + moved}) != outer) continue;
     const std::optional<Affine> affine = as_affine(rw, root, moved);
     if (!affine || !obstacle_to_absorbing(rw, *layer, *affine).empty()) continue;
+    if (!tolerates_rounding(rw, root)) return false;
     Values inputs = reshape.inputs();
     inputs[0] = absorb(rw, *layer, *affine);
     return rw.replace(root, rw.rebuild(reshape, std::move(inputs)).output());
@@ -57,6 +60,7 @@ bool fold_into_matrix_product(Rewriter& rw, Node& root, const Layer& layer) {
   const Tensor bias = Tensor::from_doubles(rw.type(root.output()), {std::ssize(affine->shift)}, affine->shift);
   affine->shift.clear();
   if (const auto obstacle = obstacle_to_absorbing(rw, layer, *affine); !obstacle.empty()) return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, root)) return false;
   return rw.replace(root, rw.emit(Op::Add, {absorb(rw, layer, *affine), rw.constant(bias)}));
 }
 
@@ -74,6 +78,7 @@ bool fold_affine(Rewriter& rw, Node& root) {
   const std::optional<Affine> affine = as_affine(rw, root, layer->axis);
   if (!affine) return rw.decline("the constant varies along another axis than the channels");
   if (const auto obstacle = obstacle_to_absorbing(rw, *layer, *affine); !obstacle.empty()) return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, root)) return false;
   return rw.replace(root, absorb(rw, *layer, *affine));
 }
 
@@ -144,6 +149,11 @@ bool fold_affine_inputs(Rewriter& rw, Node& node) {
   if (obstacle.empty()) obstacle = obstacle_to_absorbing(rw, *layer, after);
   if (!obstacle.empty()) return rw.decline(obstacle);
 
+  for (const double response : after.shift) {
+    if (obstacle = obstacle_to_distributing(response, 1, rw.type(node.output())); !obstacle.empty())
+      return rw.decline(obstacle);
+  }
+  if (!tolerates_rounding(rw, node)) return false;
   Node& result = *absorb(rw, *layer, after)->producer();
   rw.set_input(result, 0, affine->data);
   if (!affine->scale.empty()) {
@@ -163,17 +173,21 @@ bool fold_affine_into_batch_norm(Rewriter& rw, Node& norm) {
   if (!affine || rw.type(norm.output()) == ElemType::float16 || rw.type(norm.input(3)) != rw.type(norm.output()))
     return false;
   if (!rw.same_shape(affine->data, source->output()) || awaits_fused_scale(rw, affine->data)) return false;
+  const ElemType type = rw.type(norm.output());
   PerChannel scale = norm.input(1)->constant().to_doubles(), mean = norm.input(3)->constant().to_doubles();
   if (!affine->fits(layer->channels)) return false;
   for (size_t c = 0; c < scale.size(); ++c) {
-    const double factor = at_channel(affine->scale, c, 1);
+    const double factor = at_channel(affine->scale, c, 1), shift = at_channel(affine->shift, c, 0);
     scale[c] *= factor;
-    mean[c] = (mean[c] - at_channel(affine->shift, c, 0)) / factor;
-    if (!(std::abs(factor) > 1e-6 && std::abs(factor) < 1e6 && std::abs(mean[c] * factor) <= 64))
-      return rw.decline("a factor is extreme");
+    mean[c] = (mean[c] - shift) / factor;
+    std::string_view obstacle = obstacle_to_moving_factor(factor, type);
+    if (obstacle.empty()) obstacle = obstacle_to_distributing(mean[c] * factor, 1, type);
+    if (obstacle.empty()) obstacle = obstacle_to_distributing(shift, 1, type);
+    if (!obstacle.empty()) return rw.decline(obstacle);
   }
+  if (!tolerates_rounding(rw, norm)) return false;
   const auto stored = [&](const PerChannel& numbers) {
-    return rw.constant(Tensor::from_doubles(rw.type(norm.output()), {layer->channels}, numbers));
+    return rw.constant(Tensor::from_doubles(type, {layer->channels}, numbers));
   };
   return rw.replace(
       norm, rw.rebuild(norm, {affine->data, stored(scale), norm.input(2), stored(mean), norm.input(4)}).output());

@@ -5,6 +5,7 @@
 #include "eval/evaluate.h"
 #include "ops/traits.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -55,6 +56,7 @@ bool recentre_normalizations(Rewriter& rw, Node& add) {
         continue;
       for (const Node* centring : readers_of(x, Op::Sub, add.graph())) {
         if (centring->input(1) != mean || !centring->comes_before(add)) continue;
+        if (!tolerates_rounding(rw, add, Arithmetic::plain)) return false;
         return rw.replace(add,
                           rw.emit(Op::Add, {rw.emit(Op::Mul, {centring->output(), factor}), difference->input(0)}));
       }
@@ -63,24 +65,23 @@ bool recentre_normalizations(Rewriter& rw, Node& add) {
   return false;
 }
 
-// A term above this may be there to round, as adding and subtracting a large number does, or to cancel.
-constexpr double kLargestPlainTerm = 64;
-
-double largest_magnitude(const Tensor& tensor) {
-  double largest = 0;
-  for (const double number : tensor.to_doubles()) largest = std::max(largest, std::abs(number));
-  return largest;
+// The first obstacle that `test` finds among the pairs of elements that meet when `a` and `b` are broadcast.
+template <class Test>
+std::string_view first_obstacle(const Tensor& a, const Tensor& b, const Test& test) {
+  const auto spread = [](const Tensor& tensor, const Tensor& other) {
+    const Tensor ones = Tensor::from_doubles(other.type(), other.dims(), std::vector<double>(other.size(), 1));
+    return combined(Op::Mul, tensor, ones).to_doubles();
+  };
+  const std::vector<double> left = spread(a, b), right = spread(b, a);
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (const auto obstacle = test(left[i], right[i]); !obstacle.empty()) return obstacle;
+  }
+  return {};
 }
 
-bool adds_safely(const Tensor& a, const Tensor& b, const Tensor& sum) {
-  const double largest = std::max(largest_magnitude(a), largest_magnitude(b));
-  return largest <= kLargestPlainTerm || (sum.size() == 1 && largest <= largest_magnitude(sum));
-}
-
-// Whether no element has overflowed or underflowed.
-bool is_safe_factor(const Tensor& factor, ElemType type) {
-  const std::vector<double> numbers = factor.to_doubles();
-  return std::ranges::all_of(numbers, [&](double number) { return number != 0 && fits_float(number, type); });
+// The term or the factor that a node applies, given its constant.
+double applied_by(const Node& node, double constant) {
+  return node.is(Op::Sub) ? -constant : node.is(Op::Div) ? 1 / constant : constant;
 }
 
 // (x + a) + b -> x + (a + b), and (x * a) * b -> x * (a * b), with Sub and Div too
@@ -102,8 +103,13 @@ bool combine_constants(Rewriter& rw, Node& outer) {
   const Op combine = is_sum(outer) ? (same_direction ? Op::Add : Op::Sub) : (same_direction ? Op::Mul : Op::Div);
   const Tensor both = combined(combine, a, b);
   if (!both || both.size() > std::max(a.size(), b.size())) return false;
-  if (!is_exact && !(is_sum(outer) ? adds_safely(a, b, both) : is_safe_factor(both, type)))
-    return rw.decline("the constants would cancel, overflow or underflow");
+  if (!is_exact) {
+    const auto test = is_sum(outer) ? obstacle_to_merging_terms : obstacle_to_merging_factors;
+    const auto obstacle = first_obstacle(
+        a, b, [&](double p, double q) { return test(applied_by(*inner, p), applied_by(outer, q), type); });
+    if (!obstacle.empty()) return rw.decline(obstacle);
+    if (!tolerates_rounding(rw, outer, Arithmetic::plain)) return false;
+  }
   return rw.replace(outer, rw.emit(inner->op(), {first->variable, rw.constant(both)}));
 }
 
@@ -120,7 +126,11 @@ Value* divisor_of_reciprocal(const Rewriter& rw, const Value* value) {
 bool divide_by_reciprocals(Rewriter& rw, Node& mul) {
   if (!is_computable_float(rw.type(mul.output()))) return false;
   for (const auto& [x, other] : both_orders(mul)) {
-    if (Value* divisor = divisor_of_reciprocal(rw, other)) return rw.replace(mul, rw.emit(Op::Div, {x, divisor}));
+    Value* divisor = divisor_of_reciprocal(rw, other);
+    if (!divisor) continue;
+    if (rw.type(divisor) == ElemType::float16 && !rw.producer(divisor, Op::Sqrt))
+      return rw.decline("the reciprocal may be out of float16's range");
+    return tolerates_rounding(rw, mul, Arithmetic::plain) && rw.replace(mul, rw.emit(Op::Div, {x, divisor}));
   }
   return false;
 }
@@ -169,8 +179,15 @@ bool distribute_constants(Rewriter& rw, Node& outer) {
   const Tensor factor = combined(product->op() == outer.op() ? Op::Mul : Op::Div, a, c),
                term = combined(outer.op(), b, c);
   if (!factor || !term || std::max(factor.size(), term.size()) > largest) return false;
-  if (!is_safe_factor(factor, type) || !is_safe_factor(c, type) || largest_magnitude(b) > kLargestPlainTerm)
-    return false;
+  std::string_view obstacle = first_obstacle(a, c, [&](double p, double q) {
+    return obstacle_to_merging_factors(applied_by(*product, p), applied_by(outer, q), type);
+  });
+  if (obstacle.empty()) {
+    obstacle = first_obstacle(
+        b, c, [&](double p, double q) { return obstacle_to_distributing(p, applied_by(outer, q), type); });
+  }
+  if (!obstacle.empty()) return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, outer, Arithmetic::plain)) return false;
   return rw.replace(
       outer, rw.emit(sum->op(), {rw.emit(product->op(), {first->variable, rw.constant(factor)}), rw.constant(term)}));
 }

@@ -6,6 +6,7 @@
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -115,7 +116,9 @@ bool fuse_attention(Rewriter& rw, Node& root) {
   if (!std::all_of(sizes.begin(), sizes.end(), is_positive)) {
     return rw.decline("ONNX Runtime's Attention refuses empty inputs; --assume-nonempty rules them out");
   }
-  if (!(parts.scale > 1e-6 && parts.scale < 1e6) || !key_order) return false;
+  if (!(parts.scale > 0) || !obstacle_to_moving_factor(parts.scale, ElemType::float32).empty() || !key_order)
+    return false;
+  if (!tolerates_rounding(rw, root)) return false;
 
   Value* key = parts.transposed_key->producer()->input(0);
   std::swap((*key_order)[2], (*key_order)[3]);

@@ -3,8 +3,10 @@
 
 #include "eval/evaluate.h"
 #include "ops/traits.h"
+#include "rewrite/channels.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -37,7 +39,12 @@ bool fold_scales_into_gemm(Rewriter& rw, Node& root) {
   if (!scalar || rw.type(root.output()) != ElemType::float32 || rw.producer(gemm->input(1), Op::DequantizeLinear))
     return false;
   const double factor = root.is(Op::Div) ? 1 / *scalar : *scalar;
-  if (!(std::abs(factor) > 1e-6 && std::abs(factor) < 1e6)) return false;
+  std::string_view obstacle = obstacle_to_moving_factor(factor, ElemType::float32);
+  if (const Tensor bias = gemm->input(2) ? gemm->input(2)->constant() : Tensor(); bias && obstacle.empty())
+    obstacle = obstacle_to_changing_bias(bias.to_doubles(), {nullptr, {factor}, {}}, ElemType::float32);
+  if (!obstacle.empty()) return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, root)) return false;
+
   const auto scaled = [&](const char* name) {
     return Attribute(name, static_cast<float>(gemm->float_attribute(name, 1) * factor));
   };
@@ -101,8 +108,12 @@ bool merge_operand_scales(Rewriter& rw, Node& matmul) {
   const ElemType type = rw.type(matmul.output());
   if (b.factors.size() != 1 || b.factors[0] == matmul.input(1) || a.factors[0] == matmul.input(0)) return false;
   const double both = a.coefficient * b.coefficient;
-  if ((type != ElemType::float32 && type != ElemType::float64) || !(std::abs(both) > 1e-6 && std::abs(both) < 1e6))
-    return false;
+  if (type != ElemType::float32 && type != ElemType::float64) return false;
+  for (const double factor : {b.coefficient, both}) {
+    if (const auto obstacle = obstacle_to_moving_factor(factor, type); !obstacle.empty()) return rw.decline(obstacle);
+  }
+  if (!tolerates_rounding(rw, matmul)) return false;
+
   return rw.replace(
       matmul, rw.rebuild(matmul, {rw.emit(Op::Mul, {a.factors[0], rw.scalar(type, both)}), b.factors[0]}).output());
 }

@@ -6,6 +6,7 @@
 #include "rewrite/channels.h"
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -61,8 +62,12 @@ bool fold_shifts_across_splits(Rewriter& rw, Node& root) {
   if (count < 1 || !own->scale.empty() || run->first + count > layer->channels) return false;
   Affine whole{path.front(), {}, PerChannel(layer->channels)};
   for (int64_t c = 0; c < count; ++c) whole.shift[run->first + c] = at_channel(own->shift, c, 0);
-  if (const auto obstacle = obstacle_to_absorbing(rw, *layer, whole); !obstacle.empty()) return rw.decline(obstacle);
+  // One shift for a part is tested as if it were for all channels, where it could not pass for a trained number.
+  const bool is_uniform = own->shift.size() == 1;
+  if (const auto obstacle = obstacle_to_absorbing(rw, *layer, is_uniform ? *own : whole); !obstacle.empty())
+    return rw.decline(obstacle);
 
+  if (!tolerates_rounding(rw, root)) return false;
   rw.set_position(*path.front()->producer());
   Value* shifted = absorb(rw, *layer, whole);
   for (size_t i = 1; i < path.size(); ++i) {

@@ -1,11 +1,15 @@
 // Normalizations and Softmax that were written out, back into their standard operators.
 //
 // Each is recognised without its scale and shift and given neutral ones; fold-affine then absorbs those that follow.
+//
+// Nothing becomes a GroupNormalization. The standard defines its variance as E[x^2] - E[x]^2, which cancels on a flat
+// image, where the InstanceNormalization that exporters write is accurate.
 #include <algorithm>
 #include <cmath>
 
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -79,6 +83,7 @@ bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const R
   // Their statistics are computed in float, whatever the type.
   if (!is_common_float(rw.type(x))) return false;
   if (!rw.can_use(op)) return rw.decline(op == Op::LayerNormalization ? "it needs opset 17" : "it needs opset 23");
+  if (!tolerates_rounding(rw, root)) return false;
   const Attributes attributes{{"axis", -count}, {"epsilon", static_cast<float>(rms.epsilon)}};
   if (has_scale) return rw.replace(root, rw.emit(op, {x, rms.scale}, attributes));
   return replace_scaled(rw, root, rw.emit(op, {x, filled(rw, rw.type(x), *dims, 1)}, attributes), rms);
@@ -105,6 +110,7 @@ bool fuse_instance_norm(Rewriter& rw, Node& root) {
   if (rw.type(x) == ElemType::float16 && !std::all_of(rw.shape(x)->begin(), rw.shape(x)->end(), is_positive)) {
     return rw.decline("ONNX Runtime's float16 kernel crashes on an empty tensor");
   }
+  if (!tolerates_rounding(rw, root)) return false;
   const Values inputs{x, filled(rw, rw.type(x), {channels}, 1), filled(rw, rw.type(x), {channels}, 0)};
   return replace_scaled(
       rw, root, rw.emit(Op::InstanceNormalization, inputs, {{"epsilon", static_cast<float>(rms->epsilon)}}), *rms);
@@ -115,31 +121,6 @@ bool fuse_instance_norm(Rewriter& rw, Node& root) {
 bool fuse_rms_norm(Rewriter& rw, Node& root) {
   const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
   return rms && replace_by_normalization(rw, root, Op::RMSNormalization, rms->data, *rms);
-}
-
-// Reshape(InstanceNormalization(Reshape(x, [N, groups, -1])), shape of x) -> GroupNormalization(x)
-// Sound: a group's channels are adjacent, so each row of the reshaped tensor is one group.
-bool fuse_group_norm(Rewriter& rw, Node& outer) {
-  const Node* norm = rw.sole_producer(outer.input(0), Op::InstanceNormalization);
-  const Node* inner = norm ? rw.sole_producer(norm->input(0), Op::Reshape) : nullptr;
-  if (!inner || !rw.same_shape(inner->input(0), outer.output()) || rw.rank(outer.output()) < 3) return false;
-  Value* x = inner->input(0);
-  const Shape& shape = *rw.shape(x);
-  const int64_t channels = shape[1].constant().value_or(0), groups = constant_dim(rw, inner->output(), 1).value_or(0);
-  const Tensor scale = norm->input(1)->constant(), shift = norm->input(2)->constant();
-  if (channels < 1 || groups < 1 || channels % groups != 0 || (*rw.shape(inner->output()))[0] != shape[0]) return false;
-  if (!scale || !shift || scale.size() != groups || shift.size() != groups || !is_common_float(rw.type(x)))
-    return false;
-  if (!rw.can_use(Op::GroupNormalization) || rw.opset() < 21) return rw.decline("it needs opset 21");
-  if (!std::all_of(shape.begin(), shape.end(), is_positive))
-    return rw.decline("ONNX Runtime's GroupNormalization fails on an empty tensor");
-  const auto per_channel = [&](const Tensor& per_group) {
-    std::vector<double> numbers;
-    for (const double number : per_group.to_doubles()) numbers.insert(numbers.end(), channels / groups, number);
-    return rw.constant(Tensor::from_doubles(per_group.type(), {channels}, numbers));
-  };
-  return rw.replace(outer, rw.emit(Op::GroupNormalization, {x, per_channel(scale), per_channel(shift)},
-                                   {{"epsilon", float_attribute(*norm, "epsilon")}, {"num_groups", groups}}));
 }
 
 // Exp(d) / ReduceSum(Exp(d)) -> Softmax(x), and d - Log(ReduceSum(Exp(d))) -> LogSoftmax(x), with d = x - ReduceMax(x)
@@ -155,6 +136,7 @@ bool fuse_softmax(Rewriter& rw, Node& root) {
   if (!is_computable_float(rw.type(x))) return false;
   if (rw.opset() < 13 && sum->axes[0] + 1 != rw.rank(x))
     return rw.decline("before opset 13 Softmax takes only the last axes");
+  if (!tolerates_rounding(rw, root)) return false;
   return rw.replace(root, rw.emit(log ? Op::LogSoftmax : Op::Softmax, {x}, {{"axis", sum->axes[0]}}));
 }
 
@@ -189,7 +171,6 @@ Rules rules_for_normalizations() {
        fuse_instance_norm},
       {"fuse-layer-norm", "Recognises LayerNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_layer_norm},
       {"fuse-rms-norm", "Recognises RMSNormalization", Exactness::rounding, {Op::Div, Op::Mul}, fuse_rms_norm},
-      {"fuse-group-norm", "Recognises GroupNormalization", Exactness::rounding, {Op::Reshape}, fuse_group_norm},
       {"fuse-softmax", "Recognises Softmax and LogSoftmax", Exactness::rounding, {Op::Div, Op::Sub}, fuse_softmax},
       {"absorb-normalization-operands",
        "Makes a factor or term after a normalization its scale or bias",

@@ -53,6 +53,13 @@ bool pads_alike(const Rewriter& rw, const Node& window, const ConstantPad& pad, 
   return !has_further_results(window) && (pad.fill == -INFINITY || (pad.fill == 0 && rw.producer(pad.data, Op::Relu)));
 }
 
+bool excludes_minus_infinity(const Rewriter& rw, const Value* value) {
+  const Node* node = rw.producer(value);
+  if (node && node->is(Op::Clip)) return op::Clip(*node).bounds().value_or(ClipBounds{-INFINITY, 0}).low > -INFINITY;
+  return node && (node->is(Op::Relu) || node->is(Op::Abs) || node->is(Op::Sigmoid) || node->is(Op::Tanh) ||
+                  node->is(Op::HardSigmoid) || node->is(Op::HardSwish) || node->is(Op::Gelu));
+}
+
 // Conv(Pad(x)) -> Conv(x, pads), and the same for pools
 // Sound: Conv pads with zeros, AveragePool does if told to count them, and MaxPool ignores its padding.
 bool fold_pads_into_windows(Rewriter& rw, Node& window) {
@@ -84,6 +91,14 @@ bool fold_pads_into_windows(Rewriter& rw, Node& window) {
     }
   }
   Attributes changes{{"pads", std::move(pads)}};
+  if (window.is(Op::MaxPool) && !excludes_minus_infinity(rw, pad->data)) {
+    // The vectorized kernels that serve row-major indices pad with the lowest float, which beats a real -inf. The
+    // general one is right, but slower than the Pad on all but the smallest images.
+    constexpr int64_t kSmallImage = 256;
+    if (spatial != 2 || rw.opset() < 8 || !proved_less_equal(product(shape), kSmallImage))
+      return rw.decline("a window that holds only -inf could give the lowest finite number");
+    changes.emplace_back("storage_order", 1);
+  }
   if (auto_pad == "VALID") changes.emplace_back("auto_pad", "NOTSET");
   if (window.is(Op::AveragePool)) changes.emplace_back("count_include_pad", 1);
   Values inputs = window.inputs();

@@ -4,6 +4,7 @@
 #include "ops/traits.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -68,6 +69,7 @@ bool merge_reductions(Rewriter& rw, Node& outer) {
     if (keep_dims || !by_first) ++position;
   }
   if (!std::all_of(axes.begin(), axes.end(), [&](int64_t axis) { return is_positive(shape[axis]); })) return false;
+  if (!tolerates_rounding(rw, outer)) return false;
   return rw.replace(outer, rw.reduce(outer.op(), inner->input(0), axes, keep_dims));
 }
 
@@ -83,6 +85,10 @@ bool fuse_mean(Rewriter& rw, Node& root) {
   double count = 1;
   for (const int64_t axis : *axes) count *= static_cast<double>(constant_dim(rw, sum->input(0), axis).value_or(0));
   if (count == 0 || !is_near(root.is(Op::Div) ? *scalar / count : *scalar * count, 1, type)) return false;
+  if (const auto obstacle = obstacle_to_merging_factors(count, 1 / count, type); !obstacle.empty())
+    return rw.decline(obstacle);
+  // A sum of counts is exact, and so is its quotient.
+  if (!tolerates_rounding(rw, root, Arithmetic::plain)) return false;
   return rw.replace(root, rw.reduce(Op::ReduceMean, sum->input(0), *axes, op::Reduce(*sum).keep_dims()));
 }
 
@@ -93,6 +99,7 @@ bool fuse_square_reductions(Rewriter& rw, Node& sqrt) {
   Value* x = sum && rw.sole_producer(sum->input(0)) ? squared_operand(rw, sum->input(0)) : nullptr;
   const std::optional<Ints> axes = x ? axes_reduced_by(rw, *sum) : std::nullopt;
   if (!axes || axes->empty() || rw.type(x) != ElemType::float32) return false;
+  if (!tolerates_rounding(rw, sqrt)) return false;
   return rw.replace(sqrt, rw.reduce(Op::ReduceL2, x, *axes, op::Reduce(*sum).keep_dims()));
 }
 

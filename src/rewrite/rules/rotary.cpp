@@ -3,6 +3,7 @@
 
 #include "ops/traits.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -86,6 +87,7 @@ bool fuse_rotary_embedding(Rewriter& rw, Node& add) {
         if (!is_angle_table(rw, cos, x, half) || !is_angle_table(rw, sin, x, half)) {
           return rw.decline("the angles are not proved to be the same for all heads and both halves");
         }
+        if (!tolerates_rounding(rw, add, Arithmetic::plain)) return false;
         return rw.replace(add,
                           rw.emit(Op::RotaryEmbedding, {x, as_cache(rw, cos, x, half), as_cache(rw, sin, x, half)}));
       }

@@ -5,6 +5,7 @@
 #include "ops/traits.h"
 #include "rewrite/channels.h"
 #include "rewrite/match.h"
+#include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
 
@@ -66,7 +67,10 @@ class ScalePath {
     }
     if (node->is(Op::Add)) return follow_biased(value, factors);
     if (!factors.is_scalar()) return false;
-    if (node->is(Op::MatMul)) return follow(value, 0, factors) || follow(value, 1, factors);
+    if (node->is(Op::MatMul)) {
+      return obstacle_to_moving_factor(factors.numbers.front(), rw_.type(value)).empty() &&
+             (follow(value, 0, factors) || follow(value, 1, factors));
+    }
     return (node->is(Op::Slice) || node->is(Op::Gather)) && follow(value, 0, factors);
   }
 
@@ -109,6 +113,11 @@ class ScalePath {
     if (!bias || (!factors.is_scalar() && factors.axis + 1 != rw_.rank(sum))) return false;
     const Value* constant = constant_operand(add)->constant;
     if (!obstacle_to_scaling(rw_, constant, factors.numbers).empty()) return false;
+    const Affine scaling{
+        nullptr,
+        factors.is_scalar() || bias->shift.size() == factors.numbers.size() ? factors.numbers : PerChannel(),
+        {}};
+    if (!obstacle_to_changing_bias(bias->shift, scaling, rw_.type(sum)).empty()) return false;
     const Tensor multiplier = Tensor::from_doubles(
         rw_.type(sum), factors.is_scalar() ? Ints() : Ints{std::ssize(factors.numbers)}, factors.numbers);
     return follow(sum, add.input(0) == constant ? 1 : 0, factors, combined(Op::Mul, constant->constant(), multiplier));
@@ -127,7 +136,8 @@ bool fold_scales_upstream(Rewriter& rw, Node& root) {
   const auto scalar = operands ? scalar_beside(rw, operands->constant, operands->variable) : std::nullopt;
   if (!scalar || *scalar == 0 || !is_computable_float(rw.type(root.output()))) return false;
   ScalePath path(rw);
-  return path.find(operands->variable, {{root.is(Op::Div) ? 1 / *scalar : *scalar}}) && rw.replace(root, path.apply());
+  return path.find(operands->variable, {{root.is(Op::Div) ? 1 / *scalar : *scalar}}) && tolerates_rounding(rw, root) &&
+         rw.replace(root, path.apply());
 }
 
 }  // namespace
