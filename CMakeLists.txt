@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(onnxc VERSION 0.1.0 LANGUAGES CXX)
 
-option(ONNXC_TESTS "Build the C++ tests, if GoogleTest is found" OFF)
+option(ONNXC_TESTS "Build the C++ tests" OFF)
 option(ONNXC_PYTHON "Build the Python module" OFF)
 option(ONNXC_UNITY "Compile each folder as one file: a faster full build, a slower incremental one" ON)
 option(ONNXC_WERROR "Treat warnings as errors" OFF)
@@ -55,6 +55,8 @@ set(layers support ir ops format eval shape check cost target pass author rewrit
 list(TRANSFORM layers PREPEND src/)
 onnxc_sources(onnxc ${layers})
 include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+target_include_directories(onnxc SYSTEM PRIVATE ${ONNXC_JSON_INCLUDE_DIR})
 target_compile_features(onnxc PUBLIC cxx_std_20)
 target_link_options(onnxc INTERFACE $<$<PLATFORM_ID:Linux,FreeBSD>:-pthread>)
 target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -65,6 +67,7 @@ set_target_properties(onnxc PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILI
 add_executable(onnxc_cli)
 onnxc_sources(onnxc_cli src/cli)
 target_link_libraries(onnxc_cli PRIVATE onnxc)
+onnxc_use_mimalloc(onnxc_cli)
 set_target_properties(onnxc_cli PROPERTIES OUTPUT_NAME onnxc)
 target_compile_definitions(onnxc_cli PRIVATE ONNXC_VERSION="${PROJECT_VERSION}")
 # Loading the C++ runtime would take longer than optimizing a small model.
@@ -93,9 +96,7 @@ if(NOT SKBUILD)
 endif()
 
 if(ONNXC_TESTS)
-  find_package(GTest)
-endif()
-if(ONNXC_TESTS AND GTest_FOUND)
+  include(cmake/GoogleTest.cmake)
   add_executable(onnxc_tests)
   onnxc_sources(onnxc_tests tests)
   target_include_directories(onnxc_tests PRIVATE tests)

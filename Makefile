@@ -6,12 +6,12 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 RELEASE := build/release
 # Said in each recipe, as make would not look for a program on a PATH that it only exports.
-ENV := PATH="$(CURDIR)/$(RELEASE):$(CURDIR)/$(VENV)/bin:$$PATH" PYTHONPATH="$(CURDIR)/$(RELEASE)/python"
+ENV := ORT_DISABLE_TELEMETRY=$${ORT_DISABLE_TELEMETRY-1} PATH="$(CURDIR)/$(RELEASE):$(CURDIR)/$(VENV)/bin:$$PATH" PYTHONPATH="$(CURDIR)/$(RELEASE)/python"
 CONFIGURE := $(ENV) cmake -S . -G Ninja --log-level=WARNING -DONNXC_TESTS=ON $(CMAKE_FLAGS) \
-	$(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+	-DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python" $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 CPP_FILES = $(shell find include src tests examples bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: demo test lint sanitize build configure clean
+.PHONY: demo test lint sanitize separate stubs build configure clean
 .NOTPARALLEL:
 
 demo: build
@@ -19,16 +19,13 @@ demo: build
 	$(ENV) onnxc print build/classifier.onnx
 
 test: build
-	@if $(ENV) ninja -C $(RELEASE) -t query onnxc_tests >/dev/null 2>&1; then \
-		$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_tests && $(RELEASE)/onnxc_tests --gtest_brief=1; \
-	else \
-		echo "SKIPPING the C++ unit tests: they need GoogleTest, which PyPI lacks (apt-get install libgtest-dev)."; \
-	fi
+	$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_tests
+	$(RELEASE)/onnxc_tests --gtest_brief=1
 	$(ENV) OMP_NUM_THREADS=1 pytest -q -n $(JOBS)
 
 # Also needs clang-format and clang-tidy, version 14. clang-tidy reads the build's unity files, one for each folder,
 # without the one flag that only GCC knows.
-lint: configure
+lint: stubs
 	$(ENV) ruff check .
 	$(ENV) ruff format --check --exclude '*.md' .
 	$(VENV)/bin/mypy
@@ -46,18 +43,27 @@ sanitize: $(VENV)/ready
 	$(ENV) ninja -C build/sanitize -j $(JOBS) onnxc_tests
 	build/sanitize/onnxc_tests --gtest_brief=1
 
+# Each file by itself, as a folder's unity file hides a missing #include.
+separate: $(VENV)/ready
+	$(CONFIGURE) -B build/separate -DCMAKE_BUILD_TYPE=Separate -DCMAKE_CXX_FLAGS=-O0 -DONNXC_UNITY=OFF -DONNXC_PYTHON=ON
+	$(ENV) ninja -C build/separate -j $(JOBS) onnxc_cli onnxc_python
+
+# The types of the native module, for mypy and editors.
+stubs: build
+	$(ENV) python -m nanobind.stubgen --quiet --recursive --module onnxc._native --output-dir python/onnxc
+
 build: configure
 	$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_cli onnxc_python
 
 configure: $(VENV)/ready
-	$(CONFIGURE) -B $(RELEASE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DONNXC_PYTHON=ON \
-		-DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+	$(CONFIGURE) -B $(RELEASE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DONNXC_PYTHON=ON
 
-$(VENV)/ready: tests/requirements.txt
+$(VENV)/ready: tests/requirements.txt tests/requirements-no-deps.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $< \
 		$(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.2[2-9]|3\.[3-9][0-9]|[4-9])'),,cmake) \
 		$(if $(shell command -v ninja),,ninja)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps -r tests/requirements-no-deps.txt
 	touch $@
 
 clean:

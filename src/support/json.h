@@ -1,4 +1,5 @@
 // Json: a value that can be built and written, or read with the place of each part kept for error messages.
+// nlohmann/json does the parsing and printing; this class keeps its large header out of every other file.
 //
 // Strings may hold any bytes. One that is not part of a UTF-8 character is written as \udc80 to \udcff, as Python's
 // "surrogateescape" does, and is read back as that byte. '<' is escaped too, so the text is safe inside HTML.
@@ -55,6 +56,7 @@ class Json {
   const std::string& as_string() const;
   const std::vector<Json>& items() const;
   const std::vector<std::string>& keys() const;
+  const std::vector<Json>& members() const;  // One for each key.
   const Json* find(std::string_view key) const;
   const Json& at(std::string_view key) const;  // Also throws if the member is missing.
   [[noreturn]] void fail(const std::string& message) const;
@@ -67,7 +69,6 @@ class Json {
   friend class JsonReader;
   explicit Json(Kind kind) : kind_(kind) {}
   void require(Kind kind) const;
-  void write(std::string& out, int depth) const;
 
   Kind kind_ = Kind::null;
   int line_ = 0, column_ = 0;
@@ -79,7 +80,7 @@ class Json {
   std::shared_ptr<const std::string> file_;
 };
 
-// Also takes a BOM, and NaN and Infinity as Python writes them. `file` is for messages.
+// Also takes a byte-order mark, and NaN and Infinity as Python writes them. `file` is for messages.
 Json parse_json(std::string_view text, const std::string& file);
 
 }  // namespace onnxc::core

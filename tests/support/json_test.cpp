@@ -23,7 +23,7 @@ std::string json_error(std::string_view text) {
 TEST(Json, WritesNestedValues) {
   Json json = Json::object();
   json.set("a", Json::array().push(1).push(2.5).push(true).push(std::nan(""))).set("b", Json::object());
-  EXPECT_EQ(json.to_text(), "{\n  \"a\": [1, 2.5, true, null],\n  \"b\": {}\n}\n");
+  EXPECT_EQ(json.to_text(), "{\n  \"a\": [\n    1,\n    2.5,\n    true,\n    null\n  ],\n  \"b\": {}\n}\n");
   EXPECT_EQ(json.to_compact_text(), R"({"a":[1,2.5,true,null],"b":{}})");
 }
 
@@ -38,19 +38,22 @@ TEST(Json, AnyTwoBytesSurvive) {
 }
 
 TEST(Json, ReadsEscapesAndNumbers) {
-  const Json json = parse_json(R"(["\u00e9\u20ac\ud83d\ude00", 9007199254740993, -1e3, -Infinity])", "");
-  EXPECT_EQ(json.items()[0].as_string(), "é€😀");
+  const Json json =
+      parse_json(R"(["\u00e9\u20ac\ud83d\udc80", 9007199254740993, -1e3, "\\udc80\udc80", -Infinity, "NaN"])", "");
+  EXPECT_EQ(json.items()[0].as_string(), "é€💀");
   EXPECT_EQ(json.items()[1].as_int(), 9007199254740993);
   EXPECT_EQ(json.items()[2].as_double(), -1000);
-  EXPECT_TRUE(std::isinf(json.items()[3].as_double()));
+  EXPECT_EQ(json.items()[3].as_string(), "\\udc80\x80");
+  EXPECT_EQ(json.items()[4].as_double(), -HUGE_VAL);
+  EXPECT_EQ(json.items()[5].as_string(), "NaN");
 }
 
 TEST(Json, ErrorsSayWhere) {
   EXPECT_EQ(json_error("{\"n\": 1}"), "no error");
   EXPECT_EQ(json_error("{\n \"n\": \"1\"}"), "f.json:2:7: error: expected an integer, found a string");
   EXPECT_EQ(json_error("{}"), "f.json:1:1: error: this object has no member 'n'");
-  EXPECT_EQ(json_error("[1 2]"), "f.json:1:4: error: expected ',' or ']'");
-  EXPECT_EQ(json_error("[\"a"), "f.json:1:4: error: the JSON ends early: expected a closing '\"'");
+  EXPECT_TRUE(json_error("[1 2]").starts_with("f.json:1:4: error: this is not valid JSON: unexpected number"));
+  EXPECT_TRUE(json_error("[\"a").starts_with("f.json:1:2: error: this is not valid JSON: invalid string"));
   EXPECT_NE(json_error(std::string(100000, '[')).find("nested"), std::string::npos);
 }
 

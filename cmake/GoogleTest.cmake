@@ -1,0 +1,10 @@
+# Provides GTest::gtest_main: the system's, or else one built from the sources that `make` puts in the Python environment.
+find_package(GTest QUIET)
+if(GTest_FOUND)
+  return()
+endif()
+find_path(ONNXC_GTEST_DIR src/gtest-all.cc HINTS ${PROJECT_SOURCE_DIR}/build/venv/src/gtest_vendor REQUIRED)
+add_library(onnxc_gtest STATIC EXCLUDE_FROM_ALL ${ONNXC_GTEST_DIR}/src/gtest-all.cc ${ONNXC_GTEST_DIR}/src/gtest_main.cc)
+target_include_directories(onnxc_gtest SYSTEM PUBLIC ${ONNXC_GTEST_DIR}/include PRIVATE ${ONNXC_GTEST_DIR})
+target_compile_features(onnxc_gtest PUBLIC cxx_std_20)
+add_library(GTest::gtest_main ALIAS onnxc_gtest)

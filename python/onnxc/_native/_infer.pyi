@@ -1,3 +1,0 @@
-from ._model import InputSizes, Model
-
-def infer(model: Model, sizes: InputSizes, assume_nonempty: bool, check: bool, /) -> Model: ...
