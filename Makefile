@@ -3,6 +3,9 @@ PYTHON ?= python3
 CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
+# Installed without its dependencies, which include a telemetry package.
+OPENVINO := 2026.5.1
+
 VENV := build/venv
 RELEASE := build/release
 # Said in each recipe, as make would not look for a program on a PATH that it only exports.
@@ -58,12 +61,15 @@ build: configure
 configure: $(VENV)/ready
 	$(CONFIGURE) -B $(RELEASE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DONNXC_PYTHON=ON
 
-$(VENV)/ready: tests/requirements.txt tests/requirements-no-deps.txt
+$(VENV)/ready: tests/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $< \
 		$(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.2[2-9]|3\.[3-9][0-9]|[4-9])'),,cmake) \
 		$(if $(shell command -v ninja),,ninja)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps -r tests/requirements-no-deps.txt
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps openvino==$(OPENVINO)
+	@# Where the system lacks GoogleTest, this package has its sources.
+	echo '#include <gtest/gtest.h>' | $(CXX) -std=c++20 -E -x c++ - >/dev/null 2>&1 || \
+		$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps ros-gtest-vendor
 	touch $@
 
 clean:

@@ -117,7 +117,7 @@ def _plain(name: str, item: object) -> int | float | str:
     raise TypeError(f"the attribute {name!r} cannot hold {type(item).__name__}")
 
 
-def _native_attribute(name: str, value: Any) -> object:
+def _native_attribute(name: str, value: Any) -> Any:
     if value is None:
         return None
     if isinstance(value, list | tuple):

@@ -46,6 +46,7 @@ class SourceFile:
     def refuse(self, node: ast.expr | ast.stmt | ast.arg, message: str) -> NoReturn:
         with script_errors():
             _native.script_refuse(self.native, place_of(node), message)
+        raise AssertionError("script_refuse always raises")
 
 
 _source_file = functools.lru_cache(maxsize=8)(SourceFile)

@@ -189,9 +189,7 @@ def to_operand(value: Any, *, keeps_dtype: bool = False) -> object:
     return to_constant(vector(value) if isinstance(value, list | tuple) else value, keeps_dtype=keeps_dtype)
 
 
-def results_of(
-    answer: list[Any] | tuple[bytes, list[int], bool], given: Sequence[Any], operands: list[object]
-) -> list[Any]:
+def results_of(answer: Any, given: Sequence[Any], operands: list[object]) -> list[Any]:
     """The results of a step that the library has run, or has made a model for."""
     if isinstance(answer, list):
         return [from_constant(result) for result in answer]
