@@ -9,6 +9,7 @@
 #include "cut/lift.h"
 #include "cut/lookup.h"
 #include "cut/offload.h"
+#include "cut/quantized_units.h"
 #include "cut/stages.h"
 #include "ir/locate.h"
 #include "support/scan.h"
@@ -82,15 +83,19 @@ Partition partition_by_support(const Model& model, const SupportOptions& options
 
 Partition partition_into_stages(const Model& model, int count, Balance balance) {
   if (count < 1) throw UsageError("the number of stages must be 1 or more");
-  const core::Model& whole = core::ModelAccess::read(model);
+  const std::shared_ptr<core::Model> copy = core::ModelAccess::take(model);
+  const core::Model& whole = *copy;
+  const auto joined =
+      count > 1 ? core::separate_quantized_units(whole.graph()) : std::unordered_set<const core::Value*>();
   core::BoundaryTypes types(whole);
-  const core::Units units = core::find_units(whole.graph(), types);
+  core::Units units = core::find_units(whole.graph(), types, joined);
   if (count > std::max(units.size(), 1)) {
     throw Error(core::diagnose(
         whole, core::cat("the model can be cut into at most ", core::counted(std::max(units.size(), 1), "stage"))));
   }
   const std::vector<int> stages =
       count == 1 ? std::vector<int>(units.size()) : core::plan_stages(units, types, count, balance == Balance::flops);
+  core::pair_signed_quantizers(units, stages, types);
   Partition partition = assemble_partition(whole.graph(), core::views_of_parts(whole.graph(), units, stages), types);
   for (Part& part : partition.parts) part.target = "stage";
   return partition;

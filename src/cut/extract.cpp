@@ -97,6 +97,11 @@ View view_between(Graph& graph, const std::optional<Values>& inputs, const Value
   if (!missing.empty()) fail_on_missing_inputs(view, given, missing);
   view.inputs = *inputs;
   std::erase_if(view.initializers, [&](const Value* weight) { return given.contains(weight) && is_weight(*weight); });
+  for (Value* input : view.inputs) {
+    const bool is_held =
+        std::find(view.initializers.begin(), view.initializers.end(), input) != view.initializers.end();
+    if (input->is_initializer() && !is_weight(*input) && !is_held) view.initializers.push_back(input);
+  }
   return view;
 }
 

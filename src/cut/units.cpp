@@ -66,7 +66,7 @@ struct NodeGraph {
   std::vector<bool> is_constant;
 };
 
-NodeGraph link_nodes(const Graph& graph, BoundaryTypes& types) {
+NodeGraph link_nodes(const Graph& graph, BoundaryTypes& types, const std::unordered_set<const Value*>& joined) {
   std::vector<Node*> nodes = nodes_needed_for(graph, graph.outputs());
   std::erase_if(nodes, [](const Node* node) { return node->is(Op::Constant) && is_weight(*node->output()); });
   const size_t count = nodes.size();
@@ -81,7 +81,7 @@ NodeGraph link_nodes(const Graph& graph, BoundaryTypes& types) {
       }
       if (source < 0) continue;
       linked.edges[source].push_back(i);
-      if (can_cross(read, types)) continue;
+      if (can_cross(read, types) && !joined.contains(read)) continue;
       linked.edges[i].push_back(source);
       linked.ties[source] = read;
     }
@@ -140,8 +140,8 @@ std::vector<int> natural_order(const std::vector<Unit>& units, const Graph& grap
 
 }  // namespace
 
-Units find_units(const Graph& graph, BoundaryTypes& types) {
-  const NodeGraph linked = link_nodes(graph, types);
+Units find_units(const Graph& graph, BoundaryTypes& types, const std::unordered_set<const Value*>& joined) {
+  const NodeGraph linked = link_nodes(graph, types, joined);
   std::vector<Unit> found = contract(linked, strong_components(linked.edges));
   const std::vector<int> order = natural_order(found, graph);
   std::vector<int> position(order.size());

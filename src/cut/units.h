@@ -4,6 +4,7 @@
 // Constant nodes belong to no unit, as each part gets its own copy. Nor do nodes that no output depends on.
 #pragma once
 
+#include <unordered_set>
 #include <vector>
 
 #include "cut/boundary.h"
@@ -26,7 +27,8 @@ struct Units {
   int size() const { return static_cast<int>(list.size()); }
 };
 
-Units find_units(const Graph& graph, BoundaryTypes& types);
+// The values in `joined` tie their producers to their readers too.
+Units find_units(const Graph& graph, BoundaryTypes& types, const std::unordered_set<const Value*>& joined = {});
 
 // One view for each part, where `part_of` numbers the units' parts from 0 in an order in which they can run. Together
 // the views take all the graph's inputs and give all its outputs.

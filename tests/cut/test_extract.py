@@ -95,3 +95,10 @@ def test_the_command_lifts_a_scan_body(tmp_path):
     assert (official_objection(step), census(step)["nodes"]) == (None, 2)
     assert run_model(step, [{"s": np.float32([1, 1]), "x": np.float32([1, 2])}])[0]["t"].tolist() == [3, 7]
     assert "say where" in run_onnxc("extract", "in.onnx", "-o", "x.onnx", status=2, cwd=tmp_path).stderr
+
+
+def test_a_listed_input_keeps_its_default_even_if_nothing_reads_it():
+    model = text_model("g (float x, float knob = {2}) => (float y) { a = Mul (x, knob) y = Neg (a) }")
+    piece = onnxc.extract(model, inputs=["knob", "a"])
+    assert names(piece.graph.input) == ["knob", "a"]
+    assert names(piece.graph.initializer) == ["knob"]

@@ -166,3 +166,29 @@ def test_a_damaged_manifest_is_refused(tmp_path, damage, message):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(onnxc.Error, match=message):
         onnxc.load_partition(tmp_path)
+
+
+@pytest.mark.parametrize("stages", [2, 3, 4])
+def test_no_stage_ends_inside_a_quantized_unit(stages):
+    model = text_model("""g (uint8[4] x) => (uint8[4] y) <float s = {0.5}, uint8[4] k = {1, 2, 3, 4}> {
+        a = DequantizeLinear (x, s) w = DequantizeLinear (k, s) b = Mul (a, w) r = Relu (b) c = QuantizeLinear (r, s)
+        d = DequantizeLinear (c, s) e = Mul (d, w) f = QuantizeLinear (e, s)
+        g = DequantizeLinear (f, s) h = Sigmoid (g) i = QuantizeLinear (h, s)
+        j = DequantizeLinear (i, s) m = Add (j, d) y = QuantizeLinear (m, s) }""")
+    parts = [part.model.to_proto() for part in onnxc.partition(model, stages=stages).parts]
+    crossing = [value for part in parts for value in (*part.graph.input, *part.graph.output)]
+    assert {value.type.tensor_type.elem_type for value in crossing} == {onnx.TensorProto.UINT8}
+    feeds = [random_feed(model)]
+    assert_same_values(run_model(model, feeds), run_chain(parts, feeds, ["y"]))
+
+
+def test_each_stage_has_both_ends_of_a_signed_quantization():
+    model = text_model("""g (float[4] x) => (float[4] y) <float s = {0.03}, int8 z = {-5}> {
+        a = QuantizeLinear (x, s, z) b = DequantizeLinear (a, s, z) c = Tanh (b) d = QuantizeLinear (c, s, z)
+        e = DequantizeLinear (d, s, z) f = Sigmoid (e) g = QuantizeLinear (f, s, z) y = DequantizeLinear (g, s, z) }""")
+    parts = [part.model.to_proto() for part in onnxc.partition(model, stages=2).parts]
+    for part in parts:
+        assert official_objection(part) is None
+        assert [part.graph.node[end].op_type for end in (0, -1)] == ["QuantizeLinear", "DequantizeLinear"]
+    feeds = [random_feed(model)]
+    assert_same_values(run_model(model, feeds), run_chain(parts, feeds, ["y"]), "exact")

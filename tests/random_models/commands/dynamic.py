@@ -68,7 +68,7 @@ def _holds_each_sample(samples, batch, precision):
     return False
 
 
-def _check_batch(fixed, places, result, unfixed):
+def _check_batch(fixed, places, result):
     freed = dict(places)
     samples = [fixed.feeds[0] | {name: feed[name] for name in freed} for feed in fixed.feeds[:3]]
     enter(Stage.ORIGINAL)
@@ -76,6 +76,12 @@ def _check_batch(fixed, places, result, unfixed):
     if len(freed) < len(places) or len(samples) < 2 or any(isinstance(run, Exception) for run in one_by_one):
         return None
     feed = samples[0] | {name: np.concatenate([each[name] for each in samples], axis) for name, axis in places}
+    unfixed = onnx.ModelProto.FromString(fixed.model.SerializeToString())
+    for value in unfixed.graph.input:
+        if value.name in freed:
+            value.type.tensor_type.shape.dim[freed[value.name]].dim_param = "freed"
+    for value in unfixed.graph.output:
+        value.ClearField("type")
     (written,) = oracle.run(unfixed.SerializeToString(), [feed])
     enter(Stage.RESULT)
     (got,) = oracle.run(result, [feed])
@@ -144,7 +150,7 @@ def check(case):
         return verdict
     with np.errstate(all="ignore"):
         if size == 1:
-            return _check_batch(fixed, places, result, case.model) or verdict
+            return _check_batch(fixed, places, result) or verdict
         if folds and _reads_sizes(case.model):
             return verdict
         return _check_length(rng, case, places, result, case.feeds[0]) or verdict
