@@ -7,11 +7,16 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "onnxc/error.h"
+#include "support/scan.h"
+#include "support/text.h"
 
 namespace onnxc::core::ebm {
 namespace {
+
+constexpr double kFirstInexactInteger = 0x1p53;
 
 // A term's table around one of its axes: [outer, bins, inner].
 struct AxisView {
@@ -126,7 +131,7 @@ Cells numeric_category_cells(const Feature& feature) {
   return cells;
 }
 
-Cells text_category_cells(const Feature& feature, const std::string& missing_text) {
+Cells text_category_cells(const Feature& feature, const std::optional<std::string>& missing_text) {
   std::map<std::string, int64_t> numbering;
   for (const Level& level : feature.levels) {
     for (const auto& category : level.categories) numbering.emplace(category.first, numbering.size() + 1);
@@ -137,11 +142,34 @@ Cells text_category_cells(const Feature& feature, const std::string& missing_tex
     bins[0] = 0;
     for (const auto& [text, bin] : level.categories) bins[numbering[text]] = bin;
   }
-  numbering.emplace(missing_text, 0);
+  if (missing_text) numbering.emplace(*missing_text, 0);
   for (const auto& [text, cell] : numbering) {
     cells.texts.push_back(text);
     cells.text_cells.push_back(cell);
   }
+  return cells;
+}
+
+// As Python prints an int.
+bool is_integer_text(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return !text.empty() && text[0] != '0' && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// Looks int64 values up as they are, since widening to double would merge neighbours.
+Cells integer_category_cells(Feature feature) {
+  for (Level& level : feature.levels) {
+    const std::map<double, int> numbers = numeric_categories(level);
+    std::erase_if(level.categories, [](const auto& category) { return !is_integer_text(category.first); });
+    for (const auto& [number, bin] : numbers) {
+      if (std::abs(number) >= kFirstInexactInteger || number != std::floor(number)) continue;
+      level.categories.insert(level.categories.end(), {cat(static_cast<int64_t>(number)), bin});
+    }
+  }
+  Cells cells = text_category_cells(feature, /*missing_text=*/std::nullopt);
+  for (const std::string& text : std::exchange(cells.texts, {})) parse_number(text, cells.integers.emplace_back());
+  // An encoder needs a key. This one leads to the cell for unseen values.
+  if (cells.integers.empty()) cells = {.text_cells = {cells.count() - 1}, .integers = {0}, .bins = cells.bins};
   return cells;
 }
 
@@ -162,9 +190,22 @@ void merge_equal_bins(Machine& machine) {
   }
 }
 
-Cells make_cells(const Feature& feature, bool is_text, const std::string& missing_text) {
-  if (feature.is_continuous) return continuous_cells(feature, is_text);
-  return is_text ? text_category_cells(feature, missing_text) : numeric_category_cells(feature);
+Cells make_cells(const Feature& feature, ElemType type, const std::string& missing_text) {
+  if (feature.is_continuous) return continuous_cells(feature, type == ElemType::string);
+  if (type == ElemType::string) return text_category_cells(feature, missing_text);
+  bool has_large = false;
+  for (const Level& level : feature.levels) {
+    for (const auto& [text, bin] : level.categories) {
+      const std::optional<double> number = spelled_number(text, false);
+      const bool needs_integer = !number && is_integer_text(text);
+      has_large |= needs_integer || (number && std::abs(*number) >= kFirstInexactInteger);
+      if (int64_t unused = 0; needs_integer && (type != ElemType::int64 || !parse_number(text, unused))) {
+        throw Error(cat("the feature ", quote(feature.name), " has the category ", text, ", which an input of type ",
+                        to_string(type), " cannot hold exactly; give it the dtype str"));
+      }
+    }
+  }
+  return has_large && type == ElemType::int64 ? integer_category_cells(feature) : numeric_category_cells(feature);
 }
 
 }  // namespace onnxc::core::ebm

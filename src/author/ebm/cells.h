@@ -14,14 +14,18 @@ struct Cells {
   std::vector<double> cuts;
   std::vector<std::string> texts;  // For categories that are given as text: the cell of each is in `text_cells`.
   Ints text_cells;
+  Ints integers;           // Instead of `texts`, for categories that are integers too large for a double.
   std::vector<Ints> bins;  // For each level, the bin of each cell. With text input, the last cell is for unseen text.
 
+  // Whether a LabelEncoder finds the cell, rather than a search among the cuts.
+  bool is_encoded() const { return !text_cells.empty(); }
   int64_t count() const { return static_cast<int64_t>(bins[0].size()); }
 };
 
 // Drops the bins of continuous features that no term tells from their neighbours.
 void merge_equal_bins(Machine& machine);
 
-Cells make_cells(const Feature& feature, bool is_text, const std::string& missing_text);
+// For an input of that type. Throws if it cannot tell the feature's categories apart.
+Cells make_cells(const Feature& feature, ElemType type, const std::string& missing_text);
 
 }  // namespace onnxc::core::ebm

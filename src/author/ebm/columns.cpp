@@ -70,9 +70,9 @@ Columns::Columns(Builder& builder, const Machine& machine, const EbmOptions& opt
     const Feature& feature = machine.features[i];
     if (!matrix_) add_input(feature.name, feature, {Dim::named("N")});
     if (!used[i]) continue;
-    const bool is_text = type_of(feature, options) == ElemType::string;
-    cells_[i] = make_cells(feature, is_text, missing_text_);
-    (is_text ? textual_ : numeric_).push_back(i);
+    const ElemType type = type_of(feature, options);
+    cells_[i] = make_cells(feature, type, missing_text_);
+    (type == ElemType::string || cells_[i].is_encoded() ? textual_ : numeric_).push_back(i);
   }
   std::stable_sort(numeric_.begin(), numeric_.end(),
                    [&](int a, int b) { return cells_[a].count() > cells_[b].count(); });
@@ -119,9 +119,10 @@ Value* Columns::cell_of_text(int feature) {
   if (machine_.features[feature].is_continuous) return cell_of_numeral(feature);
   const Cells& cells = cells_[feature];
   if (imported_version(builder_.model().imports, kMlDomain) == 0) builder_.import(kMlDomain, 2);
-  Value* cell = builder_.emit(
-      Op::LabelEncoder, {column(feature)},
-      {{"default_int64", cells.count() - 1}, {"keys_strings", cells.texts}, {"values_int64s", cells.text_cells}});
+  const Attribute keys =
+      cells.integers.empty() ? Attribute("keys_strings", cells.texts) : Attribute("keys_int64s", cells.integers);
+  Value* cell = builder_.emit(Op::LabelEncoder, {column(feature)},
+                              {{"default_int64", cells.count() - 1}, keys, {"values_int64s", cells.text_cells}});
   return builder_.reshape(builder_.cast(cell, ElemType::int32), {1, -1});
 }
 

@@ -16,6 +16,7 @@ class Columns {
 
   // The features that some term uses: first those that are given as numbers, the one with most cuts first.
   const std::vector<int>& numeric() const { return numeric_; }
+  // Those that are looked up one by one: text, and integers too large for a double.
   const std::vector<int>& textual() const { return textual_; }
   const Cells& cells(int feature) const { return cells_[feature]; }
 
