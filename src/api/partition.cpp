@@ -5,7 +5,8 @@
 
 #include "api/document.h"
 #include "api/model_access.h"
-#include "cut/estimates.h"
+#include "cost/node_cost.h"
+#include "cost/weights.h"
 #include "cut/lift.h"
 #include "cut/lookup.h"
 #include "cut/offload.h"
@@ -27,7 +28,7 @@ Part part_of_view(const core::View& view, core::BoundaryTypes& types) {
             .nodes = std::ssize(view.nodes)};
   std::unordered_set<const core::Value*> weights(view.initializers.begin(), view.initializers.end());
   for (const core::Node* node : view.nodes) {
-    part.flops += core::estimated_flops(*node, types);
+    part.flops += core::cost_of(*node, types.facts()).operations;
     for (const core::Value* weight : core::weights_read_by(*node)) weights.insert(weight);
   }
   for (const core::Value* weight : weights) part.weight_bytes += core::weight_bytes(*weight);

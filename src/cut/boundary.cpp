@@ -20,12 +20,12 @@ void complete_from(Type& type, const Type* declared) {
 
 }  // namespace
 
-const Fact& BoundaryTypes::fact(const Value* value) {
+const Facts& BoundaryTypes::facts() {
   if (!facts_) {
     facts_ = std::make_unique<Facts>(model_);
     facts_->infer_model();
   }
-  return facts_->of(value);
+  return *facts_;
 }
 
 Type BoundaryTypes::type(const Value* value, const Type* fallback) {

@@ -12,7 +12,8 @@ class BoundaryTypes {
  public:
   explicit BoundaryTypes(const Model& model) : model_(model) {}
 
-  const Fact& fact(const Value* value);
+  const Facts& facts();
+  const Fact& fact(const Value* value) { return facts().of(value); }
   // What is proved, completed by the element type and rank that the file declares, for the value or else in `fallback`.
   // Sizes in value_info are often stale, so they are not taken.
   Type type(const Value* value, const Type* fallback = nullptr);

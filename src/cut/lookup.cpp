@@ -147,23 +147,4 @@ std::string qualified_op_type(const Node& node) {
   return node.domain().empty() ? std::string(node.op_type()) : cat(node.domain(), '.', node.op_type());
 }
 
-std::vector<const Graph*> graphs_run_by(const Node& node) {
-  std::vector<const Graph*> graphs;
-  std::unordered_set<const Function*> called;
-  const auto enter = [&](const Node& runner) {
-    for (const Graph* body : runner.subgraphs()) graphs.push_back(body);
-    const Function* callee = runner.callee();
-    if (!callee || !called.insert(callee).second) return;
-    graphs.push_back(callee->body);
-    for (const Attribute& fallback : callee->attribute_defaults) {
-      graphs.insert(graphs.end(), fallback.graphs().begin(), fallback.graphs().end());
-    }
-  };
-  enter(node);
-  for (size_t next = 0; next < graphs.size();) {
-    for (const Node& inner : graphs[next++]->nodes()) enter(inner);
-  }
-  return graphs;
-}
-
 }  // namespace onnxc::core

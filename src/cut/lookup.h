@@ -42,7 +42,5 @@ Graph& find_body(const Graph& graph, std::string_view name);
 
 // The operator as lists spell it: "Conv", or "com.microsoft.Gelu".
 std::string qualified_op_type(const Node& node);
-// The graphs that running `node` may run: its bodies and the body of the function that it calls, at any depth.
-std::vector<const Graph*> graphs_run_by(const Node& node);
 
 }  // namespace onnxc::core

@@ -8,7 +8,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "cut/estimates.h"
+#include "cost/node_cost.h"
+#include "cost/sizes.h"
+#include "cost/weights.h"
 
 namespace onnxc::core {
 namespace {
@@ -36,7 +38,7 @@ Loads measure_loads(const Units& units, BoundaryTypes& types, bool by_flops) {
     std::vector<int>& items = loads.items_of_unit.emplace_back(1, static_cast<int>(own));
     for (const Node* node : unit.nodes) {
       if (by_flops) {
-        loads.of_item[own] += estimated_flops(*node, types);
+        loads.of_item[own] += cost_of(*node, types.facts()).operations;
         continue;
       }
       for (const Value* weight : weights_read_by(*node)) {

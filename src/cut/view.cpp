@@ -34,10 +34,6 @@ bool in_graph_order(const Node* a, const Node* b) { return a->comes_before(*b); 
 
 }  // namespace
 
-bool is_weight(const Value& value) {
-  return value.sparse_initializer() ? !value.is_input() : static_cast<bool>(value.constant());
-}
-
 View view_of_graph(Graph& graph) {
   View view{&graph, {}, graph.true_inputs(), graph.outputs(), graph.initializers(), captured_values(graph)};
   for (Node& node : graph.nodes()) view.nodes.push_back(&node);

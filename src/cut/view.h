@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "cost/weights.h"
 #include "ir/model.h"
 
 namespace onnxc::core {
@@ -30,8 +31,5 @@ void add_output(View& view, Value* value);
 // The nodes of `graph` that `outputs` depend on, in order, without looking behind the values in `given`.
 std::vector<Node*> nodes_needed_for(const Graph& graph, const Values& outputs,
                                     const std::unordered_set<const Value*>& given = {});
-
-// Whether the value is the same on every run: a constant, or a sparse initializer that no caller can override.
-bool is_weight(const Value& value);
 
 }  // namespace onnxc::core

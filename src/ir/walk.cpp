@@ -1,6 +1,7 @@
 #include "ir/walk.h"
 
 #include <unordered_set>
+#include "ir/model.h"
 
 namespace onnxc::core {
 namespace {
@@ -60,6 +61,25 @@ bool is_visible_at(const Value& value, Node& position) {
   if (!anchor) return false;
   if (!producer) return true;
   return !producer->is_erased() && producer->output(value.output_index()) == &value && producer->comes_before(*anchor);
+}
+
+std::vector<const Graph*> graphs_run_by(const Node& node) {
+  std::vector<const Graph*> graphs;
+  std::unordered_set<const Function*> called;
+  const auto enter = [&](const Node& runner) {
+    for (const Graph* body : runner.subgraphs()) graphs.push_back(body);
+    const Function* callee = runner.callee();
+    if (!callee || !called.insert(callee).second) return;
+    graphs.push_back(callee->body);
+    for (const Attribute& fallback : callee->attribute_defaults) {
+      graphs.insert(graphs.end(), fallback.graphs().begin(), fallback.graphs().end());
+    }
+  };
+  enter(node);
+  for (size_t next = 0; next < graphs.size();) {
+    for (const Node& inner : graphs[next++]->nodes()) enter(inner);
+  }
+  return graphs;
 }
 
 }  // namespace onnxc::core

@@ -41,4 +41,7 @@ Graph& common_graph(Graph& a, const Graph& b);
 // Whether a node placed just before `position` could read `value`.
 bool is_visible_at(const Value& value, Node& position);
 
+// The graphs that running `node` may run: its bodies and the body of the function that it calls, at any depth.
+std::vector<const Graph*> graphs_run_by(const Node& node);
+
 }  // namespace onnxc::core

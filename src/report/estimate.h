@@ -18,9 +18,7 @@ bool is_formula(Expr e);
 Quantity to_quantity(Expr e);
 
 // Where sizes are open, the step or branch that costs most is found by trying each of these for all of them.
-constexpr std::array<int64_t, 3> kTypicalSizes{16, 256, 4096};
-// `e` with every symbol set to `size`.
-int64_t at_typical_size(Expr e, int64_t size);
+constexpr std::array<double, 3> kTypicalSizes{16, 256, 4096};
 
 // How often each thing was left out, and the first place.
 class Omissions {

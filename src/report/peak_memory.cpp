@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "cost/sizes.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
@@ -26,8 +27,8 @@ class PeakFinder {
 
   Quantity peak() const {
     std::vector<Expr> highest;
-    for (const int64_t size : kTypicalSizes) {
-      const Expr top = *std::ranges::max_element(steps_, {}, [&](Expr e) { return at_typical_size(e, size); });
+    for (const double size : kTypicalSizes) {
+      const Expr top = *std::ranges::max_element(steps_, {}, [&](Expr e) { return estimate(e, size); });
       if (std::ranges::count(highest, top) == 0) highest.push_back(top);
     }
     if (too_long_ || highest.size() == 1) return too_long_ ? Quantity() : to_quantity(highest[0]);

@@ -7,7 +7,7 @@
 #include "passes/annotate.h"
 #include "passes/bind_sizes.h"
 #include "passes/inline.h"
-#include "report/cost.h"
+#include "report/totals.h"
 #include "support/text.h"
 
 namespace onnxc::core {

@@ -1,12 +1,12 @@
 // One formula for each family of operators that multiply.
-#include "report/macs.h"
+#include "cost/macs.h"
 
 #include <algorithm>
 #include <map>
 
+#include "ops/views.h"
 #include "shape/context.h"
 #include "shape/rules.h"
-#include "support/text.h"
 
 namespace onnxc::core {
 namespace {
@@ -30,7 +30,7 @@ Expr size_past_first_axis(const Shape& shape) { return product(dims_between(shap
 Macs matrix_macs(const Operands& x) {
   const Shape* a = x.in(0);
   if (!a || !x.out()) return std::nullopt;
-  const bool transposed = a->size() > 1 && x.node.int_attribute("transA", 0) != 0;
+  const bool transposed = a->size() > 1 && op::Gemm(x.node).trans_a();
   return product(*x.out()) * (*a)[a->size() - (transposed ? 2 : 1)];
 }
 
@@ -53,16 +53,14 @@ Macs recurrent_macs(const Operands& x) {
 // it depends on the order of the products.
 Macs einsum_macs(const Operands& x) {
   if (x.node.input_count() < 2) return 0;
-  std::string equation(x.node.string_attribute("equation", ""));
-  std::erase(equation, ' ');
-  const size_t arrow = equation.find("->");
-  const std::vector<std::string> terms = split(equation.substr(0, arrow), ',');
-  if (terms.size() != 2 || !x.out() || !x.in(0, 0)) return std::nullopt;
+  const std::optional<EinsumEquation> equation = op::Einsum(x.node).equation();
+  if (!equation || equation->operands.size() != 2 || !x.out() || !x.in(0, 0)) return std::nullopt;
+  const std::vector<std::string>& terms = equation->operands;
   const std::string& first = terms[0];
   const Shape& dims = *x.in(0, 0);
   Expr macs = product(*x.out());
   for (size_t i = 0; i < first.size(); ++i) {
-    const bool kept = arrow != std::string::npos && equation.find(first[i], arrow) != std::string::npos;
+    const bool kept = equation->result.find(first[i]) != std::string::npos;
     if (first[i] == '.' || kept || first.find(first[i]) != i || terms[1].find(first[i]) == std::string::npos) continue;
     const size_t axis = first.find('.') < i ? dims.size() - (first.size() - i) : i;
     if (axis >= dims.size()) return std::nullopt;

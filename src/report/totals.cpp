@@ -1,11 +1,12 @@
 // Adds up MACs through control flow.
-#include "report/cost.h"
+#include "report/totals.h"
 
 #include <algorithm>
 #include <map>
 
+#include "cost/macs.h"
+#include "cost/sizes.h"
 #include "report/estimate.h"
-#include "report/macs.h"
 #include "report/peak_memory.h"
 #include "shape/algebra.h"
 #include "support/text.h"
@@ -19,21 +20,6 @@ Expr total_of(const MacsByOperator& macs) {
   Expr total = 0;
   for (const auto& [name, count] : macs) total = total + count;
   return total;
-}
-
-// How often the body runs at most, if that follows from the sizes of the inputs.
-std::optional<Expr> most_trips(const Node& node, const Facts& facts) {
-  if (node.is(Op::Loop)) {
-    const std::optional<std::vector<Expr>>& limit = facts.of(node.input(0)).elements;
-    // Exporters write a `while` as a loop of INT64_MAX trips.
-    if (!limit || limit->size() != 1 || bounds(limit->front()).low >= kMaxDimension) return std::nullopt;
-    return maximum(limit->front(), 0);
-  }
-  if (!node.is(Op::Scan) || node.opset() < 9) return facts.of(node.input(0)).length;
-  const std::optional<Shape>& scanned = facts.of(node.input(std::max(node.input_count() - 1, 0))).shape;
-  const Ints axes = node.ints_attribute("scan_input_axes");
-  const int64_t rank = scanned ? std::ssize(*scanned) : 0, axis = axes.empty() ? 0 : axes.back();
-  return scanned && axis >= -rank && axis < rank ? std::optional((*scanned)[(axis + rank) % rank]) : std::nullopt;
 }
 
 class MacCounter {
@@ -63,7 +49,7 @@ class MacCounter {
     std::erase_if(branches, [](const MacsByOperator& macs) { return macs.empty(); });
     if (branches.empty()) return {};
     if (branches.size() > 1) omit("MACs of the cheaper branch", node);
-    const auto cost = [](const MacsByOperator& macs) { return at_typical_size(total_of(macs), kTypicalSizes[1]); };
+    const auto cost = [](const MacsByOperator& macs) { return estimate(total_of(macs), kTypicalSizes[1]); };
     return *std::ranges::max_element(branches, {}, cost);
   }
 
