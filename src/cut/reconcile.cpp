@@ -11,8 +11,8 @@
 #include "ir/legalize.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
-#include "ops/schema.h"
 #include "passes/opset.h"
+#include "passes/opset/ml.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -23,11 +23,10 @@ void for_each_node_of(const Model& model, const Visit& visit) {
   for (const Graph* root : model.roots()) for_each_node(*root, visit);
 }
 
-// Only the standard domain can be converted. In another, a node must mean the same in both versions.
-void require_same_meaning(const Model& model, const std::string& domain, int version) {
+// Only the standard domains can be converted. What a version of another one changes is not known.
+void require_same_version(const Model& model, const std::string& domain, int version) {
   for_each_node_of(model, [&](const Node& node) {
     if (node.domain() != domain || node.callee() || node.opset() == version) return;
-    if (schema_of(node) && schema_of(node) == find_schema(node.op(), version)) return;
     throw Error(diagnose(node, cat("this node is of version ", node.opset(), " of ", quote(domain),
                                    ", and cannot be converted to version ", version, ", which another model imports")));
   });
@@ -42,7 +41,11 @@ void adopt_imports(Model& model, const OpsetImports& imports) {
       legalize(model);
       continue;
     }
-    require_same_meaning(model, entry.domain, want);
+    if (entry.domain == kMlDomain) {
+      convert_ml_opset(model, want);
+      continue;
+    }
+    require_same_version(model, entry.domain, want);
     for (Function* function : model.functions()) {
       if (imported_version(function->imports, entry.domain) != 0)
         set_imported_version(function->imports, entry.domain, want);
@@ -99,6 +102,16 @@ std::unique_ptr<Model> reconcile(const std::vector<std::shared_ptr<Model>>& mode
       set_imported_version(merged->imports, entry.domain, static_cast<int>(entry.version));
     }
   }
+  // A version that is imported but not needed may have withdrawn another model's operators, as 5 did the tree
+  // ensembles.
+  int ml_opset = 0;
+  bool ml_opsets_differ = false;
+  for (const auto& model : models) {
+    const int own = imported_version(model->imports, kMlDomain);
+    ml_opset = std::max(ml_opset, needed_ml_opset(*model));
+    ml_opsets_differ |= own != 0 && own != imported_version(merged->imports, kMlDomain);
+  }
+  if (ml_opsets_differ) set_imported_version(merged->imports, kMlDomain, ml_opset);
   for (const auto& model : models) {
     // Before IR version 4 initializers only look like inputs; in a later version they would be.
     const bool lists_weights = model->ir_version < 4;

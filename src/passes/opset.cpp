@@ -23,6 +23,14 @@ struct Conversion {
   ConversionOptions options;
 };
 
+// A function has no initializers, so its constants become Constant nodes.
+bool can_hold_its_constants(const Graph& body) {
+  const auto holds_floats = [](const Value* value) {
+    return value->initializer() && is_float(value->initializer().type());
+  };
+  return body.opset() >= 9 || std::ranges::all_of(body.initializers(), holds_floats);
+}
+
 struct ConversionResult {
   std::vector<std::vector<Diagnostic>> blockers;  // For each of Model::roots().
   std::vector<Diagnostic> warnings;
@@ -43,6 +51,8 @@ ConversionResult convert_roots(Model& model, const Conversion& conversion) {
     converter.convert(*root, source);
     converter.remove_leftovers(*root);
     blockers.push_back(converter.take_blockers());
+    if (root->function() && !can_hold_its_constants(*root))
+      blockers.back().push_back(diagnose(model, "a Constant node holds only floats before opset 9"));
   }
   return {std::move(blockers), converter.warnings()};
 }
@@ -131,7 +141,7 @@ std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions optio
   std::vector<Diagnostic> warnings;
   if (!is_there || !expand.empty()) warnings = run_conversion(model, conversion);
   if (!is_there) {
-    correct_declared_sizes(model);
+    forget_false_declared_sizes(model);
     convert_training_graphs(model, source, conversion);
   }
   set_lowest_ir_version(model);

@@ -226,3 +226,44 @@ def test_the_ir_version_covers_the_fields_in_use():
     table = helper.make_sparse_tensor(values, places, [2])
     sparse.graph.node.append(helper.make_node("Lookup", ["t"], ["z"], table=table))
     assert [onnxc.convert(model, opset=7).ir_version for model in (relu(), annotated, sharded, sparse)] == [3, 5, 11, 6]
+
+
+def ml_model(version, signature, node):
+    return model_at(13, f"g {signature} {{ {node} }}", f', "ai.onnx.ml" : {version}')
+
+
+STUMP = """ai.onnx.ml.TreeEnsembleRegressor <n_targets = 1, nodes_treeids = [0, 0, 0], nodes_nodeids = [0, 1, 2],
+  nodes_featureids = [0, 0, 0], nodes_values = [0.5, 0.0, 0.0], nodes_modes = ["BRANCH_LEQ", "LEAF", "LEAF"],
+  nodes_truenodeids = [1, 0, 0], nodes_falsenodeids = [2, 0, 0], target_treeids = [0, 0], target_nodeids = [1, 2],
+  target_ids = [0, 0], target_weights = [1.0, 2.0]>"""
+
+
+@pytest.mark.parametrize("version", [3, 5])
+def test_merging_versions_of_the_classical_operators(version):
+    encoder = 'ai.onnx.ml.LabelEncoder <classes_strings = ["no", "yes"], default_int64 = 7>'
+    first = ml_model(
+        1,
+        "(string[N,1] x) => (float[N,1] y, int64[N,1] code)",
+        f"code = {encoder} (x)  f = Cast <to = 1> (code)  y = {STUMP} (f)",
+    )
+    names = 'ai.onnx.ml.LabelEncoder <keys_floats = [1.0, 2.0], values_strings = ["low", "high"]>'
+    second = ml_model(version, "(float[N,1] y) => (string[N,1] z)", f"z = {names} (y)")
+    merged = as_proto(onnxc.merge(first, second))
+    assert official_objection(merged) is None
+    (outputs,) = run_model(merged, [{"x": np.array([["yes"], ["no"], ["maybe"]])}])
+    assert (outputs["code"].ravel().tolist(), outputs["z"].ravel().tolist()) == ([1, 0, 7], ["high", "low", "high"])
+
+
+@pytest.mark.parametrize("zero", ["uint8[3] zero = {0, 128, 255}", "int8[3] zero = {-5, 0, 7}"])
+@pytest.mark.parametrize("opset", [11, 28])
+def test_quantizing_by_channel(zero, opset):
+    graph = f"""g (float[N,3,4] x) => (int32[N,3,4] y) <float[3] step = {{0.005, 0.25, 0.01}}, {zero}> {{
+      q = QuantizeLinear (x, step, zero)  y = Cast <to = 6> (q) }}"""
+    assert census(converted(model_at(21, graph), opset, [{"N": 9}]))["QuantizeLinear"] == 0
+
+
+def test_resizing_keeps_an_infinity_in_its_own_sample():
+    graph = 'g (float[N,1,2,W] x, int64[4] to) => (float[?,?,?,?] y) { y = Resize <mode = "linear"> (x, "", "", to) }'
+    result = onnxc.convert(model_at(13, graph), opset=10)
+    x = np.float32([1, np.inf]).repeat(4).reshape(2, 1, 2, 2)
+    assert (run_model(result, [{"x": x, "to": np.int64([2, 1, 4, 4])}])[0]["y"][0] == 1).all()

@@ -86,9 +86,12 @@ Value* geglu(Lowering& cx, Value* x) {
   return cx.mul(cx.emit(Op::Gelu, {x}, {{"approximate", cx.text("approximate")}}), cx.widened(cx.input(1)));
 }
 
+// Before opset 11 the bounds are attributes, which default to the largest floats and so clip an infinity.
 Value* clip(Lowering& cx, Value* x) {
-  if (cx.input(1)) x = cx.emit(Op::Max, {x, cx.input(1)});
-  return cx.input(2) ? cx.emit(Op::Min, {x, cx.input(2)}) : x;
+  Value* low = cx.attribute("min") ? cx.like(x, cx.real("min")) : cx.input(1);
+  Value* high = cx.attribute("max") ? cx.like(x, cx.real("max")) : cx.input(2);
+  if (low) x = cx.emit(Op::Max, {x, low});
+  return high ? cx.emit(Op::Min, {x, high}) : x;
 }
 
 Value* or_equal(Lowering& cx, Value* x) {
@@ -122,7 +125,7 @@ void in_float(Lowering& cx) {
 constexpr Expansion kElementwiseExpansions[] = {
     {Op::CastLike, as_is<cast_like>, ExpansionKind::function, 24},
     {Op::Celu, in_float<celu>},
-    {Op::Clip, as_is<clip>, ExpansionKind::function, 11},
+    {Op::Clip, as_is<clip>},
     {Op::Elu, in_float<elu>},
     {Op::Expm1, in_float<exp_minus_one>, ExpansionKind::equivalent},
     {Op::GeGLU, in_float<geglu>},

@@ -1,28 +1,41 @@
 // Quantization, and the packing of small codes into words.
 #include <bit>
+#include <cmath>
 
 #include "passes/expand/expansions.h"
 
 namespace onnxc::core {
 namespace {
 
-void dequantize_linear(Lowering& cx) {
+// The scale or the zero point as floats that broadcast against the data.
+Value* per_element(Lowering& cx, Value* parameter) {
   Value* x = cx.input(0);
   const std::optional<Ints> scale_dims = cx.fact(cx.input(1)).constant_shape();
-  const bool is_single = scale_dims && element_count(*scale_dims) == 1;
-  const auto aligned = [&](Value* parameter) {
-    parameter = cx.as_type(parameter, ElemType::float32);
-    if (is_single) return scale_dims->empty() ? parameter : cx.reshape(parameter, {});
-    const int64_t axis = cx.front_axis(cx.integer("axis", 1), x), after = cx.rank_of(x) - axis - 1;
-    if (const int64_t block = cx.integer("block_size"); block > 0)
-      return cx.gather(parameter, cx.div(cx.iota(cx.size(x, axis)), cx.int64(block)), axis);
-    return after > 0 && cx.rank_of(parameter) == 1 ? cx.unsqueeze(parameter, axis_range(1, after + 1)) : parameter;
-  };
-  Value* y = cx.cast(x, ElemType::float32);
-  if (cx.input(2)) y = cx.sub(y, aligned(cx.input(2)));
-  y = cx.mul(y, aligned(cx.input(1)));
+  parameter = cx.as_type(parameter, ElemType::float32);
+  if (scale_dims && element_count(*scale_dims) == 1) return scale_dims->empty() ? parameter : cx.reshape(parameter, {});
+  const int64_t axis = cx.front_axis(cx.integer("axis", 1), x), after = cx.rank_of(x) - axis - 1;
+  if (const int64_t block = cx.integer("block_size"); block > 0)
+    return cx.gather(parameter, cx.div(cx.iota(cx.size(x, axis)), cx.int64(block)), axis);
+  return after > 0 && cx.rank_of(parameter) == 1 ? cx.unsqueeze(parameter, axis_range(1, after + 1)) : parameter;
+}
+
+void dequantize_linear(Lowering& cx) {
+  Value* y = cx.cast(cx.input(0), ElemType::float32);
+  if (cx.input(2)) y = cx.sub(y, per_element(cx, cx.input(2)));
+  y = cx.mul(y, per_element(cx, cx.input(1)));
   const auto type = static_cast<ElemType>(cx.integer("output_dtype"));
   cx.replace({type == ElemType::undefined ? cx.as_type_of(y, cx.input(1)) : cx.as_type(y, type)});
+}
+
+void quantize_linear(Lowering& cx) {
+  const ElemType type = cx.type_of(cx.subject().output());
+  Value* y = cx.div(cx.as_type(cx.input(0), ElemType::float32), per_element(cx, cx.input(1)));
+  if (is_integer(type)) y = cx.emit(Op::Round, {y});
+  if (cx.input(2)) y = cx.add(y, per_element(cx, cx.input(2)));
+  if (!is_integer(type))
+    return cx.replace({cx.emit(Op::Cast, {y}, {{"saturate", cx.integer("saturate")}, {"to", static_cast<int>(type)}})});
+  const double codes = std::ldexp(1, bit_width(type)), lowest = is_signed_integer(type) ? -codes / 2 : 0;
+  cx.replace({cx.cast(cx.clip(y, ElemType::float32, {lowest, lowest + codes - 1}), type)});
 }
 
 void dynamic_quantize_linear(Lowering& cx) {
@@ -123,6 +136,7 @@ constexpr Expansion kQuantizationExpansions[] = {
     {Op::DequantizeLinear, dequantize_linear, ExpansionKind::equivalent},
     {Op::DynamicQuantizeLinear, dynamic_quantize_linear},
     {Op::Pack, pack},
+    {Op::QuantizeLinear, quantize_linear, ExpansionKind::equivalent},
     {Op::Unpack, unpack},
 };
 

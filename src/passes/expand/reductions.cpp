@@ -29,6 +29,14 @@ void reduce_log_sum(Lowering& cx) {
   cx.replace({cx.as_type_of(cx.emit(Op::Log, {sum_alike(cx, real_input(cx))}), cx.input(0))});
 }
 
+void global_lp_pool(Lowering& cx) {
+  const auto p = static_cast<double>(cx.integer("p"));
+  Value* x = cx.widened(cx.input(0));
+  Value* powers = cx.emit(Op::Pow, {cx.emit(Op::Abs, {x}), cx.like(x, p)});
+  Value* sum = cx.reduce(Op::ReduceSum, powers, axis_range(2, cx.rank_of(x)), true);
+  cx.replace({cx.as_type_of(cx.emit(Op::Pow, {sum, cx.like(x, 1 / p)}), cx.input(0))});
+}
+
 // Shifted by the maximum where that is finite, so that exp() neither overflows nor vanishes.
 void reduce_log_sum_exp(Lowering& cx) {
   Value* x = real_input(cx);
@@ -85,6 +93,7 @@ void softmax_cross_entropy(Lowering& cx) {
 }
 
 constexpr Expansion kReductionExpansions[] = {
+    {Op::GlobalLpPool, global_lp_pool, ExpansionKind::equivalent, 2},
     {Op::LogCumSumExp, log_cum_sum_exp},
     {Op::NegativeLogLikelihoodLoss, negative_log_likelihood},
     {Op::ReduceL1, reduce_l1, ExpansionKind::function, 18},

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "eval/evaluate.h"
 #include "passes/expand/expansions.h"
 
 namespace onnxc::core {
@@ -116,10 +115,13 @@ Value* nearest_positions(Lowering& cx, const ResizedAxis& axis, Value* x) {
   return cx.where(cx.less(limit, cx.sub(x, below)), above, below);
 }
 
-Value* clamped_indices(Lowering& cx, const ResizedAxis& axis, Value* positions) {
+Value* clamped(Lowering& cx, const ResizedAxis& axis, Value* positions) {
   Value* last = cx.sub(to_float(cx, axis.from), float_scalar(cx, 1));
-  Value* inside = cx.where(cx.less(last, positions), last, cx.emit(Op::Relu, {positions}));
-  return cx.cast(inside, ElemType::int64);
+  return cx.where(cx.less(last, positions), last, cx.emit(Op::Relu, {positions}));
+}
+
+Value* clamped_indices(Lowering& cx, const ResizedAxis& axis, Value* positions) {
+  return cx.cast(clamped(cx, axis, positions), ElemType::int64);
 }
 
 Value* is_outside(Lowering& cx, const ResizedAxis& axis, Value* positions) {
@@ -148,12 +150,17 @@ Value* interpolate(Lowering& cx, Value* data, const ResizedAxis& axis, Value* x)
   Value* reach = cx.emit(Op::Ceil, {cx.div(float_scalar(cx, is_cubic ? 2 : 1), squeeze)});
   Value* offsets = cx.sub(to_float(cx, cx.iota(cx.cast(cx.add(reach, reach), ElemType::int64))), cx.sub(reach, one));
   x = cx.unsqueeze(x, {1});
-  Value* taps = cx.add(cx.emit(Op::Floor, {x}), offsets);
+  // Where one element alone counts, every tap reads it, as a weight of 0 would turn a neighbour's infinity into NaN.
+  Value* is_single = axis.start ? cx.scalar(ElemType::boolean, 0) : cx.equal(axis.scale, one);
+  if (!is_cubic && !antialiases) {
+    x = clamped(cx, axis, x);
+    is_single = cx.emit(Op::Or, {is_single, cx.equal(x, cx.sub(to_float(cx, axis.from), one))});
+  }
+  Value* taps = cx.add(cx.emit(Op::Floor, {x}), cx.where(is_single, float_scalar(cx, 0), offsets));
   Value* distance = cx.mul(cx.emit(Op::Abs, {cx.sub(taps, x)}), squeeze);
   Value* weights = is_cubic ? cubic_filter(cx, distance) : cx.emit(Op::Relu, {cx.sub(one, distance)});
-  const bool excludes = cx.integer("exclude_outside") != 0;
-  if (excludes) weights = cx.where(is_outside(cx, axis, taps), float_scalar(cx, 0), weights);
-  if (excludes || antialiases) weights = cx.div(weights, cx.reduce(Op::ReduceSum, weights, {1}, true));
+  if (cx.integer("exclude_outside") != 0) weights = cx.where(is_outside(cx, axis, taps), float_scalar(cx, 0), weights);
+  weights = cx.div(weights, cx.reduce(Op::ReduceSum, weights, {1}, true));
   const int64_t after = cx.rank_of(cx.input(0)) - axis.axis - 1;
   if (after > 0) weights = cx.unsqueeze(weights, axis_range(2, 2 + after));
   Value* terms = cx.mul(cx.gather(data, clamped_indices(cx, axis, taps), axis.axis), cx.as_type_of(weights, data));

@@ -6,35 +6,37 @@
 namespace onnxc::core {
 namespace {
 
-void correct_sizes(DeclarationPtr& declared, const Fact& fact) {
+// The inferred size is not written instead, because ONNX's own inference may find yet another.
+void forget_false_sizes(DeclarationPtr& declared, const Fact& fact) {
   if (!declared || !declared->type || !declared->type->dims || !fact.shape) return;
   Type type = *declared->type;
   std::vector<Dim>& dims = *type.dims;
-  bool is_wrong = dims.size() != fact.shape->size();
-  if (is_wrong) dims = std::vector<Dim>(fact.shape->size());
+  bool is_false = dims.size() != fact.shape->size();
+  if (is_false) dims = std::vector<Dim>(fact.shape->size());
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     const std::optional<int64_t> size = (*fact.shape)[axis].constant();
     if (!size || dims[axis].size.value_or(-1) < 0 || dims[axis].size == size) continue;
-    dims[axis].size = size;
-    is_wrong = true;
+    dims[axis].size.reset();
+    is_false = true;
   }
-  if (is_wrong) declared = declare(std::move(type), declared);
+  if (is_false) declared = declare(std::move(type), declared);
 }
 
 }  // namespace
 
-void correct_declared_sizes(Model& model) {
+void forget_false_declared_sizes(Model& model) {
   Facts facts(model);
   facts.infer_model();
   for_each_graph(model.graph(), [&](Graph& graph) {
     for (const Node& node : graph.nodes()) {
       for (Value* output : node.outputs()) {
-        if (output) correct_sizes(output->declared, facts.of(output));
+        if (output) forget_false_sizes(output->declared, facts.of(output));
       }
     }
     // What a Loop stacks after no trips has the shape that its body declares, so that declaration has a meaning.
     if (graph.owner() && graph.owner()->is(Op::Loop)) return;
-    for (int i = 0; i < graph.output_count(); ++i) correct_sizes(graph.port(i).declared, facts.of(graph.output(i)));
+    for (int i = 0; i < graph.output_count(); ++i)
+      forget_false_sizes(graph.port(i).declared, facts.of(graph.output(i)));
   });
 }
 

@@ -54,7 +54,11 @@ void to_explicit_broadcasting(Lowering& cx) {
   Ints ones = axis_range(0, first);
   for (int axis = end; axis < rank; ++axis) ones.push_back(axis);
   if (first < end) node.set_attribute({"axis", cx.rank_of(cx.input(0)) - rank + first});
-  if (!ones.empty()) node.set_input(1, cx.squeeze(cx.input(1), ones));
+  if (ones.empty()) return;
+  // An Unsqueeze that only added these axes, as going up does, is bypassed.
+  const Node* source = cx.input(1)->producer_if(Op::Unsqueeze);
+  const bool added_them = source && source->ints_attribute("axes") == ones;
+  node.set_input(1, added_them ? source->input(0) : cx.squeeze(cx.input(1), ones));
 }
 
 // One slope for each channel was meant for axis 1.

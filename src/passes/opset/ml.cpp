@@ -1,6 +1,7 @@
 // Only LabelEncoder and the tree ensembles have more than one version. Most new versions only add attributes.
 #include "passes/opset/ml.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "ir/locate.h"
@@ -12,8 +13,6 @@
 
 namespace onnxc::core {
 namespace {
-
-constexpr std::string_view kMlDomain = "ai.onnx.ml";
 
 // Version 1 maps a string to its index in one list, or an index to its string. Later ones have keys and values.
 void list_keys_and_values(Node& node, const Knowledge& knowledge) {
@@ -31,18 +30,31 @@ void list_keys_and_values(Node& node, const Knowledge& knowledge) {
 
 }  // namespace
 
-void raise_ml_opset(Model& model, int opset) {
+int needed_ml_opset(const Model& model) {
+  int needed = 1;
+  for (const Graph* root : model.roots()) {
+    for_each_node(*root, [&](const Node& node) {
+      if (node.domain() != kMlDomain || node.callee()) return;
+      const Schema* schema = node.opset() <= newest_opset(kMlDomain) ? schema_of(node) : nullptr;
+      needed = std::max(needed, schema ? schema->since : node.opset());
+    });
+  }
+  return needed;
+}
+
+void convert_ml_opset(Model& model, int opset) {
   Knowledge knowledge(model, {});
   knowledge.learn_model(model);
   for (const Graph* root : model.roots()) {
     for_each_node(*root, [&](Node& node) {
-      if (node.domain() != kMlDomain || node.callee() || node.opset() >= opset) return;
+      if (node.domain() != kMlDomain || node.callee() || node.opset() == opset) return;
       const Schema* goal = opset <= newest_opset(kMlDomain) ? find_schema(node.op(), opset) : nullptr;
-      if (!goal || goal->deprecated || (goal != schema_of(node) && node.has_attribute_references())) {
+      const bool can_change = opset > node.opset() && !node.has_attribute_references();
+      if (!goal || goal->deprecated || (goal != schema_of(node) && !can_change)) {
         throw Error(diagnose(node, cat(node.op_type(), " has no form in version ", opset, " of ", kMlDomain,
                                        goal && goal->deprecated ? ", which withdrew it" : "")));
       }
-      if (node.is(Op::LabelEncoder) && node.opset() < 2) list_keys_and_values(node, knowledge);
+      if (node.is(Op::LabelEncoder) && node.opset() < 2 && opset >= 2) list_keys_and_values(node, knowledge);
     });
   }
   for (const Graph* root : model.roots()) {

@@ -53,6 +53,13 @@ void select_extreme(Lowering& cx) {
   cx.replace({best});
 }
 
+// Before opset 11 Equal takes no floats. Two numbers are equal if neither is less than the other, and neither is NaN.
+void equal_by_order(Lowering& cx) {
+  Value* differs = cx.emit(Op::Or, {cx.less(cx.input(0), cx.input(1)), cx.less(cx.input(1), cx.input(0))});
+  for (Value* operand : cx.subject().inputs()) differs = cx.emit(Op::Or, {differs, cx.emit(Op::IsNaN, {operand})});
+  cx.replace({cx.emit(Op::Not, {differs})});
+}
+
 // Before opset 12 both operands are floats of one type.
 void unify_power(Lowering& cx) {
   const ElemType base = cx.type_of(cx.input(0));
@@ -78,6 +85,7 @@ void unify_batch_normalization(Lowering& cx) {
 LoweringRule retyping_rule(const Node& node, const Schema& schema, const Converter& converter) {
   const ElemType type = converter.knowledge().of(node.input(0)).elem;
   const auto differs = [&](int i) { return converter.knowledge().of(node.input(i)).elem != type; };
+  if (node.is(Op::Equal) && is_float(type) && schema.since < 11) return equal_by_order;
   switch (node.op()) {
     case Op::Max:
     case Op::Min:

@@ -44,7 +44,7 @@ Value* equivalent_of(Lowering& cx, Node& node) {
     if (!parts.empty()) node.set_inputs(std::move(parts));
   }
   const bool casts_nothing =
-      node.is(Op::Cast) && node.int_attribute("to", -1) == static_cast<int>(cx.fact(node.input(0)).elem);
+      node.is(Op::Cast) && int_attribute(node, "to") == static_cast<int>(cx.fact(node.input(0)).elem);
   const bool joins_nothing = node.is(Op::Concat) && node.input_count() == 1;
   if (node.is(Op::Identity) || casts_nothing || joins_nothing) return node.input(0);
   Tensor tensor = folded(cx, node);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/views.h"
 #include "passes/precision/traits.h"
 
 namespace onnxc::core {
@@ -83,7 +84,7 @@ class ThresholdSearch {
       return shape && std::ssize(*shape) >= from_end ? shape->end()[-from_end].constant() : std::nullopt;
     };
     if (node.is(Op::MatMul)) return elements_summed(0, 1) == 1 || elements_summed(1, 2) == 1;
-    if (node.is(Op::Gemm)) return elements_summed(1, node.int_attribute("transB", 0) != 0 ? 1 : 2) == 1;
+    if (node.is(Op::Gemm)) return elements_summed(1, op::Gemm(node).trans_b() ? 1 : 2) == 1;
     const auto is_vector = [&](const Value* input) { return knowledge_.of(input).rank() == 1; };
     return node.is(Op::Einsum) && std::any_of(node.inputs().begin(), node.inputs().end(), is_vector);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "ops/attributes.h"
 #include "ops/traits.h"
 
 namespace onnxc::core {
@@ -27,7 +28,7 @@ bool is_extension_product(const Node& node) {
 bool may_grow(const Node& node) {
   if (node.is(Op::Mul)) return node.input(0) == node.input(1);
   if (is_among(node.op(), {Op::ScatterElements, Op::ScatterND}))
-    return node.has_attribute_references() || node.string_attribute("reduction", "none") != "none";
+    return node.has_attribute_references() || string_attribute(node, "reduction") != "none";
   return is_among(node.op(), {Op::Pow, Op::Exp, Op::Expm1, Op::Cosh, Op::Sinh, Op::ReduceSum, Op::ReduceSumSquare,
                               Op::ReduceL1, Op::ReduceProd, Op::CumSum, Op::CumProd, Op::Det, Op::DFT, Op::STFT});
 }
