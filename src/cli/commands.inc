@@ -1,5 +1,6 @@
 // The subcommands, in the order of `onnxc --help`. ONNXC_COMMAND(x) is x_command(), which is in x_command.cpp.
 ONNXC_COMMAND(opt)
+ONNXC_COMMAND(quantize)
 ONNXC_COMMAND(verify)
 ONNXC_COMMAND(run)
 ONNXC_COMMAND(info)

@@ -26,8 +26,10 @@ bool is_quantized(ElemType type) { return type != ElemType::boolean && bit_width
 bool dequantizes(const Rewriter& rw, const Node& node, const std::vector<Tensor>& operands) {
   if (node.is(Op::DequantizeLinear) || node.is(Op::DequantizePacked)) return true;
   const bool is_cast = node.is(Op::Cast) || node.is(Op::CastLike);
-  return is_cast && is_quantized(operands[0].type()) && operands[0].size() > kMaxTrackedElements &&
-         bit_width(rw.type(node.output())) > 8;
+  if (!is_cast || operands[0].size() <= kMaxTrackedElements) return false;
+  const int width = bit_width(rw.type(node.output()));
+  const bool is_half_weight = operands[0].type() == ElemType::float16 && operands[0].rank() >= 2;
+  return (is_quantized(operands[0].type()) && width > 8) || (is_half_weight && width > 16);
 }
 
 // op(constants) -> its result

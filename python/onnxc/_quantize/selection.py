@@ -1,0 +1,102 @@
+"""Picks the changes that gain the most within the budget of agreement.
+
+Distortions add up, so this is a knapsack problem, filled greedily by gain for distortion. How much distortion the
+budget has room for is unknown, and is found by judging whole models.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .choices import Choices, Outcome, Schemes
+from .trials import Trials
+
+_MOST_VERDICTS = 6
+# Each probe loads the whole model, so the regions of a deep one are probed in groups.
+_MOST_PROBES = 64
+TOO_INACCURATE = "it would cost too much agreement"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to change a region."""
+
+    schemes: Schemes
+    gain: float
+    """In seconds or bytes."""
+
+
+def _merged(regions: Sequence[Sequence[Option]]) -> Sequence[Sequence[Option]]:
+    """At most _MOST_PROBES regions: neighbours are joined, each with its best option."""
+    size = math.ceil(len(regions) / _MOST_PROBES)
+    if size <= 1:
+        return regions
+    best = [max(options, key=lambda option: option.gain) for options in regions]
+    groups = [best[first : first + size] for first in range(0, len(best), size)]
+    return [
+        [Option({name: scheme for o in group for name, scheme in o.schemes.items()}, sum(o.gain for o in group))]
+        for group in groups
+    ]
+
+
+def _fill(regions: Sequence[Sequence[tuple[Option, float]]], room: float) -> tuple[Schemes, float, float]:
+    """The schemes, gain and distortion of a greedy choice whose distortion is within `room`."""
+    ranked = [(number, option, error) for number, options in enumerate(regions) for option, error in options]
+    chosen: dict[int, tuple[Option, float]] = {}
+    used = 0.0
+    while True:
+        moves = []
+        for number, option, error in ranked:
+            held, held_error = chosen.get(number, (Option({}, 0), 0.0))
+            if option.gain > held.gain and used + error - held_error <= room:
+                moves.append(((error - held_error) / (option.gain - held.gain), number, option, error, held_error))
+        if not moves:
+            schemes = {name: scheme for option, _ in chosen.values() for name, scheme in option.schemes.items()}
+            return schemes, sum(option.gain for option, _ in chosen.values()), used
+        _, number, option, error, held_error = min(moves, key=lambda move: move[0])
+        chosen[number], used = (option, error), used + error - held_error
+
+
+def best_of_each(regions: Sequence[Sequence[Option]]) -> Schemes:
+    best = (max(options, key=lambda option: option.gain) for options in regions)
+    return {name: scheme for option in best for name, scheme in option.schemes.items()}
+
+
+def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], outcome: Outcome) -> Choices:
+    """`base`, which meets the budget, with at most one option of each region. Notes the errors in `outcome`."""
+    everything = base.plus(best_of_each(regions))
+    if not regions or trials.passes(everything):
+        return everything
+
+    regions = _merged(regions)
+    alone = Choices({}, base.ranges, base.integers_between)
+    measured = []
+    for options in regions:
+        trials.say(f"measuring the error of region {len(measured) + 1} of {len(regions)}")
+        errors = [(option, trials.distortion(alone.plus(option.schemes))) for option in options]
+        measured.append([(option, error) for option, error in errors if math.isfinite(error)])
+        for option, error in measured[-1]:
+            outcome.errors.update(dict.fromkeys(option.schemes, error))
+        outcome.reasons.update((name, TOO_INACCURATE) for option in options for name in option.schemes)
+
+    best, best_gain = base, 0.0
+    _, whole_gain, too_much = _fill(measured, math.inf)
+    enough, tried, verdict = 0.0, too_much, trials.verdict(everything)
+    for _ in range(_MOST_VERDICTS):
+        # Lost agreement grows as the distortion or as its root, by the measure; the guess lies between the two.
+        guess = tried * min(max((1 - trials.agree) / max(1 - verdict.bound, 1e-12), 0.05), 4) ** 1.5
+        span = too_much - enough
+        tried = min(max(guess, enough + span * (0.2 if enough else 0.01)), too_much - span * 0.2)
+        schemes, gain, _ = _fill(measured, tried)
+        verdict = trials.verdict(base.plus(schemes))
+        if verdict.bound < trials.agree:
+            too_much = tried
+        else:
+            enough = tried
+            if gain > best_gain:
+                best, best_gain = base.plus(schemes), gain
+        if _fill(measured, too_much)[1] - best_gain < 0.02 * whole_gain:
+            break
+    return best

@@ -1,0 +1,175 @@
+"""Runs candidate models on the user's samples: calibration, agreement, distortion and time."""
+
+from __future__ import annotations
+
+import itertools
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._agreement import Agreement, Criterion, MeasureFunction
+from .._errors import Error
+from .._model import Model, ModelLike
+from .._running.opening import model_inputs
+from .._running.protocol import Feed
+from .._running.runner import RunFailure, Runner, Session
+from .._running.samples import Sample
+from .choices import Choices
+
+FEWEST_SAMPLES = 4
+_MOST_HELD_OUT = 256
+_PROBE_SAMPLES = 4
+# A slow model is probed on fewer samples, so that each probe runs for about this long.
+_PROBE_SECONDS = 0.25
+
+
+class _Spool:
+    """Inputs with the original's outputs, kept on disk so that memory does not grow with their number."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self._folder, self.count = folder, 0
+
+    def add(self, feed: Feed, outputs: Feed) -> None:
+        (self._folder / str(self.count)).write_bytes(pickle.dumps((feed, outputs)))
+        self.count += 1
+
+    def __iter__(self) -> Iterator[tuple[Feed, Feed]]:
+        return (pickle.loads((self._folder / str(number)).read_bytes()) for number in range(self.count))
+
+
+def _run_sample(session: Session, sample: Sample) -> Feed:
+    try:
+        return session.run(sample.feed)
+    except RunFailure as failure:
+        raise Error(f"the model does not run on {sample.name}: {failure}") from None
+
+
+class Trials:
+    """Every second sample calibrates. The others are held out: they only accept or reject whole candidates."""
+
+    def __init__(
+        self, quantizer: _native.Quantizer, runner: Runner, scratch: Path, agree: float, say: Callable[[str], None]
+    ) -> None:
+        self.quantizer, self.runner, self.agree, self.say = quantizer, runner, agree, say
+        self.held_out, self._probes = _Spool(scratch / "held-out"), _Spool(scratch / "probes")
+        self.calibrated = 0
+        self._verdicts: dict[object, Agreement] = {}
+        self._distortions: dict[object, float] = {}
+
+    def calibrate(self, model: ModelLike, samples: Iterable[Sample], measure: str | MeasureFunction | None) -> None:
+        try:
+            self.original = self.runner.load(model)
+        except RunFailure as failure:
+            raise Error(f"{self.runner.title} does not load the model: {failure}") from None
+        observed = self.quantizer.observed_values()
+        with self._load_prepared(observed) as observing:
+            for number, sample in enumerate(samples):
+                self.say(f"calibrating: sample {number + 1}")
+                if number % 2 and self.held_out.count < _MOST_HELD_OUT:
+                    self.held_out.add(sample.feed, _run_sample(self.original, sample))
+                    continue
+                if self._probes.count < _PROBE_SAMPLES:
+                    self._probes.add(sample.feed, _run_sample(self.original, sample))
+                values = {**sample.feed, **_run_sample(observing, sample)}
+                for name in observed:
+                    if name in values:
+                        self.quantizer.observe(name, np.ascontiguousarray(values.pop(name), np.float32))
+                self.calibrated += 1
+        if (count := self.calibrated + self.held_out.count) < FEWEST_SAMPLES:
+            raise Error(
+                f"{count} samples are too few to judge by: half calibrate and half are held out, "
+                f"so give at least {FEWEST_SAMPLES}, and better 32 or more"
+            )
+        self.feeds = [feed for feed, _ in self._probes]
+        self._criterion = Criterion([outputs for _, outputs in self._probes], measure, self.quantizer.linear_outputs())
+        self.seconds = self.runner.time([self.original], self.feeds, rounds=2, warm_up=False)[0].seconds
+
+    def _load_prepared(self, values: Sequence[str]) -> Session:
+        prepared = Model(self.quantizer.prepared())
+        inputs = {value.name for value in model_inputs(prepared)}
+        return self.runner.load(prepared, also=[name for name in values if name not in inputs])
+
+    def load(self, choices: Choices, *, optimized: bool = True) -> Session:
+        return self.runner.load(Model(self.quantizer.apply(choices.native(), optimized)))
+
+    def agreements(self, session: Session) -> list[Agreement]:
+        tally = self._criterion.tally()
+        for feed, expected in self.held_out:
+            tally.add(expected, session.run(feed), feed)
+        return tally.agreements()
+
+    def verdict(self, choices: Choices) -> Agreement:
+        """The worst agreement of the model that would be written. One that does not run has none."""
+        if choices.key() not in self._verdicts:
+            try:
+                with self.load(choices) as session:
+                    worst = min(self.agreements(session), key=lambda agreement: agreement.bound)
+            except RunFailure:
+                worst = Agreement("", "running", -np.inf, -np.inf)
+            self.say(f"judged {len(choices.schemes)} quantized layers: agreement {worst.mean:.4f} ({worst.bound:.4f})")
+            self._verdicts[choices.key()] = worst
+        return self._verdicts[choices.key()]
+
+    def passes(self, choices: Choices) -> bool:
+        return self.verdict(choices).bound >= self.agree
+
+    def distortion(self, choices: Choices) -> float:
+        """On a few calibration samples. It ranks the regions, and is infinite if the model does not run."""
+        if choices.key() not in self._distortions:
+            tally, count = self._criterion.tally(), max(1, int(_PROBE_SECONDS / max(self.seconds, 1e-6)))
+            try:
+                with self.load(choices, optimized=False) as session:
+                    for feed, expected in itertools.islice(self._probes, count):
+                        tally.add(expected, session.run(feed), feed)
+            except RunFailure:
+                tally.distortion = np.inf
+            self._distortions[choices.key()] = tally.distortion
+        return self._distortions[choices.key()]
+
+    def ratios(self, candidates: Sequence[Choices], rounds: int = 9) -> list[float]:
+        """The time of each candidate over the original's; infinite if it does not run."""
+        try:
+            with ExitStack() as stack:
+                sessions = [stack.enter_context(self.load(choices)) for choices in candidates]
+                timings = self.runner.time([self.original, *sessions], self.feeds, rounds=rounds, seconds=0.2)
+        except RunFailure:
+            return [self.ratios([one], rounds)[0] for one in candidates] if len(candidates) > 1 else [np.inf]
+        return [timing.ratio for timing in timings[1:]]
+
+    def savings(self, regions: Sequence[tuple[Sequence[str], Sequence[Choices]]]) -> list[list[float]]:
+        """For each region and its candidates, the seconds that each candidate saves over the first.
+
+        Only the region and its neighbours run, on the values that they get from one sample.
+        """
+        windows = [[self.quantizer.apply_around(layers, c.native()) for c in choices] for layers, choices in regions]
+        inputs = [[value.name for value in model_inputs(Model(first))] if first else [] for first, *_ in windows]
+        with self._load_prepared(sorted({name for names in inputs for name in names})) as session:
+            values = {**self.feeds[0], **session.run(self.feeds[0])}
+        result = []
+        for models, names, (_, candidates) in zip(windows, inputs, regions, strict=True):
+            self.say(f"timing region {len(result) + 1} of {len(regions)}")
+            feed = {name: values[name] for name in names if name in values}
+            result.append(self._savings(models, feed) or self._savings_in_whole(candidates))
+        return result
+
+    def _savings(self, models: Sequence[_native.Model | None], feed: dict[str, Any]) -> list[float] | None:
+        if None in models:
+            return None
+        try:
+            with ExitStack() as stack:
+                sessions = [stack.enter_context(self.runner.load(Model(model))) for model in models if model]
+                timings = self.runner.time(sessions, [feed], rounds=5, seconds=0.02)
+        except RunFailure:
+            return None
+        return [timings[0].seconds * (1 - timing.ratio) for timing in timings[1:]]
+
+    def _savings_in_whole(self, candidates: Sequence[Choices]) -> list[float]:
+        """For a region that cannot run apart from the model."""
+        first, *others = self.ratios(candidates)
+        return [self.seconds * (first - ratio) for ratio in others]
