@@ -31,9 +31,7 @@ def main(flags: Flags) -> int:
     if flags.plan:
         searching = ("data", "agree", "target", "goal", "measure", "schemes", "save_plan", "save_view", "json")
         if given := [name for name in searching if getattr(flags, name) not in (None, False, [])]:
-            raise UsageError(
-                f"--plan replays decisions and measures nothing, so it takes no --{given[0].replace('_', '-')}"
-            )
+            raise UsageError(f"--plan only replays decisions, so it takes no --{given[0].replace('_', '-')}")
         apply_quantization_plan(model, flags.plan).save(flags.output, external_data=flags.external_data or None)
         return 0
     progress = _Progress()

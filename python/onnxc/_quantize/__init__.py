@@ -75,11 +75,10 @@ def _allowed_schemes(goal: str, schemes: Sequence[str] | None) -> list[str]:
     if goal not in ("latency", "size"):
         raise UsageError(f"the goal is latency or size, not {goal!r}")
     useful = [*INTEGER_SCHEMES, "int8"] if goal == "latency" else list(STORAGE_SCHEMES)
+    known = INTEGER_SCHEMES + STORAGE_SCHEMES
     for scheme in name_list(schemes):
-        if scheme not in (*INTEGER_SCHEMES, *STORAGE_SCHEMES):
-            raise UsageError(
-                f"there is no scheme {scheme!r}; choose from {', '.join(INTEGER_SCHEMES + STORAGE_SCHEMES)}"
-            )
+        if scheme not in known:
+            raise UsageError(f"there is no scheme {scheme!r}; choose from {', '.join(known)}")
         if scheme not in useful:
             raise UsageError(f"the scheme {scheme} goes with the goal {'size' if goal == 'latency' else 'latency'}")
     return [scheme for scheme in useful if not schemes or scheme in name_list(schemes)]
@@ -148,9 +147,7 @@ def _quantize(
     if not layers:
         notes.append("nothing was quantized: no layer has a float weight, as in a model that is quantized already")
     elif not outcome.choices.schemes:
-        notes.append(
-            f"nothing was quantized: no layer makes the model {'faster' if goal == 'latency' else 'smaller'} within the budget"
-        )
+        notes.append(f"nothing was quantized: no layer lowers the {goal} within the budget")
     if save_plan is not None:
         quantizer.save_plan(save_plan, outcome.choices.native())
     if save_view is not None:
