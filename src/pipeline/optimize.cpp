@@ -60,8 +60,9 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) 
   const Pass convert = step("convert-opset", [](PassContext& cx) {
     cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options(), {}, cx.target()));
   });
-  const Pass user_rules =
-      step("user-rules", [](PassContext& cx) { apply_user_rules(cx.model(), cx.facts().options(), cx.journal()); });
+  const Pass user_rules{.name = "user-rules",
+                        .run = [](PassContext& cx) { return apply_user_rules(cx.facts(), cx.journal()); },
+                        .keeps = Keeps::shapes};
   const auto kernel_choices = std::make_shared<std::optional<KernelChoices>>();
   const int opset = model.graph().opset();
 

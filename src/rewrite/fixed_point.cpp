@@ -11,7 +11,7 @@ namespace {
 RuleIndex index_rules(const Rules& rules, Stage stage, const Journal& journal) {
   RuleIndex index(kOpCount);
   for (const Rule& rule : rules) {
-    const bool rounds_unasked = journal.options().exact && rule.exactness != Exactness::bitwise;
+    const bool rounds_unasked = journal.options().exact && rule.exactness == Exactness::rounding;
     if (rule.stage > stage || rounds_unasked || !journal.is_enabled(rule.name)) continue;
     for (int op = 0; op < kOpCount; ++op) {
       if (rule.roots.contains(static_cast<Op>(op))) index[op].push_back(&rule);

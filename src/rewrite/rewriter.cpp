@@ -112,6 +112,7 @@ void Rewriter::sweep_graph(Graph& graph) {
 
 void Rewriter::infer(Node& node) {
   const bool consistent = facts_.infer(node);
+  state(node).consistent = consistent;
   state(node).trusted = consistent && !sweep_.frozen.contains(node) && is_well_formed(node);
 }
 
@@ -120,7 +121,7 @@ void Rewriter::visit(Node& node) {
   const size_t known_contradictions = facts_.contradictions().size();
   infer(node);
   const bool first_visit = !state(node).visited;
-  const bool rewritten = state(node).trusted && apply_rules(node);
+  const bool rewritten = state(node).consistent && apply_rules(node);
   if (rewritten && !node.is_erased() && !erase_if_dead(node)) {
     schedule(node);
     return;
@@ -149,11 +150,12 @@ bool computes_in_half(const Node& node, const Facts& facts) {
 }
 
 bool Rewriter::apply_rules(Node& node) {
-  if (!may_round() && computes_in_half(node, facts_)) return false;
+  const bool is_off_limits = !state(node).trusted || (!may_round() && computes_in_half(node, facts_));
   rule_root_ = &node;
   first_new_node_ = root_.model().node_id_limit();
   for (const Rule* rule : sweep_.rules[static_cast<size_t>(node.op())]) {
     if (journal_.is_exhausted()) return false;
+    if (is_off_limits && rule->exactness != Exactness::unchecked) continue;
     rule_ = rule;
     set_position(node);
     if (!rule->apply(*this, node)) continue;
@@ -163,6 +165,7 @@ bool Rewriter::apply_rules(Node& node) {
           diagnose(node, cat("the rules do not settle, which is a bug in onnxc; avoid it with --skip ", rule->name)));
     }
     // What the rule replaced goes at once, or the next rule would take it for a reader.
+    for (Node* discarded : std::exchange(discarded_, {})) erase(*discarded);
     for (Node* replaced : std::exchange(replaced_, {})) {
       if (!replaced->is_erased() && !erase_if_dead(*replaced)) requeue(*replaced);
     }
@@ -208,9 +211,14 @@ void Rewriter::lost_use(Value* value) {
   }
 }
 
-// Deletes a whole dead chain at once, so that the next rule sees true use counts.
 bool Rewriter::erase_if_dead(Node& node) {
   if (!is_dead(node)) return false;
+  erase(node);
+  return true;
+}
+
+// Deletes a whole dead chain at once, so that the next rule sees true use counts.
+void Rewriter::erase(Node& node) {
   std::vector<Node*> dead{&node};
   while (!dead.empty()) {
     Node& doomed = *dead.back();
@@ -227,14 +235,19 @@ bool Rewriter::erase_if_dead(Node& node) {
       }
     }
   }
-  return changed_ = true;
+  changed_ = true;
+}
+
+bool Rewriter::adopt(Node& node) {
+  infer(node);
+  schedule(node);
+  return state(node).consistent;
 }
 
 Node& Rewriter::node(Op op, Values inputs, int outputs, Attributes attributes) {
   Node& created = Emitter::node(op, std::move(inputs), outputs, std::move(attributes));
   created.position = rule_root_->position;
-  infer(created);
-  schedule(created);
+  adopt(created);
   return created;
 }
 
@@ -244,8 +257,7 @@ Value* Rewriter::emit_foreign(const OpName& name, Values inputs, Attributes attr
   Node& created = Emitter::node(Op::Identity, std::move(inputs), 1, std::move(attributes));
   created.set_op(name);
   created.position = rule_root_->position;
-  infer(created);
-  schedule(created);
+  adopt(created);
   return created.output();
 }
 

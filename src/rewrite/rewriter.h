@@ -40,6 +40,7 @@ class Rewriter : public Emitter {
   bool sweep();
 
   // Reading. The facts of nodes after the root may not be known yet.
+  const Facts& facts() const { return facts_; }
   const Fact& fact(const Value* value) const { return facts_.of(value); }
   const std::optional<Shape>& shape(const Value* value) const { return fact(value).shape; }
   std::optional<int> rank(const Value* value) const { return fact(value).rank(); }
@@ -87,11 +88,17 @@ class Rewriter : public Emitter {
   bool restructured(Node& node, const Values& released);
   // Announces a node that was moved or cloned into place.
   void schedule(Node& node);
+  // The same, and infers it at once. Returns false if it cannot run there.
+  bool adopt(Node& node);
+  // Erases a node once the rule has returned, even if it may have side effects. Nothing may read it by then.
+  void discard(Node& node) { discarded_.push_back(&node); }
   bool decline(std::string_view reason);
 
  private:
   struct NodeState {
-    bool visited : 1, trusted : 1, queued : 1;
+    bool visited : 1, queued : 1;
+    bool consistent : 1;  // Inference found no contradiction.
+    bool trusted : 1;     // Consistent, well formed and not frozen, so that built-in rules may read it.
   };
   NodeState& state(const Node& node);
   void sweep_graph(Graph& graph);
@@ -103,6 +110,7 @@ class Rewriter : public Emitter {
   void requeue_readers(const Node& node);
   void lost_use(Value* value);
   bool erase_if_dead(Node& node);
+  void erase(Node& node);
   void inherit_labels(Value& replacement, const Value& value);
 
   Graph& root_;
@@ -113,7 +121,7 @@ class Rewriter : public Emitter {
   Memo memo_;
   std::vector<NodeState> states_;
   std::deque<Node*> queue_;
-  std::vector<Node*> replaced_;
+  std::vector<Node*> replaced_, discarded_;
   const Rule* rule_ = nullptr;
   Node* rule_root_ = nullptr;
   uint32_t first_new_node_ = 0;

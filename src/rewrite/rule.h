@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Rewriter;
 enum class Exactness : uint8_t {
   bitwise,   // Keeps every bit, or asks Rewriter::may_round() where it would not.
   rounding,  // May change floating-point rounding or the sign of a zero.
+  // A user's rule, which answers for itself: it also runs under --exact, and on operators without a schema.
+  unchecked,
 };
 
 enum class Stage : uint8_t {
@@ -43,7 +46,7 @@ struct Rule {
   std::string_view summary;
   Exactness exactness;
   Roots roots;
-  bool (*apply)(Rewriter& rw, Node& root);  // Returns whether it changed the graph.
+  std::function<bool(Rewriter& rw, Node& root)> apply;  // Returns whether it changed the graph.
   Stage stage = Stage::simplify;
 };
 using Rules = std::vector<Rule>;

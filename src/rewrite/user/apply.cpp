@@ -13,40 +13,14 @@
 namespace onnxc::core {
 namespace {
 
-// A sweep follows up its own rewrites, so another is needed only where one of them freed an earlier value.
-constexpr int kMaxUserSweeps = 32;
-
-// Those that only delete, and so bring out patterns without hiding any.
-const Rules& tidying_rules() {
-  static const Rules kRules = [] {
-    Rules rules;
-    for (const auto subject : {rules_for_folding, rules_for_duplicates, rules_for_no_ops}) {
-      for (Rule& rule : subject()) rules.push_back(std::move(rule));
-    }
-    return rules;
-  }();
-  return kRules;
-}
-
-class UserRulePass {
+// Nothing proves that users' rules end, so they get a number of rewrites in proportion to the model.
+class LoopGuard {
  public:
-  UserRulePass(Model& model, Journal& journal)
-      : model_(model), journal_(journal), fuel_(2'000 + 20 * int64_t{model.node_id_limit()}) {}
+  explicit LoopGuard(const Model& model) : model_(model), fuel_(2'000 + 20 * int64_t{model.node_id_limit()}) {}
 
-  // Returns whether anything changed.
-  bool settle(const FactOptions& options) {
-    const size_t earlier = fired_.size();
-    for (int sweep = 0; sweep < kMaxUserSweeps; ++sweep) {
-      const size_t before = fired_.size();
-      declined_.clear();
-      Facts facts(model_, options);
-      for (Graph* root : model_.roots()) sweep_graph(*root, facts);
-      if (fired_.size() == before) return before > earlier;
-    }
-    stop_loop();
-  }
-
-  [[noreturn]] void stop_loop() const {
+  void count(const std::string& rule) {
+    fired_.push_back(&rule);
+    if (std::ssize(fired_) <= fuel_) return;
     // Rules that did their work and stopped are not among the latter half.
     std::set<std::string> names;
     for (size_t i = fired_.size() / 2; i < fired_.size(); ++i) names.insert(quote(*fired_[i]));
@@ -55,84 +29,63 @@ class UserRulePass {
                                   : cat("the rules ", join(names), " loop: they keep matching each other's results")));
   }
 
-  void report_declined() const {
-    for (const Declined& miss : declined_) {
-      if (!miss.root->is_erased()) journal_.declined(*miss.rule, *miss.root, miss.reason);
-    }
-  }
-
  private:
-  struct Declined {
-    const std::string* rule;
-    const Node* root;
-    std::string reason;
-  };
-
-  // After a rewrite it goes on from the new nodes, where any new match must end.
-  void sweep_graph(Graph& graph, Facts& facts) {
-    for (Node* node = graph.first_node(); node && !journal_.is_exhausted();) {
-      const bool consistent = facts.infer(*node);
-      for (Graph* body : node->subgraphs()) sweep_graph(*body, facts);
-      node = consistent ? try_rules(*node, facts) : node->next();
-    }
-  }
-
-  // Returns the node to visit next.
-  Node* try_rules(Node& root, Facts& facts) {
-    for (const UserRule& rule : journal_.options().rules) {
-      const Pattern& pattern = UserRuleAccess::pattern(rule);
-      if (pattern.root().op() != root.op() || !journal_.is_enabled(pattern.name())) continue;
-      std::string reason;
-      const std::optional<Binding> binding = find_binding(pattern, root, [&](const Binding& offered) {
-        std::string obstacle = objection(rule, offered, facts);
-        const bool accepted = obstacle.empty();
-        if (reason.empty()) reason = std::move(obstacle);
-        return accepted;
-      });
-      if (binding) {
-        fired_.push_back(&pattern.name());
-        if (std::ssize(fired_) > fuel_) stop_loop();
-        journal_.fired(pattern.name(), root);
-        return replace_binding(pattern, *binding, facts);
-      }
-      if (!reason.empty()) declined_.push_back({&pattern.name(), &root, std::move(reason)});
-    }
-    return root.next();
-  }
-
-  static std::string objection(const UserRule& rule, const Binding& binding, const Facts& facts) {
-    const Pattern& pattern = UserRuleAccess::pattern(rule);
-    const auto& conditions = UserRuleAccess::conditions(rule);
-    std::string obstacle = obstacle_to(pattern, binding, facts);
-    if (!obstacle.empty() || conditions.empty()) return obstacle;
-    const Match match = describe_binding(pattern, binding, facts);
-    const bool holds = std::all_of(conditions.begin(), conditions.end(), [&](const auto& test) { return test(match); });
-    return holds ? "" : "its condition does not hold";
-  }
-
-  Model& model_;
-  Journal& journal_;
+  const Model& model_;
   int64_t fuel_;
   std::vector<const std::string*> fired_;
-  std::vector<Declined> declined_;
 };
+
+// Why `rule` must not be applied at `binding`, or "".
+std::string objection(const UserRule& rule, const Binding& binding, const Facts& facts) {
+  const Pattern& pattern = UserRuleAccess::pattern(rule);
+  const auto& conditions = UserRuleAccess::conditions(rule);
+  std::string obstacle = obstacle_to(pattern, binding, facts);
+  if (!obstacle.empty() || conditions.empty()) return obstacle;
+  const Match match = describe_binding(pattern, binding, facts);
+  const bool holds = std::ranges::all_of(conditions, [&](const auto& test) { return test(match); });
+  return holds ? "" : "its condition does not hold";
+}
+
+Rule to_rule(const UserRule& rule, LoopGuard& guard) {
+  const Pattern& pattern = UserRuleAccess::pattern(rule);
+  const auto apply = [&rule, &pattern, &guard](Rewriter& rw, Node& root) {
+    std::string reason;
+    const std::optional<Binding> binding = find_binding(pattern, root, [&](const Binding& offered) {
+      std::string obstacle = objection(rule, offered, rw.facts());
+      const bool accepted = obstacle.empty();
+      if (reason.empty()) reason = std::move(obstacle);
+      return accepted;
+    });
+    if (!binding) return !reason.empty() && rw.decline(reason);
+    guard.count(pattern.name());
+    replace_binding(rw, pattern, *binding);
+    return true;
+  };
+  return {.name = pattern.name(), .exactness = Exactness::unchecked, .roots = {pattern.root().op()}, .apply = apply};
+}
 
 }  // namespace
 
-void apply_user_rules(Model& model, const FactOptions& options, Journal& journal) {
-  if (journal.options().rules.empty()) return;
-  UserRulePass pass(model, journal);
-  pass.settle(options);
-  // Tidying would erase the reasons that the optimizer's other rules gave.
-  const std::vector<DeclinedRewrite> reasons = journal.declined_so_far();
-  FactCache facts(model, options);
-  for (int round = 0; rewrite(facts, Stage::simplify, journal, tidying_rules()); ++round) {
-    if (!pass.settle(options)) break;
-    facts.note_edit();
-    if (round == kMaxUserSweeps) pass.stop_loop();
+bool apply_user_rules(FactCache& facts, Journal& journal) {
+  std::vector<DeclinedRewrite> reasons = journal.declined_so_far();
+  LoopGuard guard(facts.model());
+  Rules rules;
+  for (const UserRule& rule : journal.options().rules) rules.push_back(to_rule(rule, guard));
+  const size_t own = rules.size();
+  bool changed = rewrite(facts, Stage::finish, journal, rules);
+
+  // These only delete, and so bring out patterns without hiding any.
+  for (const auto subject : {rules_for_folding, rules_for_duplicates, rules_for_no_ops}) {
+    for (Rule& rule : subject()) rules.push_back(std::move(rule));
   }
-  journal.restore_declined(reasons);
-  pass.report_declined();
+  changed |= rewrite(facts, Stage::finish, journal, rules);
+
+  // Each sweep forgets the reasons that were given before it.
+  for (const DeclinedRewrite& miss : journal.declined_so_far()) {
+    if (std::ranges::count(std::span(rules).first(own), miss.rule, &Rule::name) > 0) reasons.push_back(miss);
+  }
+  journal.restore_declined(std::move(reasons));
+  return changed;
 }
 
 }  // namespace onnxc::core

@@ -150,7 +150,8 @@ std::string obstacle_to(const Pattern& pattern, const Binding& binding, const Fa
   return obstacle.empty() ? obstacle_in_readers(pattern, binding) : obstacle;
 }
 
-Node* replace_binding(const Pattern& pattern, const Binding& binding, Facts& facts) {
+void replace_binding(Rewriter& rw, const Pattern& pattern, const Binding& binding) {
+  const Facts& facts = rw.facts();
   const Node& root = *binding.nodes.front();
   const Values replaced = bound_values(binding, pattern.sought->body->outputs());
   Node& position = insertion_point(binding, replaced);
@@ -163,24 +164,18 @@ Node* replace_binding(const Pattern& pattern, const Binding& binding, Facts& fac
   for (size_t i = 0; i < results.size(); ++i) {
     if (!is_new(results[i])) continue;
     const Fact& fact = facts.of(replaced[i]);
-    results[i]->name = replaced[i]->name;
     results[i]->declared =
         fact.kind == TypeKind::unknown ? replaced[i]->declared : declare(to_type(fact), replaced[i]->declared);
   }
-  Node* resumed = before ? before->next() : position.graph().first_node();
-  for (Node* node = resumed; node != &position; node = node->next()) {
-    if (facts.infer(*node)) continue;
-    blame(pattern, root, cat("cannot run: ", facts.contradictions().back().diagnostic.message));
+  for (Node* node = before ? before->next() : position.graph().first_node(); node != &position; node = node->next()) {
+    if (!rw.adopt(*node)) blame(pattern, root, cat("cannot run: ", facts.contradictions().back().diagnostic.message));
   }
   for (size_t i = 0; i < results.size(); ++i) {
     const Fact &got = facts.of(results[i]), &wanted = facts.of(replaced[i]);
     if (proved_unlike(got, wanted)) blame(pattern, root, cat("gives ", to_string(got), ", not ", to_string(wanted)));
-    if (is_new(results[i])) facts.adopt(results[i], replaced[i]);
-    replaced[i]->replace_uses_with(results[i]);
+    rw.replace(replaced[i], results[i]);
   }
-  while (is_bound(binding, resumed)) resumed = resumed->next();
-  for (Node* node : binding.nodes) node->erase();
-  return resumed;
+  for (Node* node : binding.nodes) rw.discard(*node);
 }
 
 }  // namespace onnxc::core
