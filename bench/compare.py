@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares onnxc with its peers on any ONNX models: correctness, nodes, Transposes, time and memory."""
+"""Compares onnxc with its peers on any ONNX models: correctness, latency, nodes, Transposes, time and memory."""
 
 import argparse
 import json
@@ -39,7 +39,8 @@ class Bench:
     def _optimize(self, tool: str, model: Path, result: Path) -> Cell:
         command: list[str | Path] = [self.python, HERE / "run_peer.py", tool, model, result]
         if tool == OURS:
-            command = [self.options.onnxc, "opt", model, "-o", result, *shlex.split(self.options.flags)]
+            flags = (flag.replace("{stem}", str(model.with_suffix(""))) for flag in shlex.split(self.options.flags))
+            command = [self.options.onnxc, "opt", model, "-o", result, *flags]
         usages = []
         for _ in range(self.options.repeat):
             result.unlink(missing_ok=True)
@@ -67,7 +68,9 @@ class Bench:
                 row[waiting.pop(0)]["failure"] = f"result does not run ({failure})"
 
     def _time(self, models: dict[str, Path], row: Row) -> None:
-        timings, failure = self._ask("latency.py", str(self.options.latency), *models.values())
+        timings, failure = self._ask(
+            "latency.py", str(self.options.latency), str(self.options.threads), *models.values()
+        )
         if failure:
             print(f"warning: no latency for {models[INPUT]}: {failure}", file=sys.stderr)
         for tool, timing in zip(models, timings, strict=False):
@@ -81,8 +84,9 @@ def _parser() -> argparse.ArgumentParser:
     add("paths", nargs="+", type=Path, metavar="MODEL_OR_FOLDER")
     add("--tools", type=lambda text: text.split(","), default=tools, help=f"some of {','.join(tools)} (default: all)")
     add("--onnxc", default="onnxc", metavar="PATH", help="the command to measure (default: the one on the PATH)")
-    add("--flags", default="", help="more flags for `onnxc opt`, as in --flags='--opset 23'")
+    add("--flags", default="", help="more flags for `onnxc opt`, in which {stem} is the model's path without .onnx")
     add("--latency", type=float, nargs="?", const=1.0, metavar="SECONDS", help="run each result this long (default 1)")
+    add("--threads", type=int, default=1, metavar="N", help="for --latency (default 1)")
     add("--repeat", type=int, default=1, metavar="N", help="run each tool N times and keep its best time")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for one tool on one model (default 300)")
     add("--json", type=Path, metavar="FILE", help="write every measurement here")
@@ -99,8 +103,8 @@ def _read_options() -> tuple[argparse.Namespace, list[Path]]:
         parser.error(f"unknown tool '{unknown[0]}'; the tools are {', '.join((OURS, *PEERS))}")
     if OURS in options.tools and not shutil.which(options.onnxc):
         parser.error(f"cannot find '{options.onnxc}'; install it with `pip install .`, or give --onnxc PATH")
-    if options.repeat < 1:
-        parser.error("--repeat must be at least 1")
+    if options.repeat < 1 or options.threads < 1:
+        parser.error("--repeat and --threads must be at least 1")
     models = []
     for path in options.paths:
         found = [file for file in (sorted(path.rglob("*.onnx")) if path.is_dir() else [path]) if file.is_file()]

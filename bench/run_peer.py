@@ -36,12 +36,19 @@ def _onnxruntime_basic(source: str, result: str) -> None:
     ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
+def _onnxruntime_transformers(source: str, result: str) -> None:
+    """Level 0 is its own fusions. Higher ones need PyTorch, and add what ONNX Runtime does anyway when it loads."""
+    optimizer = import_module("onnxruntime.transformers.optimizer")
+    optimizer.optimize_model(source, opt_level=0).save_model_to_file(result)
+
+
 PEERS = {
     "onnxsim": _onnxsim,
     "onnxslim": _onnxslim,
     "onnxscript": _onnxscript,
     "onnxoptimizer": _onnxoptimizer,
     "ort-basic": _onnxruntime_basic,
+    "ort-transformers": _onnxruntime_transformers,
 }
 
 if __name__ == "__main__":

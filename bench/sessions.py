@@ -12,11 +12,13 @@ Feed = dict[str, Any]
 _UNKNOWN_DIMENSION = 2
 
 
-def open_session(path: Path, *, optimized: bool) -> Any:
+def open_session(path: Path, *, optimized: bool, threads: int = 1) -> Any:
     options = ort.SessionOptions()
     levels = ort.GraphOptimizationLevel
     options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimized else levels.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    # The idle threads of one session would take the cores from the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4
     return ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 

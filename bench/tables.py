@@ -72,6 +72,11 @@ def _summary(rows: dict[str, Row], tools: list[str], peers: list[str], timed: bo
     def slower(cell: Cell, _: Row) -> bool:
         return bool(cell.get("latency_ratio", 1) - cell.get("latency_noise", 0) > _SLOWER)
 
+    def is_outrun(cell: Cell, row: Row) -> bool:
+        others = (row[peer] for peer in peers if is_correct(row[peer]) and "latency_ratio" in row[peer])
+        least = cell.get("latency_ratio", 0) - cell.get("latency_noise", 0)
+        return any(other["latency_ratio"] + other["latency_noise"] < least for other in others)
+
     counts = {f"Correct results, of {len(rows)}": lambda _cell, _row: True}
     ratios = {"Nodes / the input's": ("nodes", [INPUT])}
     if peers:
@@ -87,6 +92,9 @@ def _summary(rows: dict[str, Row], tools: list[str], peers: list[str], timed: bo
         counts |= {"Models over 3% slower, beyond noise": slower}
         ratios |= {"Latency / the input's": ("latency_ratio", [INPUT])}
         ratios |= {"Session start-up / the input's": ("startup_seconds", [INPUT])}
+    if timed and peers:
+        counts |= {"Models on which a peer is faster, beyond noise": is_outrun}
+        ratios |= {"Latency / the fastest peer's": ("latency_ratio", peers)}
     return markdown(
         [
             ["Summary", *tools],
