@@ -9,6 +9,8 @@ namespace onnxc::core {
 bool is_unary_elementwise(Op op);
 // All inputs are broadcast against each other and combined element by element. Includes Where; not PRelu or Clip.
 bool is_broadcasting(Op op);
+// Either of those, or Clip.
+inline bool is_elementwise(Op op) { return is_unary_elementwise(op) || is_broadcasting(op) || op == Op::Clip; }
 // Swapping two operands gives the same bits, NaN payloads aside.
 bool is_commutative(Op op);
 bool is_reduction(Op op);  // The Reduce* operators.

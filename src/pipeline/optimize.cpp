@@ -14,6 +14,7 @@
 #include "passes/pins.h"
 #include "pipeline/passes.h"
 #include "rewrite/flatten_rows.h"
+#include "rewrite/lift_convolutions.h"
 #include "rewrite/rule.h"
 #include "rewrite/user/apply.h"
 #include "rewrite/user/pattern.h"
@@ -44,7 +45,7 @@ void require_known_rules(const OptimizeOptions& options) {
 constexpr std::string_view kDefaultPasses =
     "repeat("
     "repeat(simplify,choose-layouts),"
-    "repeat(repeat(simplify-late,flatten-rows),choose-layouts),"
+    "repeat(repeat(repeat(simplify-late,flatten-rows),lift-convolutions),choose-layouts),"
     "refresh-loop-shapes)";
 
 // A pass that the options call for, and that cannot tell whether it changed anything.
@@ -125,7 +126,8 @@ std::vector<RuleInfo> list_rules() {
     rules.push_back({std::string(rule.name), std::string(rule.summary), rule.exactness == Exactness::bitwise});
   }
   rules.push_back({std::string(kChooseLayouts), std::string(named_pass(kChooseLayouts).summary), true});
-  rules.push_back({std::string(kFlattenRows), std::string(named_pass(kFlattenRows).summary), false});
+  for (const std::string_view name : {kFlattenRows, kLiftConvolutions})
+    rules.push_back({std::string(name), std::string(named_pass(name).summary), false});
   return rules;
 }
 

@@ -8,6 +8,7 @@
 #include "passes/inline.h"
 #include "rewrite/fixed_point.h"
 #include "rewrite/flatten_rows.h"
+#include "rewrite/lift_convolutions.h"
 
 namespace onnxc::core {
 namespace {
@@ -43,6 +44,9 @@ const std::vector<Pass>& named_passes() {
        [](PassContext& cx) { return choose_layouts(cx.facts(), cx.journal()); }},
       {kFlattenRows, "Runs a region on matrices, where that lets its MatMuls become Gemms",
        [](PassContext& cx) { return flatten_rows(cx.facts(), cx.journal()); }},
+      {kLiftConvolutions,
+       "Runs convolutions in one dimension on images of height 1, for which runtimes have faster kernels",
+       [](PassContext& cx) { return lift_convolutions(cx.facts(), cx.journal()); }},
       {"refresh-loop-shapes", "Updates the declared shapes of what Loops stack", refresh_loop_shapes},
   };
   return kPasses;

@@ -11,6 +11,7 @@
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
 #include "rewrite/row_regions.h"
+#include "support/text.h"
 
 namespace onnxc::core {
 namespace {
@@ -18,6 +19,9 @@ namespace {
 // A Reshape is cheap but not free, and hides the tensor's axes from whoever reads the model.
 constexpr int kProductsPerAddedReshape = 4;
 constexpr int kNodesPerComputedTarget = 3;
+// A Gemm saves one pass over the result, which matters only beside short dot products. Wider layers stay MatMuls, as
+// those are what tools that quantize weights look for.
+constexpr int64_t kWideRow = 64;
 
 using Replacements = std::vector<std::pair<Value*, Value*>>;
 
@@ -47,6 +51,15 @@ class Flattening {
     }
     return products - reshapes > kNodesPerComputedTarget * std::ssize(computed_) &&
            products >= kProductsPerAddedReshape * reshapes;
+  }
+
+  // Of the narrowest rows that the region multiplies by weights.
+  int64_t width() const {
+    int64_t narrowest = INT64_MAX;
+    for (const auto& [node, inputs] : region_) {
+      if (node->is(Op::MatMul)) narrowest = std::min(narrowest, *shape_of(node->input(0)).back().constant());
+    }
+    return narrowest;
   }
 
   // Adds to `replacements` what must take over from each value that leaves the region.
@@ -225,6 +238,9 @@ bool flatten_rows(FactCache& cache, Journal& journal) {
     for (const RowRegion& region : find_row_regions(graph, facts)) {
       Flattening flattening(region, facts, has_allowzero);
       if (journal.is_exhausted() || !flattening.pays()) continue;
+      const int64_t width = flattening.width();
+      if (!journal.chooses(kFlattenRows, cat("width ", width), width < kWideRow ? Gain::likely : Gain::possible))
+        continue;
       flattening.apply(replacements);
       journal.fired(kFlattenRows, *region.front().node);
     }

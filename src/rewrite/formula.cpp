@@ -1,6 +1,8 @@
 #include "rewrite/formula.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "rewrite/match.h"
 #include "rewrite/rounding.h"
@@ -101,6 +103,23 @@ std::optional<std::pair<Value*, double>> as_offset(const Rewriter& rw, const Val
   const auto scalar = operands ? scalar_beside(rw, operands->constant, operands->variable) : std::nullopt;
   if (!scalar) return std::nullopt;
   return std::pair(operands->variable, *scalar);
+}
+
+std::optional<WrittenGelu> as_gelu(const Rewriter& rw, const Node& root) {
+  const ElemType type = rw.type(root.output());
+  if (!is_common_float(type)) return std::nullopt;
+  const auto [coefficient, factors] = as_product(rw, root.output());
+  const double slope = std::sqrt(2 / std::numbers::pi);
+  for (size_t i = 0; i < 2 && factors.size() == 2 && coefficient == 0.5; ++i) {
+    const auto offset = as_offset(rw, factors[1 - i]);
+    const Node* curve = offset && offset->second == 1 ? rw.producer(offset->first) : nullptr;
+    if (!curve || !(curve->is(Op::Erf) || curve->is(Op::Tanh))) continue;
+    const Cubic argument =
+        curve->is(Op::Erf) ? Cubic{0, std::numbers::sqrt2 / 2, 0, 0} : Cubic{0, slope, 0, 0.044715 * slope};
+    if (is_near(as_cubic(rw, curve->input(0), factors[i]), argument, type))
+      return WrittenGelu{factors[i], curve->is(Op::Tanh)};
+  }
+  return std::nullopt;
 }
 
 bool awaits_fused_scale(const Rewriter& rw, Value* value) {

@@ -27,6 +27,13 @@ Value* squared_operand(const Rewriter& rw, const Value* value);
 // The x of x + scalar, and that scalar.
 std::optional<std::pair<Value*, double>> as_offset(const Rewriter& rw, const Value* value);
 
+struct WrittenGelu {
+  Value* x;
+  bool by_tanh;  // The approximation, not the form with Erf.
+};
+// For the last multiplication or division of a Gelu that is written out.
+std::optional<WrittenGelu> as_gelu(const Rewriter& rw, const Node& root);
+
 // Whether `value` is the unscaled result of a normalization or Gelu that is written out. ONNX Runtime fuses those only
 // together with the multiplication that follows, so that must stay.
 bool awaits_fused_scale(const Rewriter& rw, Value* value);

@@ -90,7 +90,10 @@ bool Target::avoids(std::string_view form) const {
   return find_switch(built_in_target_file(kReferenceHabits)->settings.avoids, form).value_or(false);
 }
 
-bool Target::prefers(std::string_view form) const { return find_switch(file_->settings.prefers, form).value_or(false); }
+bool Target::prefers(std::string_view form) const {
+  if (const std::optional<bool> stated = find_switch(file_->settings.prefers, form)) return *stated;
+  return find_switch(portable().file_->settings.prefers, form).value_or(false);
+}
 
 bool Target::has_fault(std::string_view fault) const {
   if (is_group()) return std::ranges::any_of(members_, [&](const auto& member) { return member->has_fault(fault); });

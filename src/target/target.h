@@ -77,7 +77,7 @@ class Target {
 
   // Whether a rewrite must not make this form, because the runtime fails on it or is slower with it.
   bool avoids(std::string_view form) const;
-  // Whether the runtime is faster with this form. A group has a list of its own.
+  // Whether the runtime is faster with this form. What `portable` lists holds unless the file says otherwise.
   bool prefers(std::string_view form) const;
   // Whether the runtime gets this pattern of nodes wrong, so that the legalizing pass must rewrite it.
   bool has_fault(std::string_view fault) const;

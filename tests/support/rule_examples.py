@@ -5,6 +5,8 @@
       y = Cast <to = 1> (a)
       unless to = 7 -> to = 3           a replacement in the text above, after which the rule must not fire
 
+After the opset may stand the name of a target, or "preferred" for a rule that is applied only under --prefer.
+
 Constants are written in place: f{0.5} and n{3} are a float and an int64 scalar, i{0,1} is an int64 list,
 uint8[2]{1,2} is any other tensor, and w[4,3] stands for weights between 0.5 and 1.5.
 """
@@ -25,10 +27,11 @@ class Example(NamedTuple):
     rule: str
     text: str  # A whole model, whose outputs have no types.
     fires: bool
+    options: dict
 
 
 def _model_text(header, body):
-    opset, inputs = re.fullmatch(r"\S+ (\d+): (.*)", header).groups()
+    opset, inputs = re.fullmatch(r"\S+ (\d+)(?: \w+)?: (.*)", header).groups()
     constants = []
 
     def declare(match):
@@ -48,6 +51,11 @@ def _model_text(header, body):
     return f"{head}\ng ({inputs}) => ({outputs}) <{', '.join(constants)}> {{\n{body}\n}}"
 
 
+def _options(header):
+    rule, _, *words = header.partition(":")[0].split()
+    return {} if not words else {"prefer": [rule]} if words == ["preferred"] else {"target": words[0]}
+
+
 @functools.cache
 def rule_examples():
     """By a name that starts with the rule's."""
@@ -65,5 +73,7 @@ def rule_examples():
             rule = lines[0].split()[0]
             for variant in variants:
                 number = sum(example.rule == rule for example in examples.values())
-                examples[f"{rule}-{number}"] = Example(rule, _model_text(*variant.split("\n", 1)), variant is source)
+                header, body = variant.split("\n", 1)
+                text = _model_text(header, body)
+                examples[f"{rule}-{number}"] = Example(rule, text, variant is source, _options(header))
     return examples

@@ -45,4 +45,13 @@ void cross_dynamic_quantization(Survey& survey) {
   crossing.gives(survey.node.output(), crossing.all_labels());
 }
 
+// QLinearAdd and QLinearMul of com.microsoft: each operand is followed by its one scale and zero point.
+void cross_quantized_binary(Survey& survey) {
+  Node& node = survey.node;
+  if (!node.input(0) || !node.input(3) || node.output_count() != 1 || !node.output() || !survey.may_round()) return;
+  Crossing& crossing = survey.add(survey.rank(node.output()));
+  for (const int i : {0, 3}) survey.broadcast(crossing, i);
+  crossing.gives(node.output(), crossing.all_labels());
+}
+
 }  // namespace onnxc::core::layout

@@ -11,6 +11,7 @@ void cross_first_input(Survey& survey);
 void cross_dropout(Survey& survey);
 void cross_quantization(Survey& survey);
 void cross_dynamic_quantization(Survey& survey);
+void cross_quantized_binary(Survey& survey);
 
 // along_axes.cpp
 void cross_concat(Survey& survey);

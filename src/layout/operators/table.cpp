@@ -60,6 +60,19 @@ Entry entry_for(Op op, int opset) {
   // clang-format on
 }
 
+void cross_approximated_unary(Survey& survey) {
+  if (survey.may_round()) cross_first_input(survey);
+}
+
+Entry entry_for_contrib(const Node& node) {
+  if (node.domain() != "com.microsoft" || node.callee()) return nullptr;
+  const std::string_view name = node.op_type();
+  if (name == "QLinearAdd" || name == "QLinearMul") return cross_quantized_binary;
+  const bool is_unary = name == "QLinearSigmoid" || name == "QLinearLeakyRelu" ||
+                        ((name == "Gelu" || name == "FastGelu" || name == "QuickGelu") && node.input_count() == 1);
+  return is_unary && node.input(0) && node.output() && node.output_count() == 1 ? cross_approximated_unary : nullptr;
+}
+
 bool can_be_permuted(const Survey& survey, const Terminal& terminal) {
   if (survey.rank(terminal.value) != length_of(terminal.labels)) return false;
   const ElemType type = survey.type(terminal.value);
@@ -73,8 +86,8 @@ bool can_be_permuted(const Survey& survey, const Terminal& terminal) {
 }  // namespace
 
 std::vector<Crossing> crossings_of(Node& node, const Facts& facts, Costs& costs, bool exact) {
-  const Entry entry = entry_for(node.op(), node.opset());
-  if (!entry || !schema_of(node) || node.has_attribute_references()) return {};
+  const Entry entry = schema_of(node) ? entry_for(node.op(), node.opset()) : entry_for_contrib(node);
+  if (!entry || node.has_attribute_references()) return {};
   Survey survey{node, facts, costs, exact};
   entry(survey);
   std::vector<Crossing> usable;

@@ -1,18 +1,18 @@
 // Activation functions that were written out, back into their standard operators.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "eval/evaluate.h"
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
 #include "rewrite/rounding.h"
+#include "rewrite/rules/slow_kernels.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
 namespace {
 
-// coefficient * x * gate: the form of Gelu, HardSwish, Swish and Mish.
+// coefficient * x * gate: the form of HardSwish, Swish and Mish.
 struct Gated {
   double coefficient;
   Value *x, *gate;
@@ -29,22 +29,23 @@ std::vector<Gated> as_gated(const Rewriter& rw, const Node& root) {
 // 0.5 x (1 + Erf(x / sqrt 2)) and 0.5 x (1 + Tanh(sqrt(2 / pi) (x + 0.044715 x^3))) -> Gelu
 // Sound: the operator's two definitions.
 bool fuse_gelu(Rewriter& rw, Node& root) {
-  const ElemType type = rw.type(root.output());
-  const double slope = std::sqrt(2 / std::numbers::pi);
-  for (const auto& [coefficient, x, gate] : as_gated(rw, root)) {
-    const auto offset = as_offset(rw, gate);
-    const Node* curve = offset && offset->second == 1 && coefficient == 0.5 ? rw.producer(offset->first) : nullptr;
-    if (!curve || !(curve->is(Op::Erf) || curve->is(Op::Tanh))) continue;
-    const Cubic argument =
-        curve->is(Op::Erf) ? Cubic{0, std::numbers::sqrt2 / 2, 0, 0} : Cubic{0, slope, 0, 0.044715 * slope};
-    if (!is_near(as_cubic(rw, curve->input(0), x), argument, type)) return rw.decline("the constants are not Gelu's");
-    if (!rw.can_use(Op::Gelu)) return rw.decline("Gelu needs opset 20");
-    if (!tolerates_rounding(rw, root)) return false;
+  const std::optional<WrittenGelu> gelu = as_gelu(rw, root);
+  if (!gelu) return false;
+  if (!rw.can_use(Op::Gelu)) return rw.decline("Gelu needs opset 20");
+  if (!tolerates_rounding(rw, root)) return false;
+  return rw.replace(root,
+                    rw.emit(Op::Gelu, {gelu->x}, gelu->by_tanh ? Attributes{{"approximate", "tanh"}} : Attributes()));
+}
 
-    return rw.replace(root,
-                      rw.emit(Op::Gelu, {x}, curve->is(Op::Erf) ? Attributes() : Attributes{{"approximate", "tanh"}}));
-  }
-  return false;
+// the same -> Gelu or FastGelu of com.microsoft, in an opset that has no Gelu
+// Sound: those operators' definitions.
+bool fuse_contrib_gelu(Rewriter& rw, Node& root) {
+  const std::optional<WrittenGelu> gelu =
+      rw.type(root.output()) == ElemType::float32 ? as_gelu(rw, root) : std::nullopt;
+  if (!gelu) return false;
+  const OpName name{"com.microsoft", gelu->by_tanh ? "FastGelu" : "Gelu"};
+  return runs(rw.target().support(name, 1, ElemType::float32)) && rw.chooses(name.name, Gain::likely) &&
+         tolerates_rounding(rw, root) && rw.replace(root, rw.emit_foreign(name, {gelu->x}));
 }
 
 Value* emit_hard_sigmoid(Rewriter& rw, Value* x, double alpha, double beta) {
@@ -212,6 +213,9 @@ bool fuse_leaky_relu(Rewriter& rw, Node& root) {
   const std::vector<double> slopes = slope ? slope.to_doubles() : std::vector<double>();
   if (slopes.empty() || !std::all_of(slopes.begin(), slopes.end(), [](double s) { return std::isfinite(s); }))
     return false;
+  if (slopes.size() > 1 && !root.is(Op::Where) &&
+      (rw.target().avoids("PRelu") || is_prelu_wanted_expanded(rw, x, slope)))
+    return rw.decline("the target's PRelu is slower than this form");
   if (slopes.size() > 1) return rw.replace(root, rw.emit(Op::PRelu, {x, rw.constant(slope)}));
   return rw.replace(root, rw.emit(Op::LeakyRelu, {x}, {{"alpha", static_cast<float>(slopes.front())}}));
 }
@@ -241,11 +245,16 @@ std::optional<Clamp> as_clamp(const Rewriter& rw, const Node& node) {
 // Sound: clamping twice is clamping to the first range as the second clamps it. All of them pass NaN on.
 bool fuse_clips(Rewriter& rw, Node& outer) {
   const ElemType type = rw.type(outer.output());
-  const std::optional<Clamp> second = is_computable_float(type) ? as_clamp(rw, outer) : std::nullopt;
+  // Bounds are held as doubles.
+  const bool is_exact_integer = is_integer(type) && bit_width(type) <= 32 && rw.can_use(Op::Clip, type);
+  const std::optional<Clamp> second =
+      is_computable_float(type) || is_exact_integer ? as_clamp(rw, outer) : std::nullopt;
   if (!second) return false;
   const Node* inner = rw.sole_producer(second->x);
   const std::optional<Clamp> first = inner ? as_clamp(rw, *inner) : std::nullopt;
-  if (!first) return outer.is(Op::Max) && second->bounds.low == 0 && rw.replace(outer, rw.emit(Op::Relu, {second->x}));
+  if (!first)
+    return !is_exact_integer && outer.is(Op::Max) && second->bounds.low == 0 &&
+           rw.replace(outer, rw.emit(Op::Relu, {second->x}));
   const auto clamped = [&](double bound) { return std::clamp(bound, second->bounds.low, second->bounds.high); };
   const ClipBounds both{clamped(first->bounds.low), clamped(first->bounds.high)};
   const bool one_sided = std::isinf(both.low) || std::isinf(both.high);
@@ -263,6 +272,12 @@ Rules rules_for_activations() {
        Exactness::rounding,
        {Op::Mul, Op::Div},
        fuse_gelu},
+      {"fuse-contrib-gelu",
+       "Recognises Gelu as an operator of com.microsoft, for a target that has it",
+       Exactness::rounding,
+       {Op::Mul, Op::Div},
+       fuse_contrib_gelu,
+       Stage::finish},
       {"fuse-hard-sigmoid",
        "Recognises HardSigmoid",
        Exactness::rounding,

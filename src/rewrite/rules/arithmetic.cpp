@@ -6,6 +6,7 @@
 #include "ops/traits.h"
 #include "rewrite/match.h"
 #include "rewrite/rounding.h"
+#include "rewrite/rules/slow_kernels.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -195,7 +196,7 @@ bool distribute_constants(Rewriter& rw, Node& outer) {
 // Sum(a, b) -> Add(a, b), which other rules know
 // Sound: the same addition. Before opset 8 Sum does not broadcast, so Add accepts more.
 bool add_pairs(Rewriter& rw, Node& sum) {
-  return sum.input_count() == 2 && rw.replace(sum, rw.emit(Op::Add, sum.inputs()));
+  return sum.input_count() == 2 && !is_wanted_as_sum(rw, sum) && rw.replace(sum, rw.emit(Op::Add, sum.inputs()));
 }
 
 // And(x, x), Or(x, x), Min(x, x), Max(x, x) -> x

@@ -9,6 +9,7 @@
 #include "rewrite/rounding.h"
 #include "rewrite/rules/subjects.h"
 #include "rewrite/selection.h"
+#include "support/text.h"
 
 namespace onnxc::core {
 namespace {
@@ -98,37 +99,58 @@ Value* runnable_mask(Rewriter& rw, const AttentionParts& parts, Value* key) {
   return rw.emit(Op::Expand, {mask, rw.concat({length_of(parts.query), length_of(key)}, 0)});
 }
 
+// For the product of the weights and the values, in float32, with heads on the second of four axes.
+std::optional<AttentionParts> as_attention(const Rewriter& rw, const Node& product) {
+  const Node* softmax = rw.sole_producer(product.input(0), Op::Softmax);
+  if (!softmax || rw.rank(softmax->input(0)) != 4 || axis_of(rw, *softmax) != 3) return std::nullopt;
+  AttentionParts parts{nullptr, nullptr, product.input(1)};
+  if (!read_scores(rw, softmax->input(0), parts) || rw.type(product.output()) != ElemType::float32) return std::nullopt;
+  const bool has_heads = rw.rank(parts.query) == 4 && rw.rank(parts.transposed_key) == 4 && rw.rank(parts.value) == 4;
+  const bool is_scaled_safely = parts.scale > 0 && obstacle_to_moving_factor(parts.scale, ElemType::float32).empty();
+  return has_heads && is_scaled_safely ? std::optional(parts) : std::nullopt;
+}
+
+bool agree_on_batch_and_heads(const Rewriter& rw, const AttentionParts& parts) {
+  const Shape &q = *rw.shape(parts.query), &k = *rw.shape(parts.transposed_key), &v = *rw.shape(parts.value);
+  return q[0] == k[0] && q[0] == v[0] && q[1] == k[1] && q[1] == v[1];
+}
+
 // MatMul(Softmax(MatMul(q, Transpose(k)) * scale + mask), v) -> Attention(q, k, v, mask)
-// Sound: the operator's definition, for operands that agree on batch and heads. It shares key heads by itself.
+// Sound: the operator's definition, for operands that agree on batch and heads.
 bool fuse_attention(Rewriter& rw, Node& root) {
-  const Node* softmax = rw.sole_producer(root.input(0), Op::Softmax);
-  if (!softmax || rw.rank(softmax->input(0)) != 4 || axis_of(rw, *softmax) != 3) return false;
-  AttentionParts parts{nullptr, nullptr, root.input(1)};
-  if (!read_scores(rw, softmax->input(0), parts) || rw.type(root.output()) != ElemType::float32) return false;
+  const std::optional<AttentionParts> found = as_attention(rw, root);
+  if (!found) return false;
+  const AttentionParts& parts = *found;
   if (!rw.can_use(Op::Attention)) return rw.decline("Attention needs opset 23");
   std::optional<Ints> key_order =
       rw.sole_producer(parts.transposed_key) ? permutation_behind(rw, parts.transposed_key) : std::nullopt;
-  if (rw.rank(parts.query) != 4 || rw.rank(parts.transposed_key) != 4 || rw.rank(parts.value) != 4) return false;
   const Shape &q = *rw.shape(parts.query), &k = *rw.shape(parts.transposed_key), &v = *rw.shape(parts.value);
-  if (q[0] != k[0] || q[0] != v[0] || q[1] != k[1] || q[1] != v[1])
-    return rw.decline("batch or heads may be broadcast");
+  if (!agree_on_batch_and_heads(rw, parts)) return rw.decline("batch or heads may be broadcast");
   const Shape sizes{q[0], q[1], q[2], q[3], k[3], v[3]};
   if (!std::all_of(sizes.begin(), sizes.end(), is_positive)) {
     return rw.decline("ONNX Runtime's Attention refuses empty inputs; --assume-nonempty rules them out");
   }
-  if (!(parts.scale > 0) || !obstacle_to_moving_factor(parts.scale, ElemType::float32).empty() || !key_order)
-    return false;
-  if (!tolerates_rounding(rw, root)) return false;
+  if (!key_order || !tolerates_rounding(rw, root)) return false;
 
   Value* key = parts.transposed_key->producer()->input(0);
   std::swap((*key_order)[2], (*key_order)[3]);
   if (*key_order != iota(4)) key = rw.transpose(key, *key_order);
-  const auto [shared_key, key_copies] = before_repeating_heads(rw, key);
-  const auto [shared_value, value_copies] = before_repeating_heads(rw, parts.value);
-  const bool grouped = key_copies == value_copies;
-  Values inputs{parts.query, grouped ? shared_key : key, grouped ? shared_value : parts.value};
+  Values inputs{parts.query, key, parts.value};
   if (!parts.masks.empty()) inputs.push_back(runnable_mask(rw, parts, inputs[1]));
   return rw.replace(root, rw.emit(Op::Attention, std::move(inputs), {{"scale", static_cast<float>(parts.scale)}}));
+}
+
+// Attention(q, repeated heads of k, repeated heads of v) -> Attention(q, k, v)
+// Sound: the operator shares each key and value head among consecutive query heads. A cache would hold the copies.
+bool share_attention_heads(Rewriter& rw, Node& attention) {
+  if (attention.input(4) || attention.output_count() > 1 || rw.rank(attention.input(1)) != 4) return false;
+  const auto [key, key_copies] = before_repeating_heads(rw, attention.input(1));
+  const auto [value, value_copies] = before_repeating_heads(rw, attention.input(2));
+  if (key_copies == 1 || key_copies != value_copies || attention.attribute("kv_num_heads")) return false;
+  Values inputs = attention.inputs();
+  inputs[1] = key;
+  inputs[2] = value;
+  return rw.set_inputs(attention, std::move(inputs));
 }
 
 // The [batch, sequence, hidden] tensor of which `heads` is the Transpose of the Reshape.
@@ -187,6 +209,53 @@ bool fold_heads_into_attention(Rewriter& rw, Node& reshape) {
   return rw.replace(reshape, emit_reshaping(rw, rw.rebuild(*attention, inputs, counts).output(), *plan));
 }
 
+// The same for keys that are ready to be multiplied: [batch, heads, width, sequence].
+Value* merged_key_heads(Rewriter& rw, const Value* transposed_key, bool dry_run) {
+  const std::optional<Ints> order = permutation_behind(rw, transposed_key);
+  if (order == Ints{0, 1, 3, 2}) return merged_heads(rw, transposed_key->producer()->input(0), dry_run);
+  const Node* reshape =
+      order == Ints{0, 2, 3, 1} ? rw.producer(transposed_key->producer()->input(0), Op::Reshape) : nullptr;
+  const Shape& shape = *rw.shape(transposed_key);
+  return reshape && rw.shape(reshape->input(0)) == Shape{shape[0], shape[3], shape[1] * shape[2]} ? reshape->input(0)
+                                                                                                  : nullptr;
+}
+
+// the same, written out -> MultiHeadAttention(q, k, v, attention_bias = mask) of com.microsoft
+// Sound: that operator's definition. It broadcasts a mask over batch and heads only, so the other axes are expanded.
+bool fuse_contrib_attention(Rewriter& rw, Node& reshape) {
+  const Node* transpose = rw.sole_producer(reshape.input(0), Op::Transpose);
+  const Node* product = transpose ? rw.sole_producer(transpose->input(0), Op::MatMul) : nullptr;
+  const std::optional<AttentionParts> parts = product ? as_attention(rw, *product) : std::nullopt;
+  const OpName name{"com.microsoft", "MultiHeadAttention"};
+  if (!parts || permutation_behind(rw, reshape.input(0)) != kSwapSequenceAndHeads || rw.opset() < 8 ||
+      !runs(rw.target().support(name, 1, ElemType::float32)) || !agree_on_batch_and_heads(rw, *parts))
+    return false;
+  const Shape &q = *rw.shape(parts->query), &v = *rw.shape(parts->value);
+  const auto& to = rw.shape(reshape.output());
+  const auto plan =
+      to ? plan_reshaping(rw, Shape{q[0], q[2], v[1] * v[3]}, *to, free_axis_of(rw, reshape)) : std::nullopt;
+  if (!plan || !merged_heads(rw, parts->query, true) || !merged_heads(rw, parts->value, true) ||
+      !merged_key_heads(rw, parts->transposed_key, true) || !is_positive(q[1] * q[3] * v[3]))
+    return false;
+  // With no keys the written form gives zeros.
+  if (q[2] != v[2] && !is_positive(v[2])) return rw.decline("there may be queries but no keys");
+  // It saves transposes and memory traffic, which shows on long sequences only.
+  constexpr int64_t kLongSequence = 512;
+  const Gain gain = proved_less_equal(kLongSequence, v[2]) ? Gain::likely : Gain::possible;
+  if (!rw.chooses(cat(to_string(q[1]), " heads of ", to_string(q[3])), gain) || !tolerates_rounding(rw, reshape))
+    return false;
+  Values inputs{merged_heads(rw, parts->query, false), merged_key_heads(rw, parts->transposed_key, false),
+                merged_heads(rw, parts->value, false)};
+  if (!parts->masks.empty()) {
+    const auto length_of = [&](Value* rows) { return rw.gather(rw.emit(Op::Shape, {rows}), rw.ints({1}), 0); };
+    Value* mask = parts->masks.size() > 1 ? rw.emit(Op::Add, parts->masks) : parts->masks.front();
+    mask = rw.emit(Op::Expand, {mask, rw.concat({rw.ints({1, 1}), length_of(inputs[0]), length_of(inputs[1])}, 0)});
+    inputs.insert(inputs.end(), {nullptr, nullptr, mask});
+  }
+  const Attributes attributes{{"num_heads", *q[1].constant()}, {"scale", static_cast<float>(parts->scale)}};
+  return rw.replace(reshape, emit_reshaping(rw, rw.emit_foreign(name, std::move(inputs), attributes), *plan));
+}
+
 // t[0], t[1], t[2] of t = Transpose(Reshape(x, [b, s, 3, h, d]), [2, 0, 3, 1, 4]) -> Split of the 3 h heads of x
 // Sound: head j of part i is head i h + j.
 bool split_packed_heads(Rewriter& rw, Node& transpose) {
@@ -222,6 +291,17 @@ Rules rules_for_attention() {
        Exactness::rounding,
        {Op::MatMul},
        fuse_attention},
+      {"share-attention-heads",
+       "Lets Attention share key and value heads instead of reading copies",
+       Exactness::rounding,
+       {Op::Attention},
+       share_attention_heads},
+      {"fuse-contrib-attention",
+       "Recognises MultiHeadAttention of com.microsoft, for a target that has it",
+       Exactness::rounding,
+       {Op::Reshape},
+       fuse_contrib_attention,
+       Stage::finish},
       {"fold-heads-into-attention",
        "Lets Attention and RotaryEmbedding split and merge the heads themselves",
        Exactness::rounding,

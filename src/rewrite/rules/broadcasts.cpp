@@ -83,7 +83,7 @@ bool simplify_expands(Rewriter& rw, Node& expand) {
 // f(ConstantOfShape(s, v), scalars) -> ConstantOfShape(s, f(v, scalars)) for elementwise f; the same for Expand(v, s)
 // Sound: every element is the same number, so f gives the same number everywhere.
 bool fold_into_fills(Rewriter& rw, Node& node) {
-  if (node.input_count() > 3 || !has_kernel(node.op())) return false;
+  if (node.input_count() > 3 || node.is(Op::Clip) || !has_kernel(node.op())) return false;
   std::vector<Tensor> operands;
   const Node* fill = nullptr;
   for (const Value* input : node.inputs()) {
@@ -105,8 +105,6 @@ bool fold_into_fills(Rewriter& rw, Node& node) {
   Value* shape = fill->input(fill->is(Op::Expand) ? 1 : 0);
   return rw.replace(node, rw.emit(Op::ConstantOfShape, {shape}, {{"value", results->front().reshaped({1})}}));
 }
-
-bool is_elementwise(Op op) { return is_unary_elementwise(op) || is_broadcasting(op); }
 
 // Tile(x, r) that repeats only axes of size 1 -> Expand(x, r), and Tile(Tile(x, a), b) -> Tile(x, a b)
 // Sound: on each axis one of the size and the count is 1, so their product is their broadcast. Repeats of a whole

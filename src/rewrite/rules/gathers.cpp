@@ -136,12 +136,21 @@ bool gather_concat_parts(Rewriter& rw, Node& gather) {
   return false;
 }
 
+// Whether `indices` is [[0], [1], ..., [rows - 1]], as a constant or as a reshaped Range.
+bool lists_every_row(const Rewriter& rw, const Value* indices, Expr rows) {
+  if (rw.rank(indices) != 2 || constant_dim(rw, indices, 1) != 1) return false;
+  if (const Tensor list = indices->constant()) return rows == list.size() && list.to_ints() == iota(list.size());
+  const Node* reshape = rw.producer(indices);
+  const Node* range = reshape && is_reshape_like(reshape->op()) ? rw.producer(reshape->input(0), Op::Range) : nullptr;
+  return range && constant_scalar(range->input(0)) == 0.0 && constant_scalar(range->input(2)) == 1.0 &&
+         rw.fact(range->input(1)).elements == std::vector{rows};
+}
+
 // ScatterND(data, [[0], [1], ..., [n - 1]], updates) over all n rows -> updates
 // Sound: without a reduction every row is overwritten, in order.
 bool remove_total_scatters(Rewriter& rw, Node& scatter) {
-  const Tensor indices = scatter.input(1)->constant();
-  const std::optional<int64_t> rows = constant_dim(rw, scatter.input(0), 0);
-  if (!indices || !rows || indices.dims() != Ints{*rows, 1} || indices.to_ints() != iota(*rows)) return false;
+  const auto& shape = rw.shape(scatter.input(0));
+  if (!shape || shape->empty() || !lists_every_row(rw, scatter.input(1), shape->front())) return false;
   if (string_attribute(scatter, "reduction") != "none") return rw.decline("it accumulates");
   return rw.replace(scatter, scatter.input(2));
 }

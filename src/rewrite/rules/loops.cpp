@@ -87,6 +87,24 @@ bool unroll_loops(Rewriter& rw, Node& loop) {
   return rw.restructured(loop, released);
 }
 
+// ConcatFromSequence(new_axis = 1) of a list that a Loop starts empty and appends to once a trip -> a stacked output
+// Sound: both stack the items along a new first axis. With no trips, or items that differ in shape, the original fails.
+bool stack_appended_lists(Rewriter& rw, Node& concat) {
+  Node* loop = rw.sole_producer(concat.input(0), Op::Loop);
+  const std::optional<LoopParts> parts = loop ? parts_of(*loop) : std::nullopt;
+  const int slot = concat.input(0)->output_index();
+  if (!parts || slot >= parts->carried || !rw.producer(loop->input(kFirstCarried + slot), Op::SequenceEmpty) ||
+      !flag_attribute(concat, "new_axis") || int_attribute(concat, "axis") != 0)
+    return false;
+  const Value *list = parts->body->inputs()[kFirstCarried + slot], *longer = parts->body->output(slot + 1);
+  const Node* append = rw.sole_producer(longer, Op::SequenceInsert);
+  if (!append || append->input(0) != list || append->input(2) || list->use_count() > 1) return false;
+  parts->body->add_output(append->input(1));
+  Value* stacked = loop->add_output();
+  rw.restructured(*loop, {});
+  return rw.replace(concat, stacked);
+}
+
 // The carried values that the condition, a result that is read, or a node with effects depends on.
 std::vector<bool> live_carried_values(const Node& loop, const LoopParts& parts) {
   const Graph& body = *parts.body;
@@ -227,6 +245,11 @@ Rules rules_for_loops() {
        Exactness::bitwise,
        {Op::Loop},
        unroll_loops},
+      {"stack-appended-lists",
+       "Turns a list that a Loop appends to, and that is then stacked, into a stacked output",
+       Exactness::bitwise,
+       {Op::ConcatFromSequence},
+       stack_appended_lists},
       {"prune-loop-values",
        "Removes carried values that never change or are never needed, and unread stacked outputs",
        Exactness::bitwise,

@@ -97,6 +97,19 @@ bool unflatten_batches(Rewriter& rw, Node& outer) {
   return rw.replace(outer, rw.emit(Op::MatMul, {a, b}));
 }
 
+// reshape(MatMul(v as one row, b)), which drops that row's axis again -> MatMul(v, b)
+// Sound: MatMul does both reshapes itself for an operand of rank 1.
+bool multiply_vectors(Rewriter& rw, Node& outer) {
+  const Node* matmul = rw.sole_producer(outer.input(0), Op::MatMul);
+  Value* vector = matmul && rw.rank(matmul->input(0)) == 2 ? under_batch_reshape(rw, matmul->input(0), 1) : nullptr;
+  if (!vector || rw.rank(vector) != 1 || constant_dim(rw, matmul->input(0), 0) != 1 || rw.rank(matmul->input(1)) < 2 ||
+      rw.producer(matmul->input(1), Op::DequantizeLinear))
+    return false;
+  Shape shape = *rw.shape(matmul->input(1));
+  shape.erase(shape.end() - 2);
+  return rw.shape(outer.output()) == shape && rw.replace(outer, rw.emit(Op::MatMul, {vector, matmul->input(1)}));
+}
+
 // MatMul(a * s, b * t) -> MatMul(a * (s t), b)
 // Sound: the product is linear in each operand. In float16 the split keeps the operands in range, so it stays.
 bool merge_operand_scales(Rewriter& rw, Node& matmul) {
@@ -159,6 +172,8 @@ Rules rules_for_matmuls() {
        Exactness::rounding, is_reshape_like, unflatten_products},
       {"unflatten-batches", "Drops the Reshapes around a MatMul that only flatten its batch axes", Exactness::rounding,
        is_reshape_like, unflatten_batches},
+      {"multiply-vectors", "Drops the Reshapes around a MatMul that only make a vector a row", Exactness::rounding,
+       is_reshape_like, multiply_vectors},
       {"merge-operand-scales",
        "Scales one operand of a MatMul instead of both",
        Exactness::rounding,

@@ -10,6 +10,7 @@
 #include "rewrite/formula.h"
 #include "rewrite/match.h"
 #include "rewrite/rounding.h"
+#include "rewrite/rules/slow_kernels.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -136,6 +137,7 @@ bool fuse_softmax(Rewriter& rw, Node& root) {
   if (!is_computable_float(rw.type(x))) return false;
   if (rw.opset() < 13 && sum->axes[0] + 1 != rw.rank(x))
     return rw.decline("before opset 13 Softmax takes only the last axes");
+  if (!log && is_softmax_wanted_expanded(rw, x, static_cast<int>(sum->axes[0]))) return false;
   if (!tolerates_rounding(rw, root)) return false;
   return rw.replace(root, rw.emit(log ? Op::LogSoftmax : Op::Softmax, {x}, {{"axis", sum->axes[0]}}));
 }

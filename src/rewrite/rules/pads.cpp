@@ -42,6 +42,7 @@ bool collapse_pads(Rewriter& rw, Node& outer) {
 // Whether the padding that the operator would do itself gives the same result as `pad`.
 bool pads_alike(const Rewriter& rw, const Node& window, const ConstantPad& pad, bool pads_already) {
   if (window.is(Op::Conv)) return pad.fill == 0;
+  if (window.is(Op::ConvInteger)) return pad.fill == (window.input(2) ? constant_scalar(window.input(2)) : 0.0);
   const Ints dilations = window.ints_attribute("dilations");
   if (flag_attribute(window, "ceil_mode") ||
       std::any_of(dilations.begin(), dilations.end(), [](int64_t d) { return d != 1; })) {
@@ -61,28 +62,29 @@ bool excludes_minus_infinity(const Rewriter& rw, const Value* value) {
 }
 
 // Conv(Pad(x)) -> Conv(x, pads), and the same for pools
-// Sound: Conv pads with zeros, AveragePool does if told to count them, and MaxPool ignores its padding.
+// Sound: Conv pads with zeros, ConvInteger with its zero point, AveragePool with zeros if told to count them, and
+// MaxPool ignores its padding.
 bool fold_pads_into_windows(Rewriter& rw, Node& window) {
   const std::optional<ConstantPad> pad = pad_behind(rw, window.input(0));
   if (!pad || pad->amounts.size() < 6) return false;
+  const bool pools = !window.is(Op::Conv) && !window.is(Op::ConvInteger);
   const std::string_view auto_pad = op::Conv(window).auto_pad();
   if (auto_pad != "NOTSET" && auto_pad != "VALID") return rw.decline("auto_pad depends on the padded size");
   const size_t rank = pad->amounts.size() / 2, spatial = rank - 2;
   Ints pads = op::Conv(window).pads(spatial);
   const Ints kernel = op::Conv(window).kernel_shape();
-  if (pads.size() != 2 * spatial || (!window.is(Op::Conv) && kernel.size() != spatial)) return false;
+  if (pads.size() != 2 * spatial || (pools && kernel.size() != spatial)) return false;
   if (!pads_alike(rw, window, *pad, pads != Ints(2 * spatial))) return rw.decline("the operator would pad differently");
   for (size_t side = 0; side < 2; ++side) {
     if (pad->amounts[side * rank] != 0 || pad->amounts[side * rank + 1] != 0)
       return rw.decline("it pads batch or channels");
     for (size_t i = 0; i < spatial; ++i) {
       pads[side * spatial + i] += pad->amounts[side * rank + 2 + i];
-      if (!window.is(Op::Conv) && pads[side * spatial + i] >= kernel[i])
-        return rw.decline("a window would hold only padding");
+      if (pools && pads[side * spatial + i] >= kernel[i]) return rw.decline("a window would hold only padding");
     }
   }
   const Shape& shape = *rw.shape(pad->data);
-  if (!window.is(Op::Conv) && !std::all_of(shape.begin() + 2, shape.end(), is_positive)) {
+  if (pools && !std::all_of(shape.begin() + 2, shape.end(), is_positive)) {
     return rw.decline("pools refuse an empty image, which padding makes acceptable");
   }
   for (size_t i = 0; window.is(Op::AveragePool) && i < spatial; ++i) {
@@ -114,7 +116,7 @@ Rules rules_for_pads() {
       {"fold-pads-into-windows",
        "Moves a Pad into the pads of Conv, AveragePool or MaxPool",
        Exactness::rounding,
-       {Op::Conv, Op::AveragePool, Op::MaxPool},
+       {Op::Conv, Op::ConvInteger, Op::AveragePool, Op::MaxPool},
        fold_pads_into_windows},
   };
 }

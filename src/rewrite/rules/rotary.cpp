@@ -96,11 +96,36 @@ bool fuse_rotary_embedding(Rewriter& rw, Node& add) {
   return false;
 }
 
+// Concat(RotaryEmbedding(leading channels of x), the other channels) -> RotaryEmbedding(x, rotary_embedding_dim)
+// Sound: with that attribute the operator copies the other channels.
+bool widen_rotary_embedding(Rewriter& rw, Node& concat) {
+  const Node* rotary = concat.input_count() == 2 ? rw.sole_producer(concat.input(0), Op::RotaryEmbedding) : nullptr;
+  if (!rotary || rw.rank(concat.output()) != 4 || axis_of(rw, concat) != 3) return false;
+  const std::optional<Selection> turned = selection_behind(rw, rotary->input(0)),
+                                 rest = selection_behind(rw, concat.input(1));
+  if (!turned || !rest || turned->source != rest->source || turned->axis != 3 || rest->axis != 3) return false;
+  const int64_t count = turned->stride.count;
+  if (count == 0 || turned->stride.first != 0 || turned->stride.step != 1 || rest->stride.first != count ||
+      rest->stride.step != 1 || count + rest->stride.count != constant_dim(rw, turned->source, 3) ||
+      rest->stride.count % 2 != 0)
+    return false;
+  Values inputs = rotary->inputs();
+  inputs[0] = turned->source;
+  const int64_t written = int_attribute(*rotary, "rotary_embedding_dim");
+  return rw.replace(concat,
+                    rw.rebuild(*rotary, inputs, {{"rotary_embedding_dim", written > 0 ? written : count}}).output());
+}
+
 }  // namespace
 
 Rules rules_for_rotary() {
   return {
       {"fuse-rotary-embedding", "Recognises RotaryEmbedding", Exactness::rounding, {Op::Add}, fuse_rotary_embedding},
+      {"widen-rotary-embedding",
+       "Lets RotaryEmbedding pass on the channels that it does not turn",
+       Exactness::bitwise,
+       {Op::Concat},
+       widen_rotary_embedding},
   };
 }
 

@@ -40,5 +40,13 @@ Rules rules_for_twins();
 Rules rules_for_movements();
 Rules rules_for_shuffles();
 Rules rules_for_recurrences();
+Rules rules_for_lookups();
+Rules rules_for_early_selections();
+Rules rules_for_less_work();
+Rules rules_for_quantized_weights();
+Rules rules_for_upsamplings();
+Rules rules_for_blocked_layouts();
+Rules rules_for_slow_kernels();
+Rules rules_for_winograd();
 
 }  // namespace onnxc::core

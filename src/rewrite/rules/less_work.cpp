@@ -1,0 +1,65 @@
+// Elementwise work, moved from a large tensor to a small one.
+#include <algorithm>
+
+#include "rewrite/elementwise.h"
+#include "rewrite/formula.h"
+#include "rewrite/match.h"
+#include "rewrite/rounding.h"
+#include "rewrite/rules/subjects.h"
+
+namespace onnxc::core {
+namespace {
+
+// x + x g -> x (g + 1), for a gate g that is broadcast over x, as in a squeeze-and-excitation block with a shortcut
+// Sound: multiplication distributes.
+bool factor_gates(Rewriter& rw, Node& add) {
+  if (rw.type(add.output()) != ElemType::float32) return false;
+  for (const auto& [x, gated] : both_orders(add)) {
+    const Node* mul = rw.sole_producer(gated, Op::Mul);
+    Value* gate = !mul ? nullptr : mul->input(0) == x ? mul->input(1) : mul->input(1) == x ? mul->input(0) : nullptr;
+    if (!gate || gate->is_constant() || !broadcasts_into(rw, gate, x) || rw.same_shape(gate, x)) continue;
+    if (!tolerates_rounding(rw, add, Arithmetic::plain)) return false;
+    return rw.replace(add, rw.emit(Op::Mul, {x, rw.emit(Op::Add, {gate, rw.scalar(ElemType::float32, 1)})}));
+  }
+  return false;
+}
+
+// the maximum of Gelu(x) over some axes -> the larger of Gelu(maximum of x) and Gelu(minimum of x)
+// Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends.
+bool pool_before_gelu(Rewriter& rw, Node& pool) {
+  constexpr int64_t kManyElements = 32;
+  const Node* last = rw.type(pool.output()) == ElemType::float32 ? rw.sole_producer(pool.input(0)) : nullptr;
+  const std::optional<WrittenGelu> written = last ? as_gelu(rw, *last) : std::nullopt;
+  Value* x = written ? written->x : last && last->is(Op::Gelu) ? last->input(0) : nullptr;
+  const int rank = x ? rw.rank(x).value_or(0) : 0;
+  if (rank == 0 || !rw.same_shape(x, pool.input(0))) return false;
+  const Ints axes =
+      pool.is(Op::ReduceMax) ? axes_reduced_by(rw, pool).value_or(Ints()) : iota(std::max(rank - 2, 0), 2);
+  Expr count = 1;
+  for (const int64_t axis : axes) count = count * (*rw.shape(x))[axis];
+  const std::vector<const Node*> gelu = elementwise_run(rw, x, pool.input(0));
+  if (!proved_less_equal(kManyElements, count) || gelu.empty() || !tolerates_rounding(rw, pool)) return false;
+  Values inputs = pool.inputs();
+  const Values ends{rw.reduce(Op::ReduceMax, x, axes, true), rw.reduce(Op::ReduceMin, x, axes, true)};
+  inputs[0] = repeat_run(rw, gelu, x, rw.concat(ends, axes.front()));
+  return rw.replace(pool, rw.rebuild(pool, std::move(inputs)).output());
+}
+
+}  // namespace
+
+Rules rules_for_less_work() {
+  return {
+      {"factor-gates",
+       "Turns x + x * gate into one multiplication, where the gate is smaller than x",
+       Exactness::rounding,
+       {Op::Add},
+       factor_gates},
+      {"pool-before-gelu",
+       "Applies Gelu only to the extremes of what a maximum is then taken of",
+       Exactness::rounding,
+       {Op::GlobalMaxPool, Op::ReduceMax},
+       pool_before_gelu},
+  };
+}
+
+}  // namespace onnxc::core
