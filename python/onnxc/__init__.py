@@ -52,14 +52,18 @@ if TYPE_CHECKING:
     from ._report import ModelInfo as ModelInfo
     from ._report import diff as diff
     from ._report import info as info
+    from ._run import NotFinite as NotFinite
     from ._run import RunResult as RunResult
+    from ._run import ValueRange as ValueRange
     from ._run import run as run
+    from ._run import run_each as run_each
     from ._user_rules import Match as Match
     from ._user_rules import MatchedValue as MatchedValue
     from ._user_rules import UserRule as UserRule
     from ._user_rules import load_rules as load_rules
     from ._user_rules import parse_rules as parse_rules
     from ._verify import Difference as Difference
+    from ._verify import Layer as Layer
     from ._verify import Trial as Trial
     from ._verify import Verification as Verification
     from ._verify import optimize_verified as optimize_verified
@@ -86,9 +90,9 @@ _EXPORTS = {
     "_partition": "Part Partition load_partition partition",
     "_peers": "simplify slim",
     "_report": "Change ModelInfo diff info",
-    "_run": "RunResult run",
+    "_run": "NotFinite RunResult ValueRange run run_each",
     "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
-    "_verify": "Difference Trial Verification optimize_verified verify",
+    "_verify": "Difference Layer Trial Verification optimize_verified verify",
     "_verify_rules": "RuleVerdict verify_rules",
     "_view": "Heat Page view",
 }

@@ -41,9 +41,8 @@ void require_replaceable_operand(const Arguments& arguments, const Model& result
                        "'; to optimize both models, add --out-dir DIR"));
 }
 
-// Nothing if --verify fails, which has then said why.
-std::optional<OptRun> optimize_operand(const Arguments& arguments, const OptimizeOptions& options,
-                                       const Output& output) {
+// Writes nothing if --verify fails, which has then said why.
+OptRun optimize_operand(const Arguments& arguments, const OptimizeOptions& options, const Output& output) {
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
   const bool verifies = wants_verification(arguments);
@@ -52,9 +51,9 @@ std::optional<OptRun> optimize_operand(const Arguments& arguments, const Optimiz
   const Model model = optimize(read_model(arguments.operand(0), &run.bytes_before), options, &run.report);
   if (arguments.operands().size() == 2) require_replaceable_operand(arguments, model);
   const auto optimized = Clock::now();
-  if (verifies && !verify_optimization(arguments)) return std::nullopt;
+  if (verifies) run.verification = verify_optimization(arguments, model, run.report.rewrites, output);
   const auto verified = Clock::now();
-  run.bytes_after = output.write(model);
+  if (!run.failed()) run.bytes_after = output.write(model);
   run.seconds = std::chrono::duration<double>((optimized - start) + (Clock::now() - verified)).count();
   return run;
 }
@@ -87,17 +86,17 @@ int optimize_each(const Arguments& arguments) {
   const std::map<std::string, Output> outputs = outputs_in_folder(arguments);
   return run_on_each(arguments, "optimized", [&](const std::string& input, core::Json* json) {
     const Output& output = outputs.at(input);
-    const std::optional<OptRun> run = optimize_operand(arguments.with_operand(input), options, output);
-    if (!run) return false;
+    const OptRun run = optimize_operand(arguments.with_operand(input), options, output);
+    if (run.failed() && !json) return false;
     if (json) {
-      add_members(json->set("output", output.path()), opt_json(*run, options));
-    } else if (options.explain || run->times_passes) {
-      print_out(cat(printable(input), ":\n", opt_table(*run, options), '\n'));
+      add_members(json->set("output", output.path()), opt_json(run, options));
+    } else if (options.explain || run.times_passes) {
+      print_out(cat(printable(input), ":\n", opt_table(run, options), '\n'));
     } else {
-      print_out(cat(printable(input), ": ", run->report.before.nodes, " -> ", run->report.after.nodes, " nodes, ",
-                    core::format_bytes(run->bytes_before), " -> ", core::format_bytes(run->bytes_after), '\n'));
+      print_out(cat(printable(input), ": ", run.report.before.nodes, " -> ", run.report.after.nodes, " nodes, ",
+                    core::format_bytes(run.bytes_before), " -> ", core::format_bytes(run.bytes_after), '\n'));
     }
-    return true;
+    return !run.failed();
   });
 }
 
@@ -115,10 +114,13 @@ int run_opt(const Arguments& arguments) {
   if (arguments.has(kOutDirFlag.name)) return optimize_each(arguments);
   const Output output = opt_output(arguments);
   const OptimizeOptions options = optimize_options(arguments);
-  const std::optional<OptRun> run = optimize_operand(arguments, options, output);
-  if (!run) return kFailure;
-  output.report(arguments.has(kJsonFlag.name) ? opt_json(*run, options).to_text() : opt_table(*run, options));
-  return kSuccess;
+  const OptRun run = optimize_operand(arguments, options, output);
+  if (arguments.has(kJsonFlag.name)) {
+    output.report(opt_json(run, options).to_text());
+  } else if (!run.failed()) {
+    output.report(opt_table(run, options));
+  }
+  return run.failed() ? kFailure : kSuccess;
 }
 
 std::vector<Flag> opt_flags() {

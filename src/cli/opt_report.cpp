@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/console.h"
+#include "cli/reports.h"
 #include "support/json.h"
 #include "support/text.h"
 
@@ -124,6 +125,8 @@ Json opt_json(const OptRun& run, const OptimizeOptions& options) {
     json.set("passes", std::move(times));
   }
   if (options.max_rewrites) json.set("last_rule", report.last_rule).set("last_node", report.last_node);
+  if (!run.verification.is_null()) json.set("verification", run.verification);
+  if (run.failed()) add_failure(json, {{.message = run.verification.at("reason").as_string()}});
   return json;
 }
 

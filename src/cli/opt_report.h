@@ -14,6 +14,9 @@ struct OptRun {
   int64_t bytes_before = 0, bytes_after = 0;  // Of the model's file, without its data file.
   double seconds = 0;                         // With loading and saving, without verifying.
   bool times_passes = false;
+  core::Json verification;  // Null without --verify.
+
+  bool failed() const { return !verification.is_null() && !verification.at("passed").as_bool(); }
 };
 
 std::string opt_table(const OptRun& run, const OptimizeOptions& options);

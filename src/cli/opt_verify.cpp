@@ -1,8 +1,11 @@
-// Passes this program's path and opt's flags to Python, which calls back for each model that it wants to compare.
+// Hands the result to Python, with the command line that makes it again for when a rewrite has to be blamed.
 #include "cli/opt_verify.h"
 
 #include "cli/options.h"
 #include "cli/python.h"
+#include "cli/recode.h"
+#include "cli/scratch_folder.h"
+#include "support/files.h"
 #include "support/platform.h"
 #include "support/text.h"
 
@@ -15,6 +18,20 @@ bool concerns_the_optimizer(const Flag& flag) {
     if (flag.name == other.name) return false;
   }
   return flag.name != "--explain" && flag.name != "--out-dir" && flag.name != "--max-rewrites";
+}
+
+std::vector<std::string> optimizer_command(const Arguments& arguments) {
+  const std::string program = core::from_path(core::executable_path());
+  std::vector<std::string> words{program.empty() ? "onnxc" : program, "opt"};
+  for (const Flag& flag : opt_command().flags) {
+    if (!arguments.has(flag.name) || !concerns_the_optimizer(flag)) continue;
+    if (flag.value.empty()) {
+      words.emplace_back(flag.name);
+      continue;
+    }
+    for (const std::string& value : arguments.values(flag.name)) words.push_back(core::cat(flag.name, "=", value));
+  }
+  return words;
 }
 
 }  // namespace
@@ -30,22 +47,22 @@ bool wants_verification(const Arguments& arguments) {
   return false;
 }
 
-bool verify_optimization(const Arguments& arguments) {
-  const std::string program = core::from_path(core::executable_path());
-  std::vector<std::string> words{program.empty() ? "onnxc" : program, "opt"};
-  for (const Flag& flag : opt_command().flags) {
-    if (!arguments.has(flag.name) || !concerns_the_optimizer(flag)) continue;
-    if (flag.value.empty()) {
-      words.emplace_back(flag.name);
-      continue;
-    }
-    for (const std::string& value : arguments.values(flag.name)) words.push_back(core::cat(flag.name, "=", value));
-  }
+core::Json verify_optimization(const Arguments& arguments, const Model& result, int64_t rewrites,
+                               const Output& output) {
+  const ScratchFolder for_result, for_python;
+  // A model holds the name of its data file, so only the same name gives the same bytes.
+  const bool keeps_name = !output.is_pipe() && !needs_onnx(output.path());
+  const std::string staged = for_result.file(keeps_name ? core::file_name_of(output.path()) : "model.onnx");
+  result.save(core::to_path(staged), keeps_name ? output.save_options() : SaveOptions{DataPlacement::embedded});
+
+  const std::string verdict_file = for_python.file("verdict.json");
   core::Json flags = arguments.to_json();
-  flags.set("optimizer_command", core::Json::array_of(words));
-  const int status = run_python("bisect", flags, /*output_to_stderr=*/true);
+  flags.set("result", staged).set("rewrites", rewrites).set("verdict_file", verdict_file);
+  flags.set("optimizer_command", core::Json::array_of(optimizer_command(arguments)));
+  const int status = run_python("optverify", flags, /*output_to_stderr=*/true);
   if (status == kWrongCall) throw UsageError("nothing was verified or written");
-  return status == kSuccess;
+  if (status != kSuccess) throw Error("nothing was verified or written");
+  return core::parse_json(core::read_whole_file(verdict_file), verdict_file);
 }
 
 }  // namespace onnxc::cli

@@ -2,20 +2,23 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/options.h"
 
 namespace onnxc::cli {
 
-constexpr Flag kVerifyFlag{"--verify", "", "compare with the input on ONNX Runtime; if they differ, name the rewrite"};
+constexpr Flag kVerifyFlag{"--verify", "", "run the result on the target and compare; if it differs, name the rewrite"};
 constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input",
                                 FlagType::shapes};
-constexpr Flag kDataFlag{"--data", "FILE.npz", "for --verify: inputs by name, instead of generated ones (repeatable)",
+constexpr Flag kDataFlag{"--data", "FILE|FOLDER", "for --verify: samples, instead of generated inputs (repeatable)",
                          FlagType::texts};
 constexpr Flag kRtolFlag{"--rtol", "X", "for --verify: the relative tolerance", FlagType::number};
 constexpr Flag kAtolFlag{"--atol", "X", "for --verify: the absolute tolerance", FlagType::number};
 
 // Throws if the flags do not go together.
 bool wants_verification(const Arguments& arguments);
-// False if the results differ or cannot be compared; the reason is then on standard error.
-bool verify_optimization(const Arguments& arguments);
+// Saves `result` in a scratch folder, under the name and in the form that `output` will give it, and has that file
+// verified. `rewrites` is how many made it. The object's "passed" is false if the results differ or cannot be compared;
+// its "reason" is then on standard error already.
+core::Json verify_optimization(const Arguments& arguments, const Model& result, int64_t rewrites, const Output& output);
 
 }  // namespace onnxc::cli

@@ -11,18 +11,23 @@ Command run_command() {
       .operands = "IN",
       .flags =
           {
-              {"--data", "FILE.npz", "inputs by name, instead of generated ones"},
-              output_flag("FILE.npz", "save the outputs"),
+              kSamplesFlag,
+              output_flag("FILE.npz", "save the outputs; for a folder of samples, in a folder"),
+              kRuntimeFlag,
+              {"--find-nan", "", "name the first node that makes a NaN or an infinity"},
+              {"--all-values", "", "also report and save the inner values"},
               kGeneratedShapeFlag,
               kGeneratedDimFlag,
               kSeedFlag,
-              {"--repeat", "N", "how many runs to time", FlagType::integer, "10"},
+              {"--repeat", "N", "how many runs to time (default: 10, or 1 for each of several samples)",
+               FlagType::integer},
               {"--threads", "N", "for the runtime; 0 leaves the choice to it", FlagType::integer, "0"},
-              {"--no-runtime-optimizations", "", "run the graph as it is written"},
+              kNoRuntimeOptimizationsFlag,
               kTimeoutFlag,
               kJsonFlag,
           },
-      .examples = {"onnxc run model.onnx --dim batch=8", "onnxc run model.onnx --data in.npz -o out.npz"},
+      .examples = {"onnxc run model.onnx --dim batch=8", "onnxc run model.onnx --data in.npz -o out.npz",
+                   "onnxc run model.onnx --data samples --find-nan", "onnxc run model.onnx --target openvino"},
   };
 }
 

@@ -1,6 +1,7 @@
 """`onnxc run` and `onnxc.run`."""
 
 import json
+import os
 
 import numpy as np
 from small_models import HEADER, NEVER_RUNS, chain, proto, write
@@ -53,3 +54,11 @@ def test_a_model_that_fails_writes_nothing(tmp_path):
 def test_a_file_that_is_no_model_gets_the_loader_s_message(tmp_path):
     (tmp_path / "a.onnx").write_bytes(b"")
     assert "empty" in run_onnxc("run", tmp_path / "a.onnx", status=1).stderr.replace(str(tmp_path), "")
+
+
+def test_names_and_folders_in_latin_1(tmp_path):
+    model = proto("g (float[N,2] cafX) => (float[N,2] y) { y = Neg (cafX) }").SerializeToString()
+    path = tmp_path / os.fsdecode(b"caf\xe9") / "m.onnx"
+    path.parent.mkdir()
+    path.write_bytes(model.replace(b"cafX", b"caf\xe9"))
+    assert onnxc.run(path, {"café": [[1, 2]]}).outputs["y"].tolist() == [[-1, -2]]

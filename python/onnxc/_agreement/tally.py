@@ -1,15 +1,14 @@
 """Adds up the agreement of two models over samples, and estimates what new samples would give."""
 
 import math
-import runpy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._errors import Error, UsageError
+from .._errors import Error
+from .._functions import load_function
 from .choice import as_array, choose_measures
 from .measures import Measure, Reals, TopClass, relative_error
 
@@ -117,19 +116,6 @@ def _call(function: MeasureFunction, expected: Tensors, actual: Tensors, inputs:
     return scores.astype(np.float64).ravel()
 
 
-def _load_function(place: str) -> MeasureFunction:
-    file, _, name = place.rpartition(":")
-    if not Path(file).is_file():
-        raise UsageError(f"the measure '{place}' should be FILE.py:FUNCTION, but there is no file '{file}'")
-    try:
-        function: MeasureFunction | None = runpy.run_path(file).get(name)
-    except Exception as error:
-        raise Error(f"{file}: loading the measure raised {type(error).__name__}: {error}") from error
-    if not callable(function):
-        raise UsageError(f"{file} defines no function '{name}'")
-    return function
-
-
 class Criterion:
     """The measures for all outputs of a model.
 
@@ -144,7 +130,7 @@ class Criterion:
         linear_outputs: Collection[str] = (),
     ) -> None:
         if isinstance(measure, str) and ":" in measure:
-            measure = _load_function(measure)
+            measure = load_function(measure, "measure")
         self._function = measure if callable(measure) else None
         self._measures: list[tuple[str, Measure | None]] = [("", None)] if self._function else []
         if not callable(measure):

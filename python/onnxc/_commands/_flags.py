@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -30,6 +31,13 @@ def _read_pipe() -> Model:
     content = sys.stdin.buffer.read()
     is_text = content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"<", b"#"))
     return parse(content.decode("utf-8-sig", errors="replace")) if is_text else load(content)
+
+
+def page_path(path: str, flag: str) -> str:
+    """Keeps a drawing from being written over a model."""
+    if Path(path).suffix.lower() in (".onnx", ".onnxtxt", ".onnxtext"):
+        raise UsageError(f"{flag} takes the name of a page, and {path!r} is that of a model")
+    return path
 
 
 def print_json(value: Any) -> None:

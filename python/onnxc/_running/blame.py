@@ -11,7 +11,8 @@ from .baseline import Baseline, Verification
 from .compare import Tolerance
 from .layouts import InOriginalLayout
 from .opening import open_runnable
-from .runner import is_unknown_operator
+from .runnable import Settings
+from .runner import RUNTIMES, Runner, is_unknown_operator
 from .text import failure_lines, printable
 
 
@@ -23,19 +24,37 @@ class Optimized:
     last_node: str
 
 
+class NotVerified(Error):
+    def __init__(self, message: str, verification: Verification) -> None:
+        super().__init__(message)
+        self.verification = verification
+
+
 Optimizer = Callable[[int | None], Optimized]
-"""Optimizes the original, stopping after so many rewrites."""
+"""Optimizes the original, stopping after so many rewrites. None gives the whole result."""
+
+
+def deployed_settings(baseline: Baseline, target: object) -> Settings:
+    """For the optimized model: its target if that is a runtime, and otherwise the baseline's own."""
+    is_other = isinstance(target, str) and target in RUNTIMES and target != baseline.settings.runner.runtime
+    return Settings(runner=Runner(str(target))) if is_other else baseline.settings
 
 
 def verify_or_blame(
-    baseline: Baseline, optimize: Optimizer, tolerance: Tolerance, layouts: Mapping[str, str]
+    baseline: Baseline,
+    optimize: Optimizer,
+    tolerance: Tolerance,
+    layouts: Mapping[str, str],
+    settings: Settings | None = None,
 ) -> tuple[Optimized, Verification]:
     """The full optimization and its verification. If that fails, raises an Error that names the rewrite at fault."""
 
     def attempt(limit: int | None) -> tuple[Optimized, Verification]:
         result = optimize(limit)
         with open_runnable(result.model, name="the optimized model") as model:
-            return result, baseline.compare_with(InOriginalLayout(model, layouts), tolerance, locate=False)
+            return result, baseline.compare_with(
+                InOriginalLayout(model, layouts), tolerance, settings=settings, locate=False
+            )
 
     result, verification = attempt(None)
     if verification:
@@ -50,7 +69,10 @@ def verify_or_blame(
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if attempt(middle)[1] else (good, middle)
-    if bad == 0:
+    if bad == 0 and settings and settings is not baseline.settings:
+        lines.append(f"no rewrite is at fault: {settings.runner.title} also fails on the model without them")
+        lines.append(f"to find the nodes that it fails on: onnxc reduce MODEL --target {settings.runner.runtime}")
+    elif bad == 0:
         lines.append(
             "no rewrite is at fault: the results differ once sizes, opset and layouts are set and functions inlined"
         )
@@ -59,4 +81,4 @@ def verify_or_blame(
         where = f"{culprit.last_rule}, at {printable(culprit.last_node)}"
         lines.append(f"the difference appears with rewrite {bad} of {result.rewrites}: {where}")
         lines.append(f"to avoid it: --skip {culprit.last_rule}")
-    raise Error("\nnote: ".join(lines))
+    raise NotVerified("\nnote: ".join(lines), verification)

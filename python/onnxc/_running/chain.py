@@ -8,11 +8,13 @@ from pathlib import Path
 from onnx import GraphProto
 
 from .._partition import Partition
-from .onnx_model import OnnxModel, coarsest_float, describe_inputs
-from .runnable import Feed, Outcome, Settings
+from .onnx_model import OnnxModel, coarsest_float, data_values, describe_inputs
+from .runnable import Computed, Feed, Outcome, Settings
 
 
 class Chain:
+    path: Path | None = None
+
     def __init__(self, partition: Partition, folder: Path, name: str) -> None:
         self.name, self.outputs = name, partition.outputs
         self._parts = [OnnxModel(folder / part.file, part.file) for part in partition.parts]
@@ -25,8 +27,10 @@ class Chain:
             whole.initializer.add(name=name)
         self.inputs = describe_inputs(whole, graphs)
         self.coarsest_float = coarsest_float(graphs, [node for graph in graphs for node in graph.node])
+        self.is_quantized = any(part.is_quantized for part in self._parts)
+        self.data_outputs = data_values(self.inputs, self.inner_values()).intersection(self.outputs)
 
-    def inner_values(self) -> Mapping[str, Sequence[str]]:
+    def inner_values(self) -> Mapping[str, Computed]:
         return {name: reads for part in self._parts for name, reads in part.inner_values().items()}
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:

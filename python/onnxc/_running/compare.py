@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from .._errors import UsageError
 
 _RELATIVE_TOLERANCE = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
+# Another runtime approximates functions in its own way, and its integer kernels may round a value to the next step.
+_KERNEL_TOLERANCE = {"other kernels": 1e-3, "other integer kernels": 5e-2}
+_FEWEST_ALIKE = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Tolerance:
     """Types that the models compute in: a result is no better than the coarsest, whatever its own type."""
     share: float = 1
     """How much of all that is allowed."""
+    peak: float = 0
+    """The largest magnitude that the value has on other inputs."""
+    loose_types: bool = False
+    """Let integers and booleans have another width, and a single element another rank, as some runtimes return them."""
 
     def __post_init__(self) -> None:
         if self.exact and (self.rtol is not None or self.atol is not None):
@@ -41,16 +48,42 @@ class Tolerance:
             raise UsageError("a tolerance must be 0 or more")
 
     def allowed(self, want: NDArray[Any], types: tuple[str, ...]) -> NDArray[Any]:
-        by_type = max(_RELATIVE_TOLERANCE.get(name or "", 0) for name in (*types, *self.precisions))
+        by_type = max(
+            (_RELATIVE_TOLERANCE | _KERNEL_TOLERANCE).get(name or "", 0) for name in (*types, *self.precisions)
+        )
         rtol = by_type if self.rtol is None else self.rtol
-        size = np.where(np.isfinite(want), np.abs(want), 0)
-        atol = rtol * _typical_peak(size) if self.atol is None else self.atol
-        return np.asarray(self.share * (rtol * size + atol))
+        size = _magnitudes(want)
+        atol = rtol * _scales(size, self.peak) if self.atol is None else self.atol
+        return np.asarray(self.share * (rtol * np.where(np.isfinite(want), np.abs(want), 0) + atol))
 
 
-def _typical_peak(size: NDArray[Any]) -> float:
-    """The largest magnitude, leaving out the huge numbers that stand for minus infinity in masked scores."""
-    return float(size[size < 1e30].max(initial=0))
+def _magnitudes(array: NDArray[Any]) -> NDArray[Any]:
+    """0 for NaNs and infinities, and for the huge numbers that stand for minus infinity in masked scores."""
+    size = np.abs(array.astype(np.float64, copy=False))
+    return np.asarray(np.where(size < 1e30, size, 0))
+
+
+def largest_magnitude(value: Any) -> float:
+    return float(_magnitudes(value).max(initial=0)) if isinstance(value, np.ndarray) and is_float(value.dtype) else 0
+
+
+def _scales(size: NDArray[Any], known_peak: float) -> NDArray[Any]:
+    """For each element, how large the terms that it was computed from are likely to be.
+
+    An element near 0 is often the difference of larger terms, and carries their rounding errors. So it is judged by
+    its like: the ordinary elements of the tensor, and of each row or column through it, but not by a few huge ones.
+    """
+    peak = float(size.max(initial=0))
+    # Functions that saturate, such as a sigmoid, give tiny results with the errors of numbers near 1.
+    least = min(1.0, max(peak, known_peak))
+    if peak <= least:
+        return np.asarray(least)
+    # For normally distributed elements, this is five standard deviations: about the peak.
+    scales = np.asarray(min(peak, 16 * float(np.quantile(size[size > 0], 0.25, method="lower"))))
+    for axis in (axis for axis, length in enumerate(size.shape) if size.size >= _FEWEST_ALIKE * length > 0):
+        others = tuple(other for other in range(size.ndim) if other != axis)
+        scales = np.minimum(scales, 4 * size.max(others, keepdims=True))
+    return np.asarray(np.maximum(scales, least))
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
@@ -79,7 +112,11 @@ def compare(name: str, want: Any, got: Any, tolerance: Tolerance) -> Difference:
         return Difference(name, max((item.largest_error for item in items), default=0), problem)
     if want is None and got is None:
         return Difference(name, 0, None)
-    if not isinstance(want, np.ndarray) or not isinstance(got, np.ndarray) or want.shape != got.shape:
+    if not isinstance(want, np.ndarray) or not isinstance(got, np.ndarray):
+        return mismatch
+    if tolerance.loose_types:
+        want, got = _conformed(want, got)
+    if want.shape != got.shape:
         return mismatch
     floats = want.dtype.name in _RELATIVE_TOLERANCE and got.dtype.name in _RELATIVE_TOLERANCE
     if want.dtype != got.dtype and (tolerance.exact or not floats):
@@ -91,6 +128,16 @@ def compare(name: str, want: Any, got: Any, tolerance: Tolerance) -> Difference:
     where = f"[{','.join(map(str, worst))}] is" if worst else "it is"
     problem = f"{wrong.sum()} of {wrong.size} differ; {where} {got[worst]!s}, not {want[worst]!s}"
     return Difference(name, float(errors.max()), problem)
+
+
+def _conformed(want: NDArray[Any], got: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if want.size == got.size == 1:
+        got = got.reshape(want.shape)
+    if want.dtype != got.dtype and want.dtype.kind in "biu" and got.dtype.kind in "biu":
+        return want.astype(np.int64), got.astype(np.int64)
+    if got.dtype.kind == "U":
+        return want, got.astype(object)
+    return want, got
 
 
 def _float_errors(want: NDArray[Any], got: NDArray[Any], tolerance: Tolerance) -> tuple[NDArray[Any], NDArray[Any]]:

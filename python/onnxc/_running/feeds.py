@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import Error
+from .compare import is_float
+from .pictures import picture
 from .runnable import Feed, Input
-from .sizes import Shapes
+from .sizes import Shapes, is_image
+
+Style: TypeAlias = Literal["noise", "picture", "bytes", "wide"]
+"""Normal noise; the same, but images show shapes and strokes; numbers and pictures from 0 to 255; any magnitude."""
 
 _TRIPS = (3, 0, 1, 2)
 _WORDS = ("the", "a", "cat", "Dog", "runs", "", "42")
 
 
-def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int) -> Feed:
+def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int, style: Style = "noise") -> Feed:
     """`trial` counts the feeds of one series, so that flags and trip counts take each of their values in turn."""
     rng = np.random.default_rng([seed, trial])
     feed: Feed = {}
@@ -29,9 +34,27 @@ def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int
         if value.dtype.kind == "b" and np.prod(shape) == 1 and "mask" not in value.name.lower():
             array, flags = np.full(shape, (trial >> flags) % 2 == 0), 1 - flags
         else:
-            array = _values(rng, value, shapes, trial).astype(value.dtype)
+            strong = _strong_values(rng, value, shape, style)
+            array = (_values(rng, value, shapes, trial) if strong is None else strong).astype(value.dtype)
         feed[value.name] = [array, np.flip(array).copy()] if value.is_sequence else array
     return feed
+
+
+def _strong_values(rng: np.random.Generator, value: Input, shape: tuple[int, ...], style: Style) -> NDArray[Any] | None:
+    """None where the style changes nothing. Indices and categories have a range of their own."""
+    if style == "noise" or value.dtype is None or value.use or value.categories:
+        return None
+    is_real = is_float(value.dtype)
+    if is_image(value) and style != "wide" and not re.search("past|cache|mask", value.name.lower()):
+        return picture(rng, shape) * 2 - 1 if is_real and style == "picture" else picture(rng, shape) * 255
+    if style == "picture" or not (is_real or value.dtype.kind in "biu"):
+        return None
+    if value.dtype.kind == "b":
+        return np.asarray(rng.random(shape) < rng.choice([0, 0.5, 1]))
+    if style == "bytes":
+        return np.asarray(rng.uniform(0, 255 if is_real else 16, shape))
+    wide = np.asarray(rng.standard_normal(shape) * 10 ** rng.uniform(-2, 3, shape))
+    return wide if is_real else np.asarray(np.clip(wide, 0 if value.dtype.kind == "u" else -128, 127))
 
 
 def _values(rng: np.random.Generator, value: Input, shapes: Shapes, trial: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .runnable import Feed, Outcome, Runnable, Settings
+from .runnable import Computed, Feed, Outcome, Runnable, Settings
 
 
 def _permutation(layout: str, rank: int) -> list[int]:
@@ -21,9 +21,10 @@ class InOriginalLayout:
     def __init__(self, model: Runnable, layouts: Mapping[str, str]) -> None:
         self._model, self._layouts = model, layouts
         self.name, self.inputs, self.outputs = model.name, model.inputs, model.outputs
-        self.coarsest_float = model.coarsest_float
+        self.data_outputs, self.path = model.data_outputs, model.path
+        self.coarsest_float, self.is_quantized = model.coarsest_float, model.is_quantized
 
-    def inner_values(self) -> Mapping[str, Sequence[str]]:
+    def inner_values(self) -> Mapping[str, Computed]:
         return self._model.inner_values()
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:

@@ -10,11 +10,12 @@ from pathlib import Path
 import onnx
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
-from .runnable import Dim, Feed, Input, Outcome, Settings
+from .runnable import Computed, Dim, Feed, Input, Outcome, Settings
 from .runner import RunFailure, Session
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+_READ_ONLY_SHAPES = {"EyeLike", "RandomNormalLike", "RandomUniformLike", "SequenceLength", "Shape", "Size"}
 _KEEP_VALUES = {
     "Cast",
     "Expand",
@@ -31,7 +32,8 @@ _KEEP_VALUES = {
 
 class OnnxModel:
     def __init__(self, path: Path, name: str) -> None:
-        self.name, self.path = name, path.absolute()
+        self.name, self._file = name, path.absolute()
+        self.path: Path | None = self._file
         self._proto = onnx.load(path, format="protobuf", load_external_data=False)
         self.graphs = graphs = list(_graphs(self._proto))
         nodes = [node for holder in (*graphs, *self._proto.functions) for node in holder.node]
@@ -39,22 +41,29 @@ class OnnxModel:
         self._is_random = _fix_seeds(nodes, _standard_opset(self._proto))
         self.inputs = describe_inputs(self._proto.graph, graphs)
         self.outputs = [output.name for output in self._proto.graph.output]
+        self.data_outputs = data_values(self.inputs, self.inner_values()).intersection(self.outputs)
         self.coarsest_float = coarsest_float(graphs, nodes)
+        self.is_quantized = any("Quantize" in str(node.op_type) for node in nodes)
 
-    def inner_values(self) -> Mapping[str, Sequence[str]]:
+    def inner_values(self) -> Mapping[str, Computed]:
         nodes = (node for node in self._proto.graph.node if node.op_type != "Constant")
-        return {name: _reads(node) for node in nodes for name in node.output if name}
+        return {
+            name: Computed(node.op_type, node.name, tuple(_reads(node)))
+            for node in nodes
+            for name in node.output
+            if name
+        }
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         if self._is_random and len(feeds) > 1:  # Only a model that was just loaded starts from its seed.
             return [outcome for feed in feeds for outcome in self.run([feed], settings, also)]
         try:
             session = settings.runner.load(
-                self._proto if self._is_random or self._is_renamed else self.path,
+                self._proto if self._is_random or self._is_renamed else self._file,
                 optimized=settings.optimized,
                 threads=settings.threads,
                 also=also,
-                data_folder=self.path.parent,
+                data_folder=self._file.parent,
             )
         except RunFailure as failure:
             return [Outcome(error=str(failure))] * len(feeds)
@@ -104,7 +113,18 @@ def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:
 
 def _reads(node: NodeProto) -> list[str]:
     inner = (inner for attribute in node.attribute for inner in attribute.g.node)
-    return [*node.input, *(name for reader in inner for name in _reads(reader))]
+    returned = (value.name for attribute in node.attribute for value in attribute.g.output)
+    return [*node.input, *(name for reader in inner for name in _reads(reader)), *returned]
+
+
+def data_values(inputs: Sequence[Input], computed: Mapping[str, Computed]) -> set[str]:
+    """The values that are computed from the elements of inputs that have to be fed."""
+    found = {value.name for value in inputs if not value.has_default}
+    for name, node in computed.items():
+        operands = node.operands[:1] if node.op_type == "CastLike" else node.operands
+        if node.op_type not in _READ_ONLY_SHAPES and not found.isdisjoint(operands):
+            found.add(name)
+    return found
 
 
 def _standard_opset(model: onnx.ModelProto) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -50,15 +51,31 @@ class Settings:
     runner: Runner = field(default_factory=Runner)
 
 
+@dataclass(frozen=True)
+class Computed:
+    """How an inner value comes about."""
+
+    op_type: str
+    node: str
+    """The node's name, which may be empty."""
+    operands: tuple[str, ...]
+    """With those that its bodies read."""
+
+
 class Runnable(Protocol):
     name: str
     inputs: list[Input]
     outputs: list[str]
+    data_outputs: set[str]
+    """The outputs that are computed from the inputs' values, and not only from their shapes."""
+    path: Path | None
+    """Of its file, if it is one model."""
+    is_quantized: bool
     coarsest_float: str | None
     """The least precise floating-point type in which it computes."""
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         """One outcome per feed. `also` names inner values to return with the outputs."""
 
-    def inner_values(self) -> Mapping[str, Sequence[str]]:
-        """The values that `also` may name, in the order in which they are computed, each with those that it reads."""
+    def inner_values(self) -> Mapping[str, Computed]:
+        """The values that `also` may name, in the order in which they are computed."""

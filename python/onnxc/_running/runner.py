@@ -37,6 +37,8 @@ RUNTIMES = {
     "opencv": ("OpenCV", "cv2"),
     "tract": ("tract", "tract"),
 }
+# Its answers count as the right ones.
+REFERENCE_RUNTIME = "onnxruntime"
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : "
     r"|Load model from .*? failed:(?:Fatal error: )?"  # Often a scratch file, which is gone when this is read.
@@ -103,7 +105,7 @@ class Session:
 
 
 class Runner:
-    def __init__(self, runtime: str = "onnxruntime", *, timeout: float = 600) -> None:
+    def __init__(self, runtime: str = REFERENCE_RUNTIME, *, timeout: float = 600) -> None:
         """`timeout` is the seconds after which one request is taken to hang. The process starts on first use."""
         if runtime not in RUNTIMES:
             raise UsageError(f"models cannot be run on {runtime!r}; the runtimes are: {', '.join(RUNTIMES)}")

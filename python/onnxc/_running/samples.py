@@ -29,16 +29,19 @@ class Sample:
     feed: Feed
 
 
-def read_samples(data: Data, inputs: Sequence[Input], *, finite: bool = False) -> Iterator[Sample]:
+def read_samples(
+    data: Data, inputs: Sequence[Input], *, finite: bool = False, others: bool = False
+) -> Iterator[Sample]:
     """Each set of inputs, with the model's element types. Only the one in hand is in memory.
 
     `data` is an .npz file, a test_data_set_N folder as in ONNX's model zoo, a folder of either, a mapping from input
-    names to arrays, or any iterable of those. With `finite`, a NaN or an infinity is an error.
+    names to arrays, or any iterable of those. With `finite`, a NaN or an infinity is an error. With `others`,
+    an array that is no input is not.
     """
     names = [value.name for value in inputs if not value.has_default]
     for where, arrays in read_arrays(data, "input", names, [value.name for value in inputs]):
         by_name = {value.name: value for value in inputs}
-        if unknown := [name for name in arrays if name not in by_name]:
+        if unknown := [name for name in arrays if name not in by_name and not others]:
             raise Error(f"{where} holds {unknown[0]!r}, which is not an input; the inputs are: {', '.join(by_name)}")
         if missing := [name for name in names if name not in arrays]:
             raise Error(f"{where} has no array for the input {missing[0]!r}")

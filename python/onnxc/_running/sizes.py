@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from .._errors import UsageError
+from .compare import is_float
 from .runnable import Dim, Input
 
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
@@ -37,8 +38,13 @@ def _uniform(size: int) -> Plan:
     return lambda kind, _: 1 if kind == "batch" else size
 
 
+def _large(kind: Kind, nth: int) -> int:
+    return 1 if kind == "batch" else 256 + 64 * (nth % 2) if kind == "side" else 64
+
+
 USUAL_PLANS = [_distinct(2, 0), _distinct(3, 2), lambda kind, _: 32 if kind == "side" else 1]
 EMPTY_PLANS = [_distinct(1, 1, past=0), _distinct(0, 0), _uniform(0)]
+LARGE_PLAN = _large
 # For models that tie their dimensions together, or need whole images or stretches of sound.
 FALLBACK_PLANS = [_distinct(1, 0), *map(_uniform, (8, 64, 224, 512, 640, 3000, 16000))]
 
@@ -55,6 +61,15 @@ def _symbol(value: Input, axis: int, dim: Dim) -> str:
     return dim if isinstance(dim, str) else "(batch)" if axis == 0 else f"{value.name}[{axis}]"
 
 
+def is_image(value: Input) -> bool:
+    """Whether it has the type and rank of pictures, or is a single one with three colours."""
+    dims = value.dims or ()
+    is_single = len(dims) == 3 and 3 in (dims[0], dims[2])
+    return (
+        (len(dims) >= 4 or is_single) and value.dtype is not None and (is_float(value.dtype) or value.dtype.kind == "u")
+    )
+
+
 def _kind(value: Input, axis: int, symbol: str) -> Kind:
     name, rank = symbol.lower(), len(value.dims or ())
     is_mask_end = "mask" in value.name.lower() and axis == rank - 1
@@ -62,11 +77,12 @@ def _kind(value: Input, axis: int, symbol: str) -> Kind:
         return "total"
     if "past" in name or "cache" in name:
         return "past"
-    if "batch" in name or (axis == 0 and not any(word in name for word in ("seq", "len", "time"))):
+    is_side = is_image(value) and "seq" not in name
+    # One image without a batch axis may have its channels last.
+    is_first = axis == 0 and not (is_side and (value.dtype == "uint8" or name in ("h", "height")) and rank == 3)
+    if "batch" in name or (is_first and not any(word in name for word in ("seq", "len", "time"))):
         return "batch"
-    return (
-        "side" if rank >= 4 and "seq" not in name and value.dtype is not None and value.dtype.kind in "fu" else "length"
-    )
+    return "side" if is_side else "length"
 
 
 def _bound_symbols(inputs: Sequence[Input], fixed: Sizes) -> dict[str, int]:
@@ -113,7 +129,9 @@ def shapes_for(inputs: Sequence[Input], fixed: Sizes, plan: Plan) -> Shapes | No
         for value in inputs
         if value.name in declared
     }
-    if plan in FALLBACK_PLANS[1:] and any(math.prod(shape) > _MOST_ELEMENTS for shape in shapes.values()):
+    if plan in (LARGE_PLAN, *FALLBACK_PLANS[1:]) and any(
+        math.prod(shape) > _MOST_ELEMENTS for shape in shapes.values()
+    ):
         return None
     return shapes | {name: tuple(shape) for name, shape in fixed.shapes.items()}
 

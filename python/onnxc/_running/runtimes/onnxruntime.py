@@ -30,6 +30,8 @@ class Backend:
         options.log_severity_level = 4
         # Threads that spin after a run would slow down the model whose turn is next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if not load.optimized:  # Such runs are seldom timed, and spinning wastes the time of a busy machine.
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._graph_file = scratch / "optimized.onnx"
         if profiling:
             options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
