@@ -6,6 +6,7 @@
 #include "api/model_access.h"
 #include "check/check.h"
 #include "onnxc/edit.h"
+#include "pipeline/old_opsets.h"
 #include "pipeline/optimize.h"
 #include "report/summary.h"
 
@@ -30,10 +31,14 @@ Model optimize(Model model, const OptimizeOptions& options, OptimizeReport* repo
     for (Diagnostic& warning : core::require_runnable(core::ModelAccess::read(model)))
       warnings.push_back(std::move(warning));
   }
-  const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
+  std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
   OptimizeReport result;
   if (report) result.before = measure(*edited);
-  for (Diagnostic& warning : core::run_optimizer(*edited, options, result)) warnings.push_back(std::move(warning));
+  if (std::unique_ptr<core::Model> copy = core::optimize_in_newer_opset(*edited, options, result, warnings)) {
+    edited = std::move(copy);
+  } else {
+    for (Diagnostic& warning : core::run_optimizer(*edited, options, result)) warnings.push_back(std::move(warning));
+  }
   if (report) {
     result.after = measure(*edited);
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

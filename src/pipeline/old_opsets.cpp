@@ -21,8 +21,8 @@ bool has_superseded_operator(const Model& model) {
 
 }  // namespace
 
-std::unique_ptr<Model> optimize_in_newer_opset(const Model& model, const OptimizeOptions& options, OptimizeReport& report,
-                                               std::vector<Diagnostic>& warnings) {
+std::unique_ptr<Model> optimize_in_newer_opset(const Model& model, const OptimizeOptions& options,
+                                               OptimizeReport& report, std::vector<Diagnostic>& warnings) {
   const int opset = model.graph().opset();
   if (options.opset || opset == 0 || opset >= kOldestOpset || !Target::load(options.target)->is_group()) return nullptr;
   std::unique_ptr<Model> copy = clone_model(model);

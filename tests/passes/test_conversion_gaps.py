@@ -177,6 +177,20 @@ def test_the_first_opsets(opset, node, expected):
         assert_same_values(expected, run_model(result, [{"x": X}])[0]["y"])
 
 
+def test_the_first_opsets_are_optimized_in_their_own_terms():
+    weights = "float[3,3,1,1] k = {1, 2, 0, 0, 1, 0, -1, 0, 3}, float[3] v = {1, 2, 3}"
+    graph = f"""g (float[2,3,2,2] x, float[3] u) => (float[2,3,2,2] y) <{weights}> {{
+      c = Conv (x, k)  b = BatchNormalization <is_test = 1> (c, v, v, v, v)  d = Dropout <is_test = 1> (b)
+      y = Mul <broadcast = 1, axis = 1> (d, u) }}"""
+    model = model_at(6, graph)
+    result = onnxc.optimize(model)
+    assert official_objection(result) is None
+    assert ([node.op_type for node in result.graph.node], result.opset_import[0].version) == (["Conv", "Mul"], 6)
+    assert onnxc.optimize(result) == result
+    feeds = [{"x": X, "u": V}]
+    assert_same_values(*(run_model(onnxc.convert(one, opset=13), feeds) for one in (model, result)))
+
+
 def test_a_mask_of_one_column_still_covers_every_key():
     def attention(opset, columns):
         inputs = f"float[1,1,2,4] q, float[1,1,3,4] k, float[1,1,3,4] v, float[2,{columns}] m"
