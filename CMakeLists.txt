@@ -3,6 +3,7 @@ project(onnxc VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONNXC_TESTS "Build the C++ tests" OFF)
 option(ONNXC_PYTHON "Build the Python module" OFF)
+option(ONNXC_STABLE_ABI "Build one module for every supported Python" OFF)
 option(ONNXC_UNITY "Compile each folder as one file: a faster full build, a slower incremental one" ON)
 option(ONNXC_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -14,7 +14,7 @@ CONFIGURE := $(ENV) cmake -S . -G Ninja --log-level=WARNING -DONNXC_TESTS=ON $(C
 	-DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python" $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 CPP_FILES = $(shell find include src tests examples bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: demo test lint sanitize separate stubs build configure clean
+.PHONY: demo test lint sanitize separate stubs docs goldens wheel test-wheel build configure clean
 .NOTPARALLEL:
 
 demo: build
@@ -54,6 +54,24 @@ separate: $(VENV)/ready
 # The types of the native module, for mypy and editors.
 stubs: build
 	$(ENV) python -m nanobind.stubgen --quiet --recursive --module onnxc._native --output-dir python/onnxc
+
+docs: stubs
+	$(ENV) mkdocs build --strict --quiet
+
+goldens: build
+	$(ENV) python tools/generate_rules_page.py >docs/rules.md
+	$(ENV) pytest -q tests/rewrite/test_goldens.py --update-goldens
+
+# auditwheel checks what the wheel links, and tags it with the oldest glibc that it can run on.
+wheel: $(VENV)/ready
+	rm -rf build/wheel dist
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check build auditwheel patchelf
+	$(ENV) ONNXC_STABLE_ABI=1 python -m build --outdir build/wheel
+	$(ENV) auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist
+
+test-wheel: $(VENV)/ready
+	$(ENV) ONNXC_WHEELS=dist pytest -q --noconftest tests/project/installed_wheel.py
 
 build: configure
 	$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_cli onnxc_python

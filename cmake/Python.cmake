@@ -6,11 +6,15 @@ if(NOT nanobind_ROOT)
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-# With a domain of its own it shares no containers with other nanobind modules, which use another allocator.
-nanobind_add_module(onnxc_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN onnxc)
+if(ONNXC_STABLE_ABI)
+  nanobind_add_module(onnxc_python NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend)
+else()
+  # With a domain of its own it shares no containers with other nanobind modules, which use another allocator.
+  nanobind_add_module(onnxc_python NB_SUPPRESS_WARNINGS NB_DOMAIN onnxc)
+  onnxc_use_mimalloc(onnxc_python)
+endif()
 onnxc_sources(onnxc_python src/bindings)
 target_link_libraries(onnxc_python PRIVATE onnxc)
-onnxc_use_mimalloc(onnxc_python)
 target_compile_definitions(onnxc_python PRIVATE ONNXC_VERSION="${PROJECT_VERSION}")
 set(package ${PROJECT_BINARY_DIR}/python/onnxc)
 set_target_properties(onnxc_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY $<1:${package}>)

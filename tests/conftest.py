@@ -11,6 +11,7 @@ settings.load_profile("repeatable")
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the long forms of the seeded tests")
+    parser.addoption("--update-goldens", action="store_true", help="rewrite the expected results of the rules")
 
 
 @pytest.fixture

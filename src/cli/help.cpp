@@ -26,9 +26,9 @@ std::string command_help(const Command& command) {
                     cat(flag.help, flag.fallback.empty() ? "" : cat(" (default ", flag.fallback, ")"))});
   }
   rows.push_back({"-h, --help", "show this help"});
-  return cat("onnxc ", command.name, ": ", command.summary, "\n\nusage: onnxc ", command.name,
-             command.operands.empty() ? "" : " ", command.operands, " [options]\n\noptions:\n",
-             format_table(rows, "ll", "  "), "\nexamples:\n  ", core::join(command.examples, "\n  "), "\n");
+  return cat("onnxc ", command.name, ": ", command.summary, "\n\nexamples:\n  ", core::join(command.examples, "\n  "),
+             "\n\nusage: onnxc ", command.name, command.operands.empty() ? "" : " ", command.operands,
+             " [options]\n\noptions:\n", format_table(rows, "ll", "  "));
 }
 
 }  // namespace onnxc::cli

@@ -1,4 +1,5 @@
-// Chooses the order of each tensor's axes so that few bytes are transposed; docs/layout.md gives the method.
+// Chooses the order of each tensor's axes so that few bytes are transposed.
+// docs/contributing/layout-solver.md gives the method.
 #pragma once
 
 #include <map>

@@ -22,7 +22,7 @@ def test_every_command_has_help_whose_examples_use_its_flags():
     commands = re.findall(r"^  ([a-z]+)  ", run_onnxc("--help").stdout, re.MULTILINE)
     assert "opt" in commands
     for command in commands:
-        options, examples = run_onnxc(command, "--help").stdout.split("examples:")
+        examples, options = run_onnxc(command, "--help").stdout.split("examples:")[1].split("usage:")
         calls = re.findall(rf"onnxc {command}\b([^|\n]*)", examples)
         assert calls, command
         for word in (word for call in calls for word in shlex.split(call) if word.startswith("--")):

@@ -12,7 +12,7 @@ from support.models import as_proto
 from support.runtime import assert_same_results
 
 TO_REGION, FROM_REGION = [2, 0, 1], [1, 2, 0]
-NODE_BYTES = 4096  # As in docs/layout.md.
+NODE_BYTES = 4096  # As in docs/contributing/layout-solver.md.
 SHAPE = (2, 3, 4)
 WIDTHS = {TensorProto.FLOAT: 4, TensorProto.DOUBLE: 8, TensorProto.INT16: 2}
 
