@@ -22,6 +22,11 @@ struct PortInfo {
   std::string name, type;  // The type is as in "float[batch,3]".
 };
 
+struct DataFileInfo {
+  std::string path;              // Absolute.
+  std::optional<int64_t> bytes;  // Nothing if the file is missing.
+};
+
 struct ModelInfo {
   int64_t ir_version = 0;
   std::string producer;
@@ -39,6 +44,10 @@ struct ModelInfo {
   // The most bytes that inputs and computed tensors hold at once, when the nodes run in order.
   Quantity peak_activation_bytes;
   std::vector<std::string> not_counted;  // What those two leave out.
+
+  std::string doc_string;
+  std::map<std::string, std::string> metadata;  // The model's metadata_props.
+  std::vector<DataFileInfo> data_files;         // The external data that it was loaded with.
 };
 
 // Needs no weights, so a model's data file may be missing.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,6 +45,9 @@ class Model {
   int64_t ir_version() const;
   // The imported version of `domain`; 0 if it is not imported.
   int opset(std::string_view domain = "") const;
+  std::map<std::string, std::string> metadata() const;  // The model's metadata_props.
+  // The external data files that it was loaded with, as absolute paths.
+  std::vector<std::filesystem::path> data_files() const;
   // What loading or the last transform tolerated: unsorted nodes, stale shapes.
   const std::vector<Diagnostic>& warnings() const { return warnings_; }
 

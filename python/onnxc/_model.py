@@ -16,6 +16,8 @@ from ._optional import require
 from ._recode import needs_onnx, read_through_onnx, write_through_onnx
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from onnx import ModelProto
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -67,6 +69,16 @@ class Model:
     def opset(self, domain: str = "") -> int:
         """The imported version of `domain`; 0 if it is not imported."""
         return self._native.opset(domain)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The model's metadata_props. `edit` changes them."""
+        return self._native.metadata()
+
+    @property
+    def data_files(self) -> list[Path]:
+        """The external data files that it was loaded with, as absolute paths."""
+        return self._native.data_files()
 
     @property
     def warnings(self) -> list[Diagnostic]:

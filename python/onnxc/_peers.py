@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,13 +12,30 @@ from ._cut import edit, extract
 from ._errors import Error, UsageError
 from ._graph import GraphView
 from ._model import FilePath, Model, ModelLike, load, name_list
-from ._optimize import optimize
+from ._optimize import OptimizeReport, optimize_with_report
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 # onnxsim names the only input None.
 LooseShapes: TypeAlias = Mapping[str, Sequence[int]] | Mapping[None, Sequence[int]] | None
+
+# The peers' other keywords. Spelling one out at its default asks for nothing, so it is accepted.
+_SIMPLIFY_DEFAULTS = {
+    "initializers_as_constants": True,
+    "import_custom_schemas": True,
+    "extra_optimizers": None,
+    "custom_rewriter": None,
+    "function_rewrite_rules": None,
+    "input_fill": "random",
+    "providers": None,
+    "gemm_fusion_backend": "ort_cpu",
+    "profile": None,
+    "ort_profile": None,
+    "merge_ort_profile": False,
+    "external_data_threshold": "100MB",
+}
+_SLIM_DEFAULTS = dict.fromkeys(("no_shape_infer", "inspect", "dump_to_disk", "verbose"), False)
 
 
 def simplify(
@@ -43,34 +61,41 @@ def simplify(
     inline_functions: bool = True,
     check_rtol: float | None = None,
     check_atol: float | None = None,
+    output_path: FilePath | None = None,
     **others: Any,
 ) -> tuple[ModelProto, bool]:
     """Like `onnxsim.simplify`: return the optimized model, and False if it was checked and its results differ.
 
+    In `overwrite_input_shapes`, a size of 0 or less leaves that dimension as it is.
     Subgraphs and dynamic shapes are always handled, whatever `include_subgraph` and `dynamic_input_shape` say.
     """
-    lacking = {"skip_shape_inference": skip_shape_inference, "custom_lib": custom_lib}
-    _refuse("simplify", lacking | {"tensor_size_threshold": tensor_size_threshold}, others)
+    _refuse(
+        "simplify", {"skip_shape_inference": skip_shape_inference, "custom_lib": custom_lib}, others, _SIMPLIFY_DEFAULTS
+    )
     passes = name_list(skipped_optimizers) + ["fuse_bn_into_conv"] * skip_fuse_bn
     original = edit(load(model), drop_outputs=unused_output or (), freeze_defaults=not mutable_initializer)
-    shapes = _by_name(original, overwrite_input_shapes or input_shapes)
-    original = _free_overwritten_sizes(original, shapes)
-    result = optimize(
+    original, shapes, dims = _overwrite_sizes(original, _by_name(original, overwrite_input_shapes or input_shapes))
+    result, report = optimize_with_report(
         original,
         input_shapes=shapes,
+        dims=dims,
         opset=target_opset_version,
         keep_functions=not inline_functions,
         skip=_rules_for(passes + ["constant_folding"] * skip_constant_folding),
         only=[] if perform_optimization else _rules_for(["constant_folding"]),
     )
+    if tensor_size_threshold is not None:
+        _require_reachable("simplify", "tensor_size_threshold", _parse_size(tensor_size_threshold), report)
+    if output_path is not None:
+        result.save(output_path)
     if check_n <= 0:
         return result.to_proto(), True
     from ._verify import verify
 
     shapes |= _by_name(original, test_input_shapes)
+    options: dict[str, Any] = {"input_shapes": shapes, "dims": dims, "rtol": check_rtol, "atol": check_atol}
     checks = (
-        verify(original, result, data=input_data, input_shapes=shapes, rtol=check_rtol, atol=check_atol, seed=seed)
-        for seed in range(1 if input_data else check_n)
+        verify(original, result, data=input_data, seed=seed, **options) for seed in range(1 if input_data else check_n)
     )
     return result.to_proto(), all(checks)
 
@@ -81,13 +106,14 @@ def slim(
     *,
     model_check: bool = False,
     model_check_inputs: Sequence[str] | None = None,
-    input_shapes: Sequence[str] | None = None,
+    input_shapes: Sequence[str] | Mapping[str, Sequence[int]] | None = None,
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
     dtype: str | None = None,
     no_constant_folding: bool = False,
     skip_optimizations: Sequence[str] | None = None,
     skip_fusion_patterns: Sequence[str] | None = None,
+    size_threshold: int | None = None,
     save_as_external_data: bool = False,
     **others: Any,
 ) -> ModelProto | None:
@@ -95,25 +121,22 @@ def slim(
 
     Shapes are written as "x:1,3,224,224". `model_check` precedes a change of `dtype`, and raises Error on failure.
     """
-    known = ("no_shape_infer", "size_threshold", "inspect", "dump_to_disk", "verbose")
-    _refuse(
-        "slim",
-        {name: others.pop(name, None) for name in known} | {f"dtype={dtype!r}": dtype not in (None, "fp16")},
-        others,
-    )
+    _refuse("slim", {f"dtype={dtype!r}": dtype not in (None, "fp16", "float16")}, others, _SLIM_DEFAULTS)
     original = edit(load(model), freeze_defaults=True)
     if inputs or outputs:
         original = extract(original, inputs=_untyped(inputs), outputs=_untyped(outputs))
-    shapes = _parse_shapes("input_shapes", input_shapes)
-    original = _free_overwritten_sizes(original, shapes)
-    passes = name_list(skip_optimizations) + name_list(skip_fusion_patterns)
-    result = optimize(
-        original, input_shapes=shapes, skip=_rules_for(passes + ["constant_folding"] * no_constant_folding)
+    original, shapes, dims = _overwrite_sizes(original, _parse_shapes("input_shapes", input_shapes))
+    passes = (
+        name_list(skip_optimizations) + name_list(skip_fusion_patterns) + ["constant_folding"] * no_constant_folding
     )
+    result, report = optimize_with_report(original, input_shapes=shapes, dims=dims, skip=_rules_for(passes))
+    if size_threshold is not None:
+        _require_reachable("slim", "size_threshold", size_threshold, report)
     if model_check:
         from ._verify import verify
 
-        if not verify(original, result, input_shapes=shapes | _parse_shapes("model_check_inputs", model_check_inputs)):
+        shapes |= _parse_shapes("model_check_inputs", model_check_inputs)
+        if not verify(original, result, input_shapes=shapes, dims=dims):
             raise Error("the optimized model gives other results; onnxc.optimize_verified() names the rewrite")
     if dtype:
         result = convert(result, precision="float16", convert_io=True)
@@ -123,9 +146,24 @@ def slim(
     return None
 
 
-def _refuse(function: str, lacking: Mapping[str, object], unknown: Mapping[str, object]) -> None:
-    if names := [*(name for name, value in lacking.items() if value), *unknown]:
+def _refuse(
+    function: str, lacking: Mapping[str, object], others: Mapping[str, object], defaults: Mapping[str, object]
+) -> None:
+    changed = [name for name, value in others.items() if name not in defaults or value not in (defaults[name], None)]
+    if names := [*(name for name, value in lacking.items() if value), *changed]:
         raise UsageError(f"onnxc.{function}() does not support {', '.join(names)}")
+
+
+def _parse_size(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([KMGT]?)B", text.strip().upper())):
+        raise UsageError(f"tensor_size_threshold needs a size such as '1.5GB', not {text!r}")
+    return float(found[1]) * 1024.0 ** ["", "K", "M", "G", "T"].index(found[2])
+
+
+def _require_reachable(function: str, keyword: str, threshold: float, report: OptimizeReport) -> None:
+    """A threshold is met if it is no lower than onnxc's own limit on what one fold may add."""
+    if threshold < (limit := max(16 * 1024, report.before.weight_bytes // 512)):
+        raise UsageError(f"onnxc.{function}() does not support a {keyword} below its own, {limit} bytes for this model")
 
 
 def _rules_for(passes: Iterable[str]) -> list[str]:
@@ -139,21 +177,35 @@ def _by_name(model: Model, shapes: LooseShapes) -> dict[str, Sequence[int]]:
     return {inputs[0] if name is None else name: shape for name, shape in (shapes or {}).items()}
 
 
-def _free_overwritten_sizes(model: Model, shapes: Mapping[str, Sequence[int]]) -> Model:
-    """The peers write over a fixed size; here it is first traced through the constants that hold it."""
-    dynamic = {
-        value.name: {
-            axis: f"was_{old}_is_{new}"
-            for axis, (old, new) in enumerate(zip(value.shape or (), shapes[value.name], strict=False))
-            if isinstance(old, int) and old != new
-        }
-        for value in GraphView(model).inputs
-        if value.name in shapes
-    }
-    return edit(model, dynamic=dynamic) if any(dynamic.values()) else model
+def _overwrite_sizes(
+    model: Model, shapes: Mapping[str, Sequence[int]]
+) -> tuple[Model, dict[str, Sequence[int]], dict[str, int]]:
+    """The model to optimize, with its `input_shapes` and `dims`.
+
+    The peers write over a fixed size; here it is first traced through the constants that hold it. A shape that leaves
+    some dimensions as they are fixes the others by name.
+    """
+    whole = {name: shape for name, shape in shapes.items() if all(size > 0 for size in shape)}
+    declared = {value.name: value.shape for value in GraphView(model).inputs}
+    dynamic: dict[str, dict[int, str]] = {}
+    dims: dict[str, int] = {}
+    for name, shape in shapes.items():
+        old_shape = declared.get(name)
+        if name not in whole and (old_shape is None or len(old_shape) != len(shape)):
+            raise UsageError(f"the model declares no input {name!r} of rank {len(shape)}, whose dimensions could stay")
+        for axis, (old, new) in enumerate(zip(old_shape or (), shape, strict=False)):
+            if new <= 0 or old == new or (name in whole and not isinstance(old, int)):
+                continue
+            if not isinstance(old, str):
+                old = dynamic.setdefault(name, {})[axis] = f"was_{old}_is_{new}"
+            if name not in whole and dims.setdefault(old, int(new)) != new:
+                raise UsageError(f"the dimension {old!r} is given two sizes")
+    return edit(model, dynamic=dynamic) if dynamic else model, whole, dims
 
 
-def _parse_shapes(keyword: str, texts: Sequence[str] | None) -> dict[str, Sequence[int]]:
+def _parse_shapes(keyword: str, texts: Sequence[str] | Mapping[str, Sequence[int]] | None) -> dict[str, Sequence[int]]:
+    if isinstance(texts, Mapping):
+        return dict(texts)
     shapes: dict[str, Sequence[int]] = {}
     for text in name_list(texts):
         name, _, dims = text.rpartition(":")

@@ -34,6 +34,10 @@ class ModelInfo:
     peak_activation_bytes: int | str | None
     not_counted: list[str]
     """What the MACs and the peak leave out."""
+    doc_string: str
+    metadata: dict[str, str]
+    data_files: dict[str, int | None]
+    """The bytes of each external data file, by absolute path; None if it is missing."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from . import _native
 from ._model import Model, ModelLike, to_native, transform
+from ._onnx_errors import VALIDATION, raising_as
 
 __all__ = ["inline_local_functions", "inline_selected_functions"]
 
@@ -18,10 +19,15 @@ def _options(convert_version: bool) -> _native.InlineOptions:
     return options
 
 
+def _inline(model: ModelLike, options: _native.InlineOptions) -> Model:
+    with raising_as(VALIDATION):
+        return Model(_native.inline_functions(to_native(model), options))
+
+
 @transform
 def inline_local_functions(model: ModelLike, convert_version: bool = False) -> Model:
     """Inline every function. One that would mean something else in the model's opset stays, unless converted."""
-    return Model(_native.inline_functions(to_native(model), _options(convert_version)))
+    return _inline(model, _options(convert_version))
 
 
 @transform
@@ -40,4 +46,4 @@ def inline_selected_functions(
     options.only = None if exclude else names
     options.excluded = names if exclude else []
     options.standard_functions = inline_schema_functions
-    return Model(_native.inline_functions(to_native(model), options))
+    return _inline(model, options)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from . import _native
 from ._check import check
 from ._cut import extract
 from ._errors import UsageError
 from ._infer import infer
-from ._model import FilePath, load
+from ._model import FilePath, Model, load, to_native
+from ._onnx_errors import VALIDATION, raising_as
 
 __all__ = ["extract_model"]
 
@@ -35,5 +37,6 @@ def extract_model(
     if infer_shapes:
         piece = infer(piece, check=False)
     if check_model:
-        check(piece).raise_if_invalid()
-    piece.save(output_path)
+        with raising_as(VALIDATION):
+            check(piece).raise_if_invalid()
+    Model(_native.with_producer(to_native(piece), "onnx.utils.extract_model")).save(output_path)

@@ -1,7 +1,10 @@
 // The public Model: loading, saving, and sharing one graph between copies.
 #include "onnxc/model.h"
 
+#include <set>
+
 #include "api/model_access.h"
+#include "format/metadata.h"
 #include "format/print.h"
 #include "format/read.h"
 #include "format/write.h"
@@ -49,6 +52,19 @@ int64_t Model::ir_version() const { return core::ModelAccess::read(*this).ir_ver
 
 int Model::opset(std::string_view domain) const {
   return core::imported_version(core::ModelAccess::read(*this).imports, domain);
+}
+
+std::map<std::string, std::string> Model::metadata() const {
+  std::map<std::string, std::string> entries;
+  for (const auto& [key, value] : core::metadata_props(core::ModelAccess::read(*this).extras, core::Holder::model))
+    entries[key] = value;
+  return entries;
+}
+
+std::vector<std::filesystem::path> Model::data_files() const {
+  std::set<std::filesystem::path> paths;
+  for (const std::string& path : core::ModelAccess::read(*this).data_files) paths.insert(core::to_path(path));
+  return {paths.begin(), paths.end()};
 }
 
 Model load(const std::filesystem::path& path) { return wrap_loaded(core::read_file(core::from_path(path))); }

@@ -36,6 +36,8 @@ void bind_model(nb::module_& module) {
       .def("to_text", model_to_text, ReleaseGil())
       .def("ir_version", &Model::ir_version)
       .def("opset", [](const Model& model, const std::string& domain) { return model.opset(domain); })
+      .def("metadata", &Model::metadata)
+      .def("data_files", &Model::data_files)
       .def("warnings", [](const Model& model) { return to_python(model.warnings()); });
   nb::class_<InputSizes>(module, "InputSizes")
       .def(nb::init<>())

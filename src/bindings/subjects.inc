@@ -1,6 +1,7 @@
 // The parts of the native module. ONNXC_SUBJECT(x) is bind_x() in x.cpp, typed by python/onnxc/_native/_x.pyi.
 ONNXC_SUBJECT(check)
 ONNXC_SUBJECT(files)
+ONNXC_SUBJECT(stand_ins)
 ONNXC_SUBJECT(model)
 ONNXC_SUBJECT(optimize_options)
 ONNXC_SUBJECT(optimize)

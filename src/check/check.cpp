@@ -11,7 +11,7 @@
 namespace onnxc::core {
 namespace {
 
-void run_checks(const Model& model, Findings& findings) {
+void run_checks(const Model& model, Findings& findings, bool infers = true) {
   const Activity activity("checking");
   check_header(model, findings);
   check_functions(model, findings);
@@ -26,7 +26,7 @@ void run_checks(const Model& model, Findings& findings) {
       }
     });
   }
-  check_types_and_shapes(model, findings);
+  if (infers) check_types_and_shapes(model, findings);
 }
 
 // Text is read from the top. What has no line concerns the whole model, and comes first.
@@ -35,6 +35,14 @@ std::vector<Diagnostic> in_reading_order(std::vector<Diagnostic> diagnostics, Fi
   listed.insert(listed.begin(), std::move_iterator(diagnostics.begin()), std::move_iterator(diagnostics.end()));
   std::stable_sort(listed.begin(), listed.end(), [](const auto& a, const auto& b) { return a.line < b.line; });
   return findings.finish();
+}
+
+std::vector<Diagnostic> check_loaded(const Loaded& loaded, bool infers) {
+  Findings findings(*loaded.model, true, loaded.placeholders);
+  run_checks(*loaded.model, findings, infers);
+  std::vector<Diagnostic> while_reading = loaded.diagnostics;
+  for (Diagnostic& diagnostic : while_reading) diagnostic.severity = Severity::error;
+  return in_reading_order(std::move(while_reading), findings);
 }
 
 }  // namespace
@@ -54,12 +62,8 @@ std::vector<Diagnostic> check_strictly(const Model& model) {
   return in_reading_order({}, findings);
 }
 
-std::vector<Diagnostic> check_strictly(const Loaded& loaded) {
-  Findings findings(*loaded.model, true, loaded.placeholders);
-  run_checks(*loaded.model, findings);
-  std::vector<Diagnostic> while_reading = loaded.diagnostics;
-  for (Diagnostic& diagnostic : while_reading) diagnostic.severity = Severity::error;
-  return in_reading_order(std::move(while_reading), findings);
-}
+std::vector<Diagnostic> check_strictly(const Loaded& loaded) { return check_loaded(loaded, /*infers=*/true); }
+
+std::vector<Diagnostic> check_structure(const Loaded& loaded) { return check_loaded(loaded, /*infers=*/false); }
 
 }  // namespace onnxc::core

@@ -17,5 +17,7 @@ std::vector<Diagnostic> require_runnable(const Model& model);
 std::vector<Diagnostic> check_strictly(const Model& model);
 // The same, with the faults that were found while reading under OnFault::report.
 std::vector<Diagnostic> check_strictly(const Loaded& loaded);
+// Only what can be judged without inferring types and shapes.
+std::vector<Diagnostic> check_structure(const Loaded& loaded);
 
 }  // namespace onnxc::core

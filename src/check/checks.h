@@ -22,6 +22,14 @@ const Schema* binding_schema(const Node& node);
 // attributes.cpp. `schema` may be null.
 void check_attributes(const Node& node, const Schema* schema, Findings& findings);
 
+// ranges.cpp: the numbers in attributes. The node must fit its schema.
+void check_attribute_values(const Node& node, Findings& findings);
+
+// operand_shapes.cpp: why the operands do not fit the operator or each other, or "". The node must fit its schema.
+std::string fault_in_operand_shapes(const Node& node, const Facts& facts);
+// The one operator without a schema that it knows.
+bool is_flex_attention(const Node& node);
+
 // bodies.cpp: whether the bodies of If, Loop, Scan and SequenceMap fit their node, in number and then in type.
 void check_body_signatures(const Node& node, Findings& findings);
 void check_body_types(const Node& node, const Facts& facts, Findings& findings);

@@ -119,6 +119,11 @@ void check_call(const Node& call, const Function& callee, Findings& findings) {
     findings.add(Gravity::fatal, call,
                  cat("the function ", function_name(callee), " gives ", counted(callee.body->output_count(), "output"),
                      ", not ", call.output_count()));
+  } else if (call.output_count() < callee.body->output_count()) {
+    findings.add(Gravity::formality, call,
+                 cat("the function ", function_name(callee), " gives ", counted(callee.body->output_count(), "output"),
+                     ", but the call lists ", call.output_count()),
+                 "write \"\" for an output that is not wanted");
   }
   for (int i = 0; i < std::ssize(parameters); ++i) {
     const Node* needy =

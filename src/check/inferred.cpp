@@ -11,29 +11,67 @@ namespace {
 
 class TypeObserver {
  public:
-  TypeObserver(const Model& model, const Facts& facts, Findings& findings)
+  TypeObserver(const Model& model, Facts& facts, Findings& findings)
       : facts_(facts), findings_(findings), seen_(model.node_id_limit()) {}
 
   void operator()(const Node& node) {
     seen_[node.id()] = true;
     if (!awaiting_caller_.empty()) name_as_caller(node);
+    if (findings_.is_strict()) {
+      believe_declared_shapes(node);
+      check_for_overflow(node);
+    }
+    if (is_flex_attention(node)) check_operand_shapes(node);
     const Schema* schema = binding_schema(node);
     if (!schema || findings_.is_broken(node)) return;
     const size_t known = findings_.listed().size();
     check_operand_types(node, *schema, facts_, findings_);
     if (node.has_subgraphs() && !findings_.is_broken(node)) check_body_types_once(node);
+    if (!findings_.is_broken(node)) check_operand_shapes(node);
     for (size_t i = known; i < findings_.listed().size(); ++i) {
       if (const Function* function = node.graph().function()) awaiting_caller_.push_back({i, function});
     }
   }
 
   bool has_seen(const Node& node) const { return seen_[node.id()]; }
+  const std::vector<Contradiction>& contradictions() const { return contradictions_; }
 
  private:
   struct Pending {
     size_t diagnostic;
     const Function* function;
   };
+
+  // Where not even a rank can be inferred, the nodes that follow must at least fit what the model declares. Only
+  // `check` asks this: a stale declaration does not keep a model from running.
+  void believe_declared_shapes(const Node& node) {
+    if (&node.graph() != &node.model().graph()) return;
+    for (const Value* output : node.outputs()) {
+      const Type* declared = output ? output->declared_type() : nullptr;
+      if (!declared || !declared->dims || !facts_.of(output).is_tensor() || facts_.of(output).shape) continue;
+      Shape shape;
+      for (const Dim& dim : *declared->dims) shape.push_back(dim.size >= 0 ? Expr(*dim.size) : facts_.new_size());
+      facts_.assume(output, Fact::tensor(facts_.of(output).elem, std::move(shape)));
+    }
+  }
+
+  // Arithmetic on dimensions saturates. Only the first node to reach the limit is reported, as the rest follow from it.
+  void check_for_overflow(const Node& node) {
+    const auto is_saturated = [&](const Value* value) {
+      const std::optional<Shape> none, &shape = value ? facts_.of(value).shape : none;
+      return shape && std::find(shape->begin(), shape->end(), Expr(INT64_MAX)) != shape->end();
+    };
+    if (has_overflowed_ || !std::any_of(node.outputs().begin(), node.outputs().end(), is_saturated)) return;
+    has_overflowed_ = true;
+    findings_.add(Gravity::formality, node,
+                  cat("a dimension of the result of ", node.op_type(), " does not fit in 64 bits"));
+  }
+
+  void check_operand_shapes(const Node& node) {
+    const std::string fault = fault_in_operand_shapes(node, facts_);
+    if (fault.empty() || !contradicted_.insert(&node).second) return;
+    contradictions_.push_back({&node, diagnose(node, fault), &node.graph() != &node.model().graph()});
+  }
 
   // A node in a loop or a function is inferred many times, and a warning does not mark it as broken.
   void check_body_types_once(const Node& node) {
@@ -55,10 +93,12 @@ class TypeObserver {
     std::erase_if(awaiting_caller_, [](const Pending& pending) { return pending.function == nullptr; });
   }
 
-  const Facts& facts_;
+  Facts& facts_;
   Findings& findings_;
   std::vector<bool> seen_;
-  std::unordered_set<const Node*> warned_;
+  std::unordered_set<const Node*> warned_, contradicted_;
+  std::vector<Contradiction> contradictions_;
+  bool has_overflowed_ = false;
   std::vector<Pending> awaiting_caller_;
 };
 
@@ -99,7 +139,14 @@ void check_types_and_shapes(const Model& model, Findings& findings) {
     if (!findings.is_strict() || !first || observer.has_seen(*first)) continue;
     for (const Node& node : function->body->nodes()) facts.infer(node);
   }
-  for (const Contradiction& found : facts.contradictions()) report_contradiction(found, facts, findings);
+  std::unordered_set<const Node*> reported;
+  for (const Contradiction& found : facts.contradictions()) {
+    reported.insert(found.node);
+    report_contradiction(found, facts, findings);
+  }
+  for (const Contradiction& found : observer.contradictions()) {
+    if (!reported.contains(found.node)) report_contradiction(found, facts, findings);
+  }
   for_each_graph(model.graph(), [&](const Graph& graph) { check_declarations(graph, facts, findings); });
 }
 

@@ -168,6 +168,7 @@ void check_operator(const Node& node, Findings& findings) {
     if (schema->deprecated) report_deprecated(node, *schema, findings);
     check_operands(node, *schema, true, findings);
     check_operands(node, *schema, false, findings);
+    if (!findings.is_broken(node)) check_attribute_values(node, findings);
     if (node.has_subgraphs() && !findings.is_broken(node)) check_body_signatures(node, findings);
   } else if (const Function* callee = node.callee()) {
     check_call(node, *callee, findings);

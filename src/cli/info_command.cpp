@@ -23,6 +23,15 @@ std::string quantity_text(const Quantity& quantity, std::string (*format)(int64_
   return quantity.formula.empty() ? "no short formula; fix the sizes with --dim" : core::cat(quantity.formula, unit);
 }
 
+// The start of its first line. Metadata may hold a whole vocabulary, which --json gives in full.
+std::string shortened(const std::string& text) {
+  constexpr size_t kLongest = 80;
+  size_t end = std::min({text.find_first_of("\r\n"), kLongest, text.size()});
+  if (end == text.size()) return text;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return core::cat(text.substr(0, end), "... (", core::format_bytes(std::ssize(text)), ")");
+}
+
 std::vector<Row> interface_rows(const ModelInfo& summary) {
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : summary.opsets) {
@@ -32,6 +41,16 @@ std::vector<Row> interface_rows(const ModelInfo& summary) {
   if (!summary.producer.empty()) rows.push_back({"producer", summary.producer});
   for (const PortInfo& port : summary.inputs) rows.push_back({"input", core::cat(port.name, ": ", port.type)});
   for (const PortInfo& port : summary.outputs) rows.push_back({"output", core::cat(port.name, ": ", port.type)});
+  if (!summary.doc_string.empty()) rows.push_back({"doc", shortened(summary.doc_string)});
+  for (const auto& [key, value] : summary.metadata)
+    rows.push_back({"metadata", core::cat(key, ": ", shortened(value))});
+  constexpr size_t kFilesShown = 8;
+  for (size_t i = 0; i < std::min(summary.data_files.size(), kFilesShown); ++i) {
+    const DataFileInfo& file = summary.data_files[i];
+    rows.push_back({"data file", core::cat(file.path, ": ", file.bytes ? core::format_bytes(*file.bytes) : "missing")});
+  }
+  if (summary.data_files.size() > kFilesShown)
+    rows.push_back({"", core::cat("and ", summary.data_files.size() - kFilesShown, " more")});
   return rows;
 }
 

@@ -80,7 +80,7 @@ class OnnxsimTranslation {
         if (word_ != end_ && std::any_of(own.begin(), own.end(), takes_next)) out_.push_back(*word_++);
       }
     }
-    for (const auto& [flag, shape] : shapes_) out_.push_back(cat(flag, '=', named_shape(shape)));
+    for (const auto& [flag, shape] : shapes_) add_shape(flag, named_shape(shape));
     out_.insert(out_.end(), word_, end_);
     return out_;
   }
@@ -100,7 +100,7 @@ class OnnxsimTranslation {
     if (word != flag.name) values.push_back(word.substr(flag.name.size() + 1));
     const bool is_threshold = flag.name == "--no-large-tensor" && operands_.size() >= 2;
     while ((flag.meaning >= Meaning::values || is_threshold) && word == flag.name && word_ != end_ &&
-           !word_->starts_with('-')) {
+           (!word_->starts_with('-') || word_->starts_with("-1,"))) {
       values.push_back(*word_++);
     }
     if (flag.meaning < Meaning::values && !values.empty())
@@ -120,15 +120,46 @@ class OnnxsimTranslation {
   }
 
   void add_rules(std::string_view flag, std::string_view pass) {
-    out_.push_back(cat(flag, '=', core::join(core::rules_for_peer_pass(pass), ",")));
+    for (const std::string& rule : core::rules_for_peer_pass(pass)) out_.push_back(cat(flag, '=', rule));
+  }
+
+  std::vector<ValueView> model_inputs() const {
+    std::vector<ValueView> inputs;
+    if (!operands_.empty() && operands_.front() != "-") inputs = GraphView(read_model(operands_.front())).inputs();
+    std::erase_if(inputs, [](const ValueView& input) { return input.tensor().has_value(); });
+    return inputs;
+  }
+
+  // To onnxsim, a size of 0 or less means that the dimension stays as it is. The others are then fixed by their names.
+  void add_shape(std::string_view flag, const std::string& shape) {
+    const auto [name, dims] = split_named(shape, ':', kInputFlag);
+    std::vector<int64_t> sizes;
+    for (const std::string& dim : dims.empty() ? Words() : core::split(dims, ','))
+      sizes.push_back(parse_integer(dim, flag, INT64_MIN));
+    if (flag != kInputFlag.name || std::all_of(sizes.begin(), sizes.end(), [](int64_t size) { return size > 0; })) {
+      return out_.push_back(cat(flag, '=', shape));
+    }
+    const std::vector<ValueView> inputs = model_inputs();
+    const auto input = std::find_if(inputs.begin(), inputs.end(),
+                                    [&, wanted = name](const auto& each) { return each.name() == wanted; });
+    const auto declared = input == inputs.end() ? std::nullopt : input->shape();
+    if (!declared || declared->size() != sizes.size())
+      throw UsageError(cat("the model's file declares no input that fits ", shape));
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      const Dimension& dim = (*declared)[axis];
+      if (sizes[axis] <= 0 || dim == Dimension(sizes[axis])) continue;
+      const auto* symbol = std::get_if<std::string>(&dim);
+      if (!symbol)
+        throw UsageError(
+            cat("axis ", axis, " of ", core::quote(name), " needs a name first: use 'onnxc edit --dynamic'"));
+      out_.push_back(cat(kDimFlag.name, '=', *symbol, '=', sizes[axis]));
+    }
   }
 
   // A shape without a name is that of the only input.
   std::string named_shape(const std::string& shape) const {
     if (shape.find(':') != std::string::npos) return shape;
-    std::vector<ValueView> inputs;
-    if (!operands_.empty() && operands_.front() != "-") inputs = GraphView(read_model(operands_.front())).inputs();
-    std::erase_if(inputs, [](const ValueView& input) { return input.tensor().has_value(); });
+    const std::vector<ValueView> inputs = model_inputs();
     if (inputs.size() != 1) throw UsageError(cat("say which input has this shape: NAME:", shape));
     return cat(inputs.front().name(), ':', shape);
   }

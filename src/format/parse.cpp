@@ -82,6 +82,14 @@ class TextParser {
     while (!in_.at_end()) out.child(proto::model::functions, [&](Message& message) { function(message); });
   }
 
+  void part(Message& out, TextPart part) {
+    if (part == TextPart::model) model(out);
+    if (part == TextPart::graph) graph(out);
+    if (part == TextPart::function) function(out);
+    if (part == TextPart::node) node(out);
+    if (!in_.at_end()) in_.fail_expecting("the end of the text");
+  }
+
  private:
   static void put_position(Message& out, SourcePosition position) {
     out.integer(proto::source_position, int64_t{position.line} << 32 | position.column);
@@ -345,6 +353,13 @@ class TextParser {
 std::string model_text_to_wire(std::string_view text, const std::string& path) {
   Encoder encoder;
   Message::root(encoder, {}, [&](Message& message) { TextParser(text, path).model(message); });
+  return std::move(encoder).to_string();
+}
+
+std::string text_part_to_wire(std::string_view text, TextPart part) {
+  const std::string no_path;
+  Encoder encoder;
+  Message::root(encoder, {}, [&](Message& message) { TextParser(text, no_path).part(message, part); });
   return std::move(encoder).to_string();
 }
 

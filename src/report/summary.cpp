@@ -1,6 +1,8 @@
 // The contents come from the model as it is, and the costs from a copy with its sizes bound and its calls inlined.
 #include "report/summary.h"
 
+#include <set>
+
 #include "format/metadata.h"
 #include "ir/clone.h"
 #include "ir/walk.h"
@@ -8,6 +10,7 @@
 #include "passes/bind_sizes.h"
 #include "passes/inline.h"
 #include "report/totals.h"
+#include "support/platform.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -73,6 +76,13 @@ ModelInfo summarize(const Model& model, const InputSizes& sizes) {
   for (const OpsetImport& import : model.imports) {
     info.opsets[import.domain == "ai.onnx" ? "" : import.domain] = imported_version(model.imports, import.domain);
   }
+  info.doc_string = model_field(model, ModelField::doc_string);
+  for (const auto& [key, value] : metadata_props(model.extras, Holder::model)) info.metadata[key] = value;
+  for (const std::string& path : std::set(model.data_files.begin(), model.data_files.end())) {
+    std::error_code failure;
+    const auto bytes = static_cast<int64_t>(std::filesystem::file_size(to_path(path), failure));
+    info.data_files.push_back({path, failure ? std::nullopt : std::optional(bytes)});
+  }
 
   const std::unique_ptr<Model> copy = clone_model(model);
   bind_sizes(*copy, sizes);
@@ -100,6 +110,11 @@ Json to_json(const ModelInfo& info) {
   json.set("parameters", info.parameters).set("weight_bytes", info.weight_bytes);
   json.set("macs", quantity_json(info.macs)).set("macs_by_operator", std::move(macs));
   json.set("peak_activation_bytes", quantity_json(info.peak_activation_bytes));
+  Json files = Json::object();
+  for (const DataFileInfo& file : info.data_files) files.set(file.path, file.bytes ? Json(*file.bytes) : Json());
+  json.set("doc_string", info.doc_string)
+      .set("metadata", Json::object_of(info.metadata))
+      .set("data_files", std::move(files));
   return json.set("not_counted", Json::array_of(info.not_counted));
 }
 
