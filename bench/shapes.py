@@ -40,7 +40,7 @@ def undeclared(path: Path) -> onnx.ModelProto:
 
 
 def with_onnxc(model: onnx.ModelProto) -> onnx.ModelProto:
-    line = ["onnxc", "infer", "-", "-o", "-", "--no-check"]
+    line = ["onnxc", "infer", "-", "-o", "-", "--no-check", "--assume-names"]
     done = subprocess.run(line, input=model.SerializeToString(), capture_output=True, check=True)
     return onnx.load_from_string(done.stdout)
 

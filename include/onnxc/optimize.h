@@ -20,6 +20,7 @@ struct OptimizeOptions {
   std::optional<int> opset;       // Convert to this opset too.
   bool exact = false;             // Keep every result bit for bit.
   bool assume_nonempty = false;   // Promise that no dimension of an input is 0.
+  bool assume_names = false;      // Promise that dimensions of inputs with one name have one size.
   bool keep_functions = false;    // Optimize the bodies of functions instead of inlining them.
   bool check = true;              // Refuse a broken model first.
   bool explain = false;           // Fill OptimizeReport::declined.

@@ -14,7 +14,7 @@ Model infer(Model model, const InferOptions& options) {
   std::vector<Diagnostic> warnings;
   if (options.check) warnings = core::require_runnable(*edited);
   core::name_input_dims(*edited);
-  core::Facts facts(*edited, {.assume_nonempty = options.assume_nonempty});
+  core::Facts facts(*edited, {.assume_nonempty = options.assume_nonempty, .assume_names = options.assume_names});
   facts.infer_model();
   for (size_t i = 0; !options.check && i < facts.contradictions().size(); ++i) {
     warnings.push_back(facts.contradictions()[i].diagnostic);

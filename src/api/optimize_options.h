@@ -32,6 +32,8 @@ void for_each_option(OptimizeOptions& options, const Visit& visit) {
   option(options.exact, {"exact", "--exact", "", "keep every result bit for bit"});
   option(options.assume_nonempty,
          {"assume_nonempty", "--assume-nonempty", "", "promise that no dimension of an input is 0"});
+  option(options.assume_names,
+         {"assume_names", "--assume-names", "", "promise that dimensions of inputs with one name have one size"});
   option(options.keep_functions,
          {"keep_functions", "--keep-functions", "", "optimize the bodies of functions instead of inlining them"});
   option(options.keep, {"keep", "--keep", "VALUE,...", "values that must survive under their names"});

@@ -71,7 +71,7 @@ Builder::Builder(std::shared_ptr<Model> model)
 }
 
 std::optional<Diagnostic> Builder::infer_again() {
-  facts_ = std::make_unique<Facts>(*model_);
+  facts_ = std::make_unique<Facts>(*model_, FactOptions{.assume_names = true});  // The author gives the names.
   facts_->infer_model();
   for (const Contradiction& contradiction : facts_->contradictions()) {
     if (!contradiction.conditional) return contradiction.diagnostic;

@@ -196,7 +196,7 @@ void Workspace::finish(Model& copy, const Names& inferred_outputs) {
   Graph& main = copy.graph();
   if (main.output_count() == 0) throw Error("the model has no outputs");
   finish_model(copy);
-  Facts facts(copy);
+  Facts facts(copy, {.assume_names = true});
   facts.infer_model();
   for (const Contradiction& contradiction : facts.contradictions()) {
     if (!contradiction.conditional) throw Error(contradiction.diagnostic);

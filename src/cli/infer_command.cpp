@@ -9,7 +9,8 @@ int run_infer(const Arguments& arguments) {
   const Output output(arguments);
   const InferOptions options{.sizes = input_sizes(arguments),
                              .assume_nonempty = arguments.has("--assume-nonempty"),
-                             .check = !arguments.has("--no-check")};
+                             .check = !arguments.has("--no-check"),
+                             .assume_names = arguments.has("--assume-names")};
   output.write(infer(read_model(arguments.operand(0)), options));
   return kSuccess;
 }
@@ -27,6 +28,7 @@ Command infer_command() {
               kInputFlag,
               kDimFlag,
               kAssumeNonemptyFlag,
+              {"--assume-names", "", "promise that dimensions of inputs with one name have one size"},
               kNoCheckFlag,
               kExternalDataFlag,
               kEmbedFlag,

@@ -183,6 +183,29 @@ void strip_doc_strings(Model& model) { Stripper(doc_string_field).model(model); 
 
 void strip_metadata_props(Model& model) { Stripper(metadata_field).model(model); }
 
+bool drop_stale_sharding(Node& node) {
+  const auto is_stale = [&](const Field& spec) {
+    if (spec.tag != bytes_tag(proto::device::sharding_spec)) return false;
+    std::string_view name;
+    for (const Field& field : Fields(spec.payload)) {
+      if (field.tag == bytes_tag(proto::device::tensor_name)) name = field.payload;
+    }
+    const auto is_named = [&](const Value* value) { return value && value->name == name; };
+    return std::ranges::none_of(node.inputs(), is_named) && std::ranges::none_of(node.outputs(), is_named);
+  };
+  std::string configurations;
+  bool dropped = false;
+  for (const Field& configuration : Fields(node.extras.wire)) {
+    if (configuration.tag != bytes_tag(proto::node::device_configurations)) continue;
+    std::string kept;
+    for (const Field& field : Fields(configuration.payload)) kept += is_stale(field) ? "" : field.whole;
+    dropped |= kept.size() != configuration.payload.size();
+    put_bytes_field(configurations, proto::node::device_configurations, kept);
+  }
+  if (dropped) replace_field(node.extras, proto::node::device_configurations, configurations);
+  return dropped;
+}
+
 void drop_name_references(Model& model) {
   Stripper([](Holder holder) {
     return holder == Holder::model   ? proto::model::training_info

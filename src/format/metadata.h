@@ -43,5 +43,7 @@ void strip_metadata_props(Model& model);
 
 // Removes what Model::pinned_names protects: training info, quantization annotations and sharding of nodes.
 void drop_name_references(Model& model);
+// Removes the sharding of tensors that are no longer inputs or outputs of the node, and says whether there was any.
+bool drop_stale_sharding(Node& node);
 
 }  // namespace onnxc::core

@@ -5,6 +5,7 @@
 #include "ir/walk.h"
 #include "layout/apply.h"
 #include "layout/solver.h"
+#include "ops/schema.h"
 #include "rewrite/failing_bodies.h"
 
 namespace onnxc::core {
@@ -17,7 +18,8 @@ bool choose_layouts(FactCache& cache, Journal& journal) {
     for_each_node(*root, [&](Node& node) {
       if (node.is(Op::Transpose)) transposes.push_back(&node);
     });
-    if (transposes.empty()) continue;
+    // In an opset that we do not know, an operator may have gained an attribute that names an axis.
+    if (transposes.empty() || root->opset() > newest_opset("")) continue;
     const FrozenNodes frozen = nodes_behind_failures(cache);
     if (std::ranges::any_of(transposes, [&](const Node* node) { return frozen.contains(*node); })) continue;
     // An edit to one root changes no fact of another.

@@ -38,18 +38,6 @@ std::string declared_rows(const Graph& graph) {
   return rows;
 }
 
-// Whether refreshing needs facts: there is value_info, a body, or an output without a type.
-bool declares_more_than_its_interface(const Graph& graph) {
-  const auto has_value_info = [](const Value* value) { return value && value->declared && !value->is_input(); };
-  for (const Node& node : graph.nodes()) {
-    if (node.has_subgraphs() || std::ranges::any_of(node.outputs(), has_value_info)) return true;
-  }
-  for (int i = 0; i < graph.output_count(); ++i) {
-    if (!graph.port(i).declared_type()) return true;
-  }
-  return std::ranges::any_of(graph.initializers(), has_value_info);
-}
-
 // Which results of nodes get a fresh declaration.
 enum class Reach : uint8_t { all, declared, declared_with_shape };
 
@@ -113,7 +101,9 @@ class Annotator {
     Port& port = graph.port(i);
     const Type* written = port.declared_type();
     // After no trips, ONNX Runtime takes the shape of a stacked output from this declaration.
-    if (written && i >= first_stacked_output(graph)) refine = !agrees(*written, facts_.of(output));
+    if (written && i >= first_stacked_output(graph)) refine = false;
+    // A false declaration that control flow hid from ONNX's inference would make the simpler graph invalid.
+    if (written && !agrees(*written, facts_.of(output))) refine = true;
     if (refine || !written) update(port.declared, output, !graph.owner());
     const bool repeats_port = port.declared_type() && (port.declared_type()->dims || !output->declared_type());
     if (repeats_port && output->producer() && &output->graph() == &graph) output->declared = nullptr;
@@ -200,7 +190,6 @@ void annotate_outputs(Model& model, const Facts& facts) { Annotator(model, facts
 bool refresh_declarations(FactCache& cache, bool sizes_were_bound) {
   Model& model = cache.model();
   model.graph().stray_declarations.clear();
-  if (!sizes_were_bound && !declares_more_than_its_interface(model.graph())) return false;
   FrozenNodes frozen = nodes_behind_failures(cache);
   const Annotator annotator(model, cache.current(), std::move(frozen));
   bool rows_changed = false;

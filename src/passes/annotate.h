@@ -17,8 +17,8 @@ void annotate_shapes(Model& model, const Facts& facts);
 void annotate_outputs(Model& model, const Facts& facts);
 
 // After edits: brings the declarations that exist up to date, and adds none but for inputs and outputs that lack one.
-// What cannot be derived, such as the result of an unknown operator, stays as declared. So do the model's outputs and
-// value_info without a shape, unless `sizes_were_bound`.
+// What cannot be derived, such as the result of an unknown operator, stays as declared. So do the model's outputs,
+// if they can be right, and value_info without a shape, unless `sizes_were_bound`.
 // Returns whether a row that a Loop stacks is now declared otherwise.
 bool refresh_declarations(FactCache& cache, bool sizes_were_bound);
 

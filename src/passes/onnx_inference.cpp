@@ -35,6 +35,22 @@ void show_empty_scales(Node& resize) {
   resize.set_input(2, resize.graph().insert_before(resize, Op::Constant, {}, 1, {{"value", unlabelled}}).output());
 }
 
+// A kernel may refuse such a constant when it is loaded, though the node never runs.
+void hide_zero_divisor(Node& node) {
+  const Tensor divisor = node.input(1) ? node.input(1)->constant() : Tensor();
+  if (!divisor || !is_integer(divisor.type()) || std::ranges::count(divisor.to_ints(), 0) == 0) return;
+  node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
+}
+
+// In training, the new statistics may be written over the old ones, which no other node must then share.
+void unshare_statistics(Node& norm) {
+  for (const int i : {3, 4}) {
+    Value* statistic = norm.input(i);
+    if (statistic && statistic->use_count() > 1 && statistic->is_initializer() && statistic->is_constant())
+      norm.set_input(i, norm.graph().root().add_initializer({}, statistic->constant()));
+  }
+}
+
 // It takes sizes of unknown length for none.
 void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   Value& sizes = *resize.input(3);
@@ -110,6 +126,10 @@ void suit_onnx_inference(FactCache& cache) {
   for_each_node(root, [&](Node& node) {
     if (node.is(Op::Squeeze)) {
       sort_squeezed_axes(node);
+    } else if (node.is(Op::Div) || node.is(Op::Mod)) {
+      hide_zero_divisor(node);
+    } else if (node.is(Op::BatchNormalization) && node.output_count() > 1) {
+      unshare_statistics(node);
     } else if (node.is(Op::Range)) {
       make_range_operands_scalar(node);
       may_free_constants = true;

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "format/metadata.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
@@ -45,7 +46,7 @@ void pin_values(Model& model, const std::vector<std::string>& kept) {
   }
 }
 
-void unpin_and_legalize(Model& model) {
+std::vector<Diagnostic> unpin_and_legalize(Model& model) {
   const std::vector<std::string> own_pinned_names = model.pinned_names;
   std::unordered_set<const Value*> named;
   for_each_node(model.graph(), [&](Node& pin) {
@@ -61,6 +62,15 @@ void unpin_and_legalize(Model& model) {
   });
   legalize(model);
   model.pinned_names = own_pinned_names;
+  // A pinned name still means the same tensor, so its sharding holds wherever the node still has that tensor.
+  std::vector<Diagnostic> warnings;
+  if (own_pinned_names.empty()) return warnings;
+  for_each_node(model.graph(), [&](Node& node) {
+    if (!drop_stale_sharding(node)) return;
+    const char* message = "the sharding of a tensor that this node no longer reads or writes was left out";
+    warnings.push_back(diagnose(node, message, Severity::warning));
+  });
+  return warnings;
 }
 
 }  // namespace onnxc::core

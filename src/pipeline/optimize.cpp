@@ -99,7 +99,7 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) 
       [](PassContext& cx) { refresh_declarations(cx.unassumed_facts(), !cx.options().sizes.empty()); }, Keeps::shapes));
   add(step("suit-onnx-inference", [](PassContext& cx) { suit_onnx_inference(cx.unassumed_facts()); }));
   add(step("localize-weights", [](PassContext& cx) { localize_weights(cx.model()); }));
-  add(step("unpin-and-name", [](PassContext& cx) { unpin_and_legalize(cx.model()); }));
+  add(step("unpin-and-name", [](PassContext& cx) { cx.warn(unpin_and_legalize(cx.model())); }));
   return pipeline;
 }
 
@@ -109,7 +109,7 @@ std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& optio
   const Activity activity("optimizing");
   require_known_rules(options);
   Journal journal(options, report);
-  PassContext cx(model, journal, {.assume_nonempty = options.assume_nonempty});
+  PassContext cx(model, journal, {.assume_nonempty = options.assume_nonempty, .assume_names = options.assume_names});
   report.passes = run_pipeline(optimizer_pipeline(model, options), cx);
   return std::move(cx.warnings);
 }

@@ -92,7 +92,7 @@ ModelInfo summarize(const Model& model, const InputSizes& sizes) {
   } catch (const Error& error) {
     info.not_counted.push_back(cat("what functions do: ", error.diagnostics().at(0).message));
   }
-  Facts facts(*copy);
+  Facts facts(*copy, {.assume_names = true});  // For costs as short formulas.
   facts.infer_model();
   add_costs(*copy, facts, info);
   annotate_outputs(*copy, facts);

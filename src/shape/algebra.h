@@ -71,7 +71,7 @@ class Algebra {
   Algebra& operator=(const Algebra&) = delete;
 
   Expr new_symbol(Interval range, uint8_t traits = kAnonymous | kDerived, std::string name = {});
-  // The one symbol for the input dimensions that are called `name`.
+  // The symbol for the first input dimension that is called `name`.
   Expr input_symbol(const std::string& name, Interval range);
   std::optional<Expr> find_input_symbol(const std::string& name) const;
 
@@ -123,6 +123,8 @@ Expr substitute(Expr e, const Assignments& assignments);
 
 inline bool has_trait(Expr e, uint8_t traits) { return !e.is_constant() && (e.terms()->traits & traits) != 0; }
 inline bool has_symbol_since(Expr e, uint32_t mark) { return !e.is_constant() && e.terms()->newest_symbol >= mark; }
+// Whether it needs no parentheses in a formula.
+bool is_plain_name(const std::string& name);
 // One of them must not be a constant.
 inline Algebra& algebra_of(Expr a, Expr b = 0) { return *(a.is_constant() ? b : a).terms()->algebra; }
 

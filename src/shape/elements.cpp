@@ -65,10 +65,11 @@ bool fits_type(Expr e, ElemType type) {
   const Interval range = bounds(e);
   // An infinite constant may be one that saturated.
   if (!is_infinite(range.low) && !is_infinite(range.high) && within(range, exact_range(type))) return true;
-  if (e.is_constant()) return false;
+  // Data may be a hash or a seed, which is meant to wrap around.
+  if (e.is_constant() || has_trait(e, kData)) return false;
   // A model that computes a size, such as 12 * batch * seq, is taken not to overflow the type that it chose for it.
   if (type == ElemType::int64) return has_factors_below(e, int64_t{1} << 32);
-  return type == ElemType::int32 && !has_trait(e, kData) && has_factors_below(e, 1 << 16);
+  return type == ElemType::int32 && has_factors_below(e, 1 << 16);
 }
 
 std::optional<Expr> unary_element(Op op, Expr a, ElemType type) {

@@ -64,7 +64,16 @@ const Shape* broadcast_inputs(ShapeContext& cx) {
   return &cx.out().shape.emplace(std::move(result));
 }
 
+// A runtime may refuse to load a constant divisor of 0, so a body that computes one must count as failing.
+void require_divisor(ShapeContext& cx) {
+  const bool divides = (cx.op() == Op::Div || cx.op() == Op::Mod) && is_integer(cx.in(1).elem);
+  const Exprs* divisors = divides && cx.node().graph().owner() ? cx.elements(1) : nullptr;
+  if (divisors && std::ranges::count(*divisors, Expr(0)) > 0)
+    cx.fail(cat(cx.node().op_type(), " divides integers by 0"));
+}
+
 void broadcasting(ShapeContext& cx) {
+  require_divisor(cx);
   const Shape* shape = broadcast_inputs(cx);
   if (!shape || !cx.elements(0) || cx.op() == Op::Mean) return;
   std::vector<Exprs> operands;

@@ -8,10 +8,6 @@
 namespace onnxc::core {
 namespace {
 
-bool is_plain_name(const std::string& name) {
-  return std::all_of(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-}
-
 std::string operand_text(Expr e) {
   const std::string text = to_string(e);
   return is_plain_name(text) ? text : cat('(', text, ')');
@@ -22,6 +18,12 @@ std::string atom_text(const Atom& atom, bool alone) {
   std::vector<std::string> operands;
   operands.reserve(atom.operands.size());
   for (const Expr operand : atom.operands) operands.push_back(to_string(operand));
+  // These atoms give one of their operands. Of sizes that share a name, that name describes whichever it is.
+  for (auto first = operands.begin(); atom.kind != AtomKind::floor_div && first != operands.end(); ++first) {
+    if (first->find('?') == std::string::npos)
+      operands.erase(std::remove(first + 1, operands.end(), *first), operands.end());
+  }
+  if (operands.size() == 1) return is_plain_name(operands[0]) ? operands[0] : cat('(', operands[0], ')');
   switch (atom.kind) {
     case AtomKind::symbol:
       if (atom.name.empty()) return "?";
@@ -59,6 +61,10 @@ void append_term(std::string& out, const Algebra& algebra, const Term& term) {
 }
 
 }  // namespace
+
+bool is_plain_name(const std::string& name) {
+  return std::all_of(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
 
 std::string to_string(Expr e) {
   if (e.is_constant()) return std::to_string(e.offset());

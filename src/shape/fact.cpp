@@ -11,10 +11,10 @@ namespace {
 
 Dim to_dim(Expr dim) {
   if (dim.is_constant()) return Dim::of(dim.offset());
-  if (has_trait(dim, kAnonymous | kVarying)) return {};
+  if (has_trait(dim, kAnonymous)) return {};
   const std::string text = to_string(dim);
   // An input's dimension may be called "past + 1" without being that. Equal names must mean equal sizes.
-  const bool taken = !as_atom(dim, AtomKind::symbol) && algebra_of(dim).find_input_symbol(text);
+  const bool taken = !as_atom(dim, AtomKind::symbol) && !is_plain_name(text) && algebra_of(dim).find_input_symbol(text);
   return Dim::named(taken ? cat(text, " + 0") : text);
 }
 

@@ -1,7 +1,8 @@
 // Facts: type and shape inference for a whole model, or one node at a time while it is being edited.
 //
-// Inputs of the main graph are believed, and a dimension name repeated among them is one size. Other declarations are
-// believed only for what cannot be derived: the results of unknown operators. Dimensions may be 0, and are below 2^31.
+// Inputs of the main graph are believed, but a dimension name repeated among them proves nothing: exporters give one
+// name to different sizes, and runtimes accept that. Other declarations are believed only for what cannot be derived:
+// the results of unknown operators. Dimensions may be 0, and are below 2^31.
 //
 // A node of the main graph runs on every run, so what its success proves (a dimension is not 0, two are equal) is used
 // everywhere from then on. A copy of an Expr stays true, but of() may later give a simpler form of it.
@@ -21,6 +22,7 @@ class Inference;
 
 struct FactOptions {
   bool assume_nonempty = false;  // No dimension of an input is 0.
+  bool assume_names = false;     // Dimensions of inputs that have one name have one size.
   bool operator==(const FactOptions&) const = default;
 };
 

@@ -106,8 +106,10 @@ Fact Inference::input_fact(const Value& input) {
   const Type* type = input.declared_type();
   if (!type) return input.initializer() ? Fact::tensor(input.initializer().type()) : Fact();
   return declared_fact_with(algebra_, *type, [&](const Dim& dim) {
-    return has_name(dim) ? algebra_.input_symbol(*dim.name, input_range())
-                         : algebra_.new_symbol(input_range(), kAnonymous);
+    if (!has_name(dim)) return algebra_.new_symbol(input_range(), kAnonymous);
+    const bool is_first = ++name_counts_[*dim.name] == 1;
+    return is_first || options_.assume_names ? algebra_.input_symbol(*dim.name, input_range())
+                                             : algebra_.new_symbol(input_range(), 0, *dim.name);
   });
 }
 
@@ -121,7 +123,9 @@ Fact Inference::declared_fact(const Value& value) {
 
 Fact Inference::declared_fact(const Type& type) {
   return declared_fact_with(algebra_, type, [&](const Dim& dim) {
-    const std::optional<Expr> known = has_name(dim) ? algebra_.find_input_symbol(*dim.name) : std::nullopt;
+    const auto count = has_name(dim) ? name_counts_.find(*dim.name) : name_counts_.end();
+    const bool is_one_size = count != name_counts_.end() && (count->second == 1 || options_.assume_names);
+    const std::optional<Expr> known = is_one_size ? algebra_.find_input_symbol(*dim.name) : std::nullopt;
     return known ? simplest(*known) : algebra_.new_symbol(kAnyDimension);
   });
 }

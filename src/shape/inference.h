@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <unordered_map>
 #include "shape/algebra.h"
 #include "shape/facts.h"
 
@@ -82,6 +83,7 @@ class Inference {
   const Model& model_;
   FactOptions options_;
   Algebra algebra_;
+  std::unordered_map<std::string, int> name_counts_;  // How many dimensions of inputs have each name.
   Fact nothing_;
   // By value id. What a call finds out about a function's values holds for that call only, and has its own table.
   std::vector<std::unique_ptr<Page>> pages_, call_pages_;

@@ -34,10 +34,16 @@ std::optional<std::vector<Expr>> read_elements(const Tensor& tensor) {
   return elements;
 }
 
-Expr unknown_part(Algebra& algebra, FactPart part, ElemType type, Interval range) {
+// The name of the input dimensions that `e` is sure to equal one of; empty if there is none.
+std::string name_of(Expr e) {
+  const std::string text = e.is_constant() || has_trait(e, kAnonymous) ? "" : to_string(e);
+  return as_atom(e, AtomKind::symbol) || is_plain_name(text) ? text : "";
+}
+
+Expr unknown_part(Algebra& algebra, FactPart part, ElemType type, Interval range, std::string name = {}) {
   if (part == FactPart::element) return unknown_element(algebra, type, range);
-  const uint8_t varying = part == FactPart::size_in_sequence ? kVarying : 0;
-  return algebra.new_symbol(overlap(range, {0, std::max(range.low, kMaxDimension)}), kAnonymous | kDerived | varying);
+  const int traits = kDerived | (name.empty() ? kAnonymous : 0) | (part == FactPart::size_in_sequence ? kVarying : 0);
+  return algebra.new_symbol(overlap(range, {0, std::max(range.low, kMaxDimension)}), traits, std::move(name));
 }
 
 void rewrite_parts(Fact& fact, const std::function<Expr(Expr, FactPart, ElemType)>& rewrite, FactPart size) {
@@ -62,8 +68,10 @@ void rewrite_parts(Fact& fact, const std::function<Expr(Expr, FactPart, ElemType
 
 Expr join_exprs(Algebra& algebra, Expr a, Expr b, FactPart part, ElemType type, const JoinOptions& options) {
   if (simplest(a) == simplest(b)) return a;
-  if (!options.widen_since) return unknown_part(algebra, part, type, hull(bounds(a), bounds(b)));
-  return has_symbol_since(a, *options.widen_since) ? a : unknown_part(algebra, part, type, kUnbounded);
+  const std::string name = name_of(a), shared = name == name_of(b) ? name : "";
+  if (!options.widen_since) return unknown_part(algebra, part, type, hull(bounds(a), bounds(b)), shared);
+  const bool stays = has_symbol_since(a, *options.widen_since) && name == shared;
+  return stays ? a : unknown_part(algebra, part, type, kUnbounded, shared);
 }
 
 std::optional<Shape> join_lists(Algebra& algebra, const std::optional<Shape>& a, const std::optional<Shape>& b,
@@ -167,14 +175,14 @@ void rewrite_exprs(Fact& fact, const std::function<Expr(Expr, FactPart, ElemType
 
 Fact forget_since(Algebra& algebra, Fact fact, uint32_t mark) {
   rewrite_exprs(fact, [&](Expr e, FactPart part, ElemType type) {
-    return has_symbol_since(e, mark) ? unknown_part(algebra, part, type, bounds(e)) : e;
+    return has_symbol_since(e, mark) ? unknown_part(algebra, part, type, bounds(e), name_of(e)) : e;
   });
   return fact;
 }
 
 Fact pick_element(Algebra& algebra, Fact inner) {
   rewrite_exprs(inner, [&](Expr e, FactPart part, ElemType type) {
-    return has_trait(e, kVarying) ? unknown_part(algebra, part, type, bounds(e)) : e;
+    return has_trait(e, kVarying) ? unknown_part(algebra, part, type, bounds(e), name_of(e)) : e;
   });
   return inner;
 }

@@ -54,6 +54,11 @@ void matmul_integer_to_float(ShapeContext& cx) {
 }
 
 void matmul_of_packed_weights(ShapeContext& cx) { replace_last_axis(cx, cx.positive_attribute("N")); }
+// Its weights are [N, K].
+void matmul_of_bnb4_weights(ShapeContext& cx) {
+  replace_last_axis(cx, cx.positive_attribute(cx.int_attribute("transB", 1) != 0 ? "N" : "K"));
+}
+
 void fused_gemm(ShapeContext& cx) { gemm_shape(cx, 1, 2); }
 void fused_convolution(ShapeContext& cx) { convolution_shape(cx, 1); }
 
@@ -174,7 +179,8 @@ void add_microsoft_shapes(ShapeRules& rules) {
   rules.add_microsoft({"EmbedLayerNormalization"}, embed_layer_normalization);
   rules.add_microsoft({"FusedMatMul", "TransposeMatMul", "DynamicQuantizeMatMul"}, fused_matmul);
   rules.add_microsoft({"MatMulIntegerToFloat"}, matmul_integer_to_float);
-  rules.add_microsoft({"MatMulNBits", "MatMulBnb4"}, matmul_of_packed_weights);
+  rules.add_microsoft({"MatMulNBits"}, matmul_of_packed_weights);
+  rules.add_microsoft({"MatMulBnb4"}, matmul_of_bnb4_weights);
   rules.add_microsoft({"FusedGemm"}, fused_gemm);
   rules.add_microsoft({"FusedConv"}, fused_convolution);
   rules.add_microsoft({"QGemm"}, quantized_gemm);

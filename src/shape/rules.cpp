@@ -129,8 +129,6 @@ void ShapeRules::add_microsoft(std::initializer_list<std::string_view> names, Sh
 
 void apply_shape_rule(ShapeContext& cx) {
   const Schema* schema = schema_of(cx.node());
-  // ONNX Runtime had this operator in the standard domain before the standard did, and its tools still write it.
-  if (!schema && cx.node().is(Op::LayerNormalization)) schema = &schema_versions(Op::LayerNormalization).front();
   if (!schema) return infer_nonstandard(cx);
   types_from_schema(cx, *schema);
   const ShapeRule rule = shape_rules().standard[static_cast<int>(cx.op())];

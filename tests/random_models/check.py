@@ -133,11 +133,25 @@ def compare(case, expected, actual, *, exact=False, precision=None):
     return verdict
 
 
+def _check_malformed(case, rewrite):
+    """A model that does not run must be refused, or stay as acceptable to ONNX's inference as it was."""
+    original = case.model.SerializeToString()
+    if rewrite is not run_onnxc or oracle.inference_error(original):
+        return None
+    enter(Stage.OPTIMIZER)
+    try:
+        result, fired = rewrite(original, case.options)
+    except Exception as error:
+        return Verdict("refused", str(error)) if "a bug in onnxc" in str(error) else None
+    error = oracle.inference_error(result)
+    return error and Verdict("malformed model becomes invalid", error, fired)
+
+
 def check(case, rewrite=run_onnxc):
     """For a command that keeps a model's interface. `rewrite(bytes, options)` gives bytes, and the rules that fired."""
     completed = complete(case)
     if isinstance(completed, str):
-        return Verdict(DROPPED, completed)
+        return _check_malformed(case, rewrite) or Verdict(DROPPED, completed)
     case, expected = completed
     original = case.model.SerializeToString()
     enter(Stage.OPTIMIZER)

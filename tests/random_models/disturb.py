@@ -15,6 +15,11 @@ from .graphs import constants, graphs, keep_only
 from .oracle import OPSETS
 from .relocate import add_flag, into_function, into_if, into_loop, unused_name
 
+_EXTREMES = {
+    TensorProto.FLOAT: (1e-30, 1e-8, 1e-4, 1000, 1.5 * 2**23, 1.7e9, 1e30),
+    TensorProto.DOUBLE: (1e-300, 1e-17, 1.5 * 2**52, 1e300),
+    TensorProto.FLOAT16: (1e-4, 0.002, 1000, 1536, 30_000),
+}
 _SIBLINGS = [
     ("Add", "Sub", "Mul"),
     ("Max", "Min"),
@@ -111,6 +116,21 @@ def nudged(rng, array):
 def near_miss_constant(rng, model):
     target = rng.choice(constants(model.graph))
     _replace(target, nudged(rng, numpy_helper.to_array(target)))
+
+
+def extreme_constant(rng, model):
+    """A constant, or one element of it, becomes so small or large that it absorbs, cancels, vanishes or overflows."""
+    target = rng.choice([t for t in constants(model.graph) if t.data_type in _EXTREMES])
+    array, number = numpy_helper.to_array(target).copy(), rng.choice((1, -1)) * rng.choice(_EXTREMES[target.data_type])
+    array.flat[slice(None) if rng.random() < 0.7 else rng.randrange(array.size or 1)] = number
+    _replace(target, array)
+
+
+def step_after(rng, model):
+    """A step function reads some value, and shows whether its last bit has changed."""
+    source, name = _inner_value(rng, model), unused_name(rng, "step")
+    model.graph.node.add(op_type=rng.choice(("Floor", "Ceil")), input=[source], output=[name])
+    _expose(model, name)
 
 
 def broadcasting_constant(rng, model):
@@ -221,6 +241,8 @@ _WEIGHTS = {
     swapped_operands: 1,
     sibling_operator: 1.5,
     near_miss_constant: 4,
+    extreme_constant: 1.5,
+    step_after: 1,
     broadcasting_constant: 2,
     near_miss_attribute: 2,
     overridable_initializer: 2,

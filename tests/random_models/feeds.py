@@ -11,6 +11,14 @@ from .disturb import nudged
 _PRIMES = (5, 7, 3, 2)
 _AWKWARD = (np.nan, np.inf, -np.inf, -0.0, 0.0, 0.0)
 _TRIPS = (3, 1, 0, 2)
+# By the stem of an input's name, what becomes of its ordinary values: they are where rounding matters.
+_SPREADS = {
+    "tens": lambda x: 40 * x,
+    "flat": lambda x: 1000 + x / 8,
+    "dates": lambda x: 1.7e9 + 512 * x,
+    "saturated": lambda x: 20 * x,
+    "mixed": lambda x: np.where(np.abs(x) > 1, 10_000 * x, x / 100),
+}
 
 
 def _symbol(value, axis, dim):
@@ -39,6 +47,8 @@ def _values(rng, name, dtype, shape, trial):
     if name.startswith("trips"):
         return np.full(shape, _TRIPS[trial], dtype)
     array = draw(rng, dtype, shape)
+    if (spread := _SPREADS.get(name.rstrip("0123456789"))) and dtype.kind == "f":
+        return np.asarray(spread(array.astype(float))).astype(dtype)
     if array.size and trial == 3 and dtype.kind == "f":
         for _ in range(1 + array.size // 8):
             array.flat[rng.randrange(array.size)] = rng.choice(_AWKWARD)
@@ -47,8 +57,11 @@ def _values(rng, name, dtype, shape, trial):
     return array
 
 
-def make_feeds(rng, model, *, nonempty, hints=()):
-    """Four sets of inputs. Each hint gives sizes or values that the model is known to accept."""
+def make_feeds(rng, model, *, nonempty, hints=(), one_size_a_name=True):
+    """Four sets of inputs. Each hint gives sizes or values that the model is known to accept.
+
+    Without `one_size_a_name`, further sets give different sizes to dimensions that share a name.
+    """
     defaults = {tensor.name: tensor for tensor in model.graph.initializer}
     inputs = [
         (
@@ -75,5 +88,14 @@ def make_feeds(rng, model, *, nonempty, hints=()):
                 feed[name] = np.array(hint[name], dtype)
             else:
                 feed[name] = _values(rng, name, dtype, [sizes.get(dim, dim) for dim in dims], trial)
+        feeds.append(feed)
+    names = [dim for name, _, dims in inputs if name not in defaults for dim in dims if isinstance(dim, str)]
+    for others in ((1,), (0, 2, 3, 4)[nonempty:]) if len(set(names)) < len(names) and not one_size_a_name else ():
+        feed = dict(feeds[0])
+        for name, dtype, dims in inputs:
+            if name in feed and len(dims) == feed[name].ndim:
+                sizes = zip(dims, feed[name].shape, strict=True)
+                shape = [rng.choice(others) if dim in names and rng.random() < 0.4 else size for dim, size in sizes]
+                feed[name] = feed[name] if tuple(shape) == feed[name].shape else _values(rng, name, dtype, shape, 0)
         feeds.append(feed)
     return feeds

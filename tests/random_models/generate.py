@@ -33,6 +33,7 @@ class Recipe(NamedTuple):
     transposes: bool = False
     goldens: tuple = ()  # Paths of text models, and names of the rules' examples.
     converts: bool = True  # Sometimes ask for a newer opset.
+    reuses_names: bool = True  # Sometimes feed different sizes to dimensions that share a name.
     command: str = "opt"  # A module of `commands`.
 
 
@@ -104,10 +105,10 @@ def generate(recipe, number):
         options.pop("opset", None)
     try:
         with np.errstate(all="ignore"):
-            return Case(
-                model,
-                make_feeds(rng, model, nonempty="assume_nonempty" in options, hints=hints),
-                options,
+            believes_names = recipe.command != "opt" or "assume_names" in options or not recipe.reuses_names
+            feeds = make_feeds(
+                rng, model, nonempty="assume_nonempty" in options, hints=hints, one_size_a_name=believes_names
             )
+            return Case(model, feeds, options)
     except KeyError:  # An element type for which there are no values to draw.
         return None

@@ -47,6 +47,14 @@ def checker_error(encoded):
     return None
 
 
+def inference_error(encoded):
+    try:
+        onnx.shape_inference.infer_shapes(encoded, check_type=True, strict_mode=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError) as error:
+        return str(error)
+    return None
+
+
 def type_of(result):
     """The loosest type that the checker accepts for an output with this value; None if it does not show one."""
     if isinstance(result, np.ndarray):

@@ -28,7 +28,7 @@ _STEPS = {
     *("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"),
 }
 # The standard does not say whether a NaN wins.
-_PICKING = {"MaxPool", "GlobalMaxPool"}
+_PICKING = {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"}
 
 
 def _is_float(array):

@@ -24,7 +24,7 @@ def check_case(result, case):
 
 def test_claims_about_random_models(long_run):
     count, compared = 20_000 if long_run else 400, 0
-    cases = filter(None, (generate(Recipe(seed=3), number) for number in range(count)))
+    cases = filter(None, (generate(Recipe(seed=3, reuses_names=False), number) for number in range(count)))
     finished = False
     while not finished:
         # ONNX Runtime crashes on some empty tensors, so it gets a process of its own.
@@ -43,6 +43,8 @@ def test_claims_about_exported_models(path):
 @pytest.mark.skipif(not corpus_models(), reason="there is no corpus")
 def test_nearly_all_tensors_of_exported_models_get_formulas():
     counts = [
-        unresolved_tensors(inferred(path)) for path in corpus_models() if not path.name.startswith(SIZES_DEPEND_ON_DATA)
+        unresolved_tensors(inferred(path, assume_names=True))
+        for path in corpus_models()
+        if not path.name.startswith(SIZES_DEPEND_ON_DATA)
     ]
     assert sum(len(names) for names, _ in counts) <= 0.01 * sum(total for _, total in counts)

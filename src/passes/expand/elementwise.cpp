@@ -29,7 +29,11 @@ Value* selu(Lowering& cx, Value* x) { return scaled(cx, elu(cx, x), cx.real("gam
 
 Value* celu(Lowering& cx, Value* x) {
   const double alpha = cx.real("alpha");
-  return scaled(cx, cx.emit(Op::Elu, {alpha == 1 ? x : cx.div(x, cx.like(x, alpha))}), alpha);
+  Value* ratio = alpha == 1 ? x : cx.div(x, cx.like(x, alpha));
+  if (alpha > 0) return scaled(cx, cx.emit(Op::Elu, {ratio}), alpha);
+  // A negative alpha turns the sign around, so that Elu would bend the wrong half.
+  Value* curve = scaled(cx, shifted(cx, cx.emit(Op::Exp, {ratio}), -1), alpha);
+  return cx.emit(Op::Add, {cx.emit(Op::Relu, {x}), cx.emit(Op::Min, {curve, cx.like(x, 0)})});
 }
 
 Value* hard_sigmoid(Lowering& cx, Value* x) {

@@ -32,6 +32,8 @@ def options(rng, model):
         chosen["exact"] = True
     if rng.random() < 0.15:
         chosen["assume_nonempty"] = True
+    if rng.random() < 0.4:
+        chosen["assume_names"] = True
     opset = max((entry.version for entry in model.opset_import), default=0)
     if opset < OPSETS[-1] and rng.random() < 0.08:
         chosen["opset"] = rng.randint(max(opset + 1, 13), OPSETS[-1])
