@@ -44,7 +44,8 @@ sanitize: $(VENV)/ready
 	$(CONFIGURE) -B build/sanitize -DCMAKE_BUILD_TYPE=Sanitize \
 		-DCMAKE_CXX_FLAGS="-O0 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
 	$(ENV) ninja -C build/sanitize -j $(JOBS) onnxc_tests
-	build/sanitize/onnxc_tests --gtest_brief=1
+	mkdir -p build/sanitize/models && $(ENV) python tests/fuzz/write_seeds.py optimizer build/sanitize/models
+	ONNXC_TEST_MODELS=build/sanitize/models build/sanitize/onnxc_tests --gtest_brief=1
 
 # Each file by itself, as a folder's unity file hides a missing #include.
 separate: $(VENV)/ready

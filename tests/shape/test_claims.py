@@ -42,9 +42,6 @@ def test_claims_about_exported_models(path):
 
 @pytest.mark.skipif(not corpus_models(), reason="there is no corpus")
 def test_nearly_all_tensors_of_exported_models_get_formulas():
-    counts = [
-        unresolved_tensors(inferred(path, assume_names=True))
-        for path in corpus_models()
-        if not path.name.startswith(SIZES_DEPEND_ON_DATA)
-    ]
+    paths = [path for path in corpus_models() if not path.name.startswith(SIZES_DEPEND_ON_DATA)]
+    counts = [unresolved_tensors(inferred(path, assume_names=True)) for path in paths]
     assert sum(len(names) for names, _ in counts) <= 0.01 * sum(total for _, total in counts)

@@ -1,0 +1,111 @@
+"""What `opt` must not believe, and the results that must still load."""
+
+import numpy as np
+import onnx
+import pytest
+
+import onnxc
+from random_models import oracle
+from random_models.case import Case
+from random_models.check import PASSED, check
+
+
+def parse(graph, opset=17):
+    return onnx.parser.parse_model(f'<ir_version: 11, opset_import: ["" : {opset}, "com.microsoft" : 1]> {graph}')
+
+
+def optimized(model, **options):
+    return onnxc.optimize(model, **options)
+
+
+def operators(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def assert_same_results(model, feed, **options):
+    verdict = check(Case(model, [feed], options))
+    assert verdict.kind == PASSED, verdict.detail
+
+
+TWO_LENGTHS = """g (float[n] a, float[n] b) => (int64[1] y) { p = Shape (a) q = Shape (b) y = Sub (p, q) }"""
+
+
+def test_a_repeated_name_is_believed_only_on_request():
+    assert_same_results(parse(TWO_LENGTHS), {"a": np.ones(2, "f4"), "b": np.ones(5, "f4")})
+    assert "Sub" not in operators(optimized(parse(TWO_LENGTHS), assume_names=True))
+    assert "Sub" not in operators(optimized(parse(TWO_LENGTHS), dims={"n": 3}))
+
+
+def test_infer_claims_no_number_from_a_repeated_name():
+    model = onnxc.parse("""<ir_version: 8, opset_import: ["" : 17]> g (float[n] a, float[n] b) => (y, z) {
+      p = Shape (a) q = Shape (b) r = Sub (p, q) y = ConstantOfShape (r) z = Add (a, b) }""")
+    assert "float[0] y" not in onnxc.infer(model).to_text()
+    assert "float[n] z" in onnxc.infer(model).to_text()
+    assert "float[0] y" in onnxc.infer(model, assume_names=True).to_text()
+
+
+@pytest.mark.parametrize("operator", ["Div", "Mod"])
+@pytest.mark.parametrize(("kind", "length"), [("int64", 2), ("int32", 100)])
+def test_a_zero_divisor_in_an_untaken_branch_still_loads(operator, kind, length):
+    tensor, ones = f"{kind}[{length}]", ",".join("1" * length)
+    model = parse(f"""g ({tensor} x, bool c) => ({tensor} y) <{tensor} k = {{{ones}}}> {{
+      y = If (c) <then_branch = a () => (p) {{ zero = Sub (k, k) p = {operator} (x, zero) }},
+                  else_branch = b () => (q) {{ q = Neg (x) }}> }}""")
+    assert_same_results(model, {"x": np.ones(length, kind), "c": np.array(False)})
+
+
+def test_integer_data_may_wrap_around():
+    model = parse("""g (int64[1] x) => (int64[1] y) <int64 k = {1073741824}> { a = Mul (x, k) y = Div (a, k) }""")
+    assert_same_results(model, {"x": np.array([2**40 + 1])})
+
+
+def test_layer_normalization_before_opset_17_has_the_type_of_its_scale():
+    graph = "g (float[2,4] x, float16[4] s) => (float[2,4] y) { n = LayerNormalization (x, s) y = Cast <to = 1> (n) }"
+    assert operators(optimized(parse(graph, 13))) == ["LayerNormalization", "Cast"]
+
+
+@pytest.mark.parametrize(("transposed", "width"), [(1, 16), (0, 32)])
+def test_the_width_of_matmul_bnb4(transposed, width):
+    model = parse(f"""g (float[2,{48 - width}] x, uint8[256] w, float[32] m) => (int64[2] y) {{
+      p = com.microsoft.MatMulBnb4 <K = 32, N = 16, block_size = 16, quant_type = 0, transB = {transposed}> (x, w, m)
+      y = Shape (p) }}""")
+    feed = {"x": np.ones((2, 48 - width), "f4"), "w": np.ones(256, "u1"), "m": np.ones(32, "f4")}
+    for form in (model, optimized(model)):
+        assert oracle.run(form.SerializeToString(), [feed])[0][0].tolist() == [2, width]
+
+
+@pytest.mark.parametrize("alpha", [-2.0, 0.5])
+def test_celu_is_folded_and_written_out_for_any_alpha(alpha):
+    x = np.float32([-2, -0.5, 0, 0.5, 2])
+    model = parse(f"g (float[5] x) => (float[5] y) {{ y = Celu <alpha = {alpha}> (x) }}")
+    assert_same_results(model, {"x": x}, opset=11)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(x, model.graph.input.pop().name))
+    assert_same_results(model, {})
+
+
+@pytest.mark.filterwarnings("ignore::onnxc.ModelWarning")
+@pytest.mark.parametrize(("opset", "left"), [(21, 0), (99, 2)])
+def test_layouts_are_chosen_only_in_known_opsets(opset, left):
+    graph = "g (float[2,3] x) => (float[2,3] y) { a = Transpose (x) b = Relu (a) y = Transpose (b) }"
+    assert operators(optimized(parse(graph, opset))).count("Transpose") == left
+
+
+def test_sharding_names_only_tensors_of_its_node():
+    model = parse("g (float[2,3] x, float[2,3] z) => (float[2,3] y) { a = Neg (x) y = Add (z, a) }")
+    model.configuration.add(name="pair", num_devices=2)
+    sharding = model.graph.node[1].device_configurations.add(configuration_id="pair").sharding_spec
+    sharding.add(tensor_name="z", device=[0, 1])
+    model.graph.node[0].op_type = "Identity"
+    sharding.add(tensor_name="a", device=[0, 1])
+    with pytest.warns(onnxc.ModelWarning, match="sharding"):
+        add = optimized(model).graph.node[0]
+    assert list(add.input) == ["z", "x"]
+    assert [spec.tensor_name for spec in add.device_configurations[0].sharding_spec] == ["z"]
+
+
+def test_a_training_batch_norm_overwrites_no_other_constant():
+    model = parse("""g (float[2,2] x) => (float[2,2] y, float[2] m2, float[2] v2)
+      <float[2] s = {1, 1}, float[2] b = {0.5, 0.5}, float[2] m = {0.5, 0.5}, float[2] v = {1, 1}> {
+      n, m2, v2 = BatchNormalization <training_mode = 1> (x, s, b, m, v) y = Add (n, b) }""")
+    norm = optimized(model).graph.node[0]
+    assert len(set(norm.input)) == 5
