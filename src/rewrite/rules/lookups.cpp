@@ -68,6 +68,13 @@ Tensor table_of_rows(const Node& product, const Tensor& weights) {
   return combined(Op::Add, table, bias.reshaped({bias.size()}));
 }
 
+// Where integers have no Clip, float serves: it holds the bounds exactly, and keeps the order of all else.
+Value* clamped(Rewriter& rw, Value* indices, ClipBounds bounds) {
+  const ElemType type = rw.type(indices);
+  if (rw.can_use(Op::Clip, type)) return rw.clip(indices, type, bounds);
+  return rw.cast(rw.clip(rw.cast(indices, ElemType::float32), ElemType::float32, bounds), type);
+}
+
 // MatMul(one-hot of i, W) + b -> Gather(W + b, i)
 // Sound: the product adds one row of W to zeros, as all weights are finite. An index out of range selects nothing, so
 // it is clamped to either side of the range, where both lead to the table's extra last row.
@@ -78,9 +85,8 @@ bool gather_one_hots(Rewriter& rw, Node& product) {
   Tensor weights = product.input(1)->constant();
   const int64_t depth = weights.dims()[gemm.trans_b() ? 1 : 0];
   const std::optional<OneHotRows> rows = as_one_hot(rw, product.input(0), depth);
-  if (!rows || weights.size() > kMaxTableElements) return false;
-  const ElemType index_type = rw.type(rows->indices);
-  if (!rw.can_use(Op::Clip, index_type)) return rw.decline("the indices cannot be clamped in this opset");
+  // Gather counts negative indices from the end since opset 11.
+  if (!rows || rw.opset() < 11 || weights.size() > kMaxTableElements) return false;
   if (product.input(1)->use_count() > 1 && weights.byte_size() > rw.growth_limit())
     return rw.decline("the weights are shared, and a copy would grow the file");
   const std::vector<double> numbers = weights.to_doubles();
@@ -90,7 +96,7 @@ bool gather_one_hots(Rewriter& rw, Node& product) {
   if (gemm.trans_b()) weights = transposed(weights, {1, 0});
   Value* indices = rows->has_unit_axis ? rw.squeeze(rows->indices, {*rw.rank(rows->indices) - 1}) : rows->indices;
   const int64_t lowest = rows->wraps ? -depth - 1 : -1;
-  indices = rw.clip(indices, index_type, {static_cast<double>(lowest), static_cast<double>(depth)});
+  indices = clamped(rw, indices, {static_cast<double>(lowest), static_cast<double>(depth)});
   if (rows->wraps) {
     // Read from its front this list maps 0 to depth, and from its back -depth - 1 to -1.
     Ints row_of = iota(2 * depth + 1);

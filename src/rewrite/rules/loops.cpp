@@ -88,21 +88,29 @@ bool unroll_loops(Rewriter& rw, Node& loop) {
 }
 
 // ConcatFromSequence(new_axis = 1) of a list that a Loop starts empty and appends to once a trip -> a stacked output
-// Sound: both stack the items along a new first axis. With no trips, or items that differ in shape, the original fails.
+// Sound: both stack the items along a new axis, which a Transpose puts in place. With no trips, or items that differ in
+// shape, the original fails.
 bool stack_appended_lists(Rewriter& rw, Node& concat) {
   Node* loop = rw.sole_producer(concat.input(0), Op::Loop);
   const std::optional<LoopParts> parts = loop ? parts_of(*loop) : std::nullopt;
   const int slot = concat.input(0)->output_index();
   if (!parts || slot >= parts->carried || !rw.producer(loop->input(kFirstCarried + slot), Op::SequenceEmpty) ||
-      !flag_attribute(concat, "new_axis") || int_attribute(concat, "axis") != 0)
+      !flag_attribute(concat, "new_axis"))
     return false;
   const Value *list = parts->body->inputs()[kFirstCarried + slot], *longer = parts->body->output(slot + 1);
   const Node* append = rw.sole_producer(longer, Op::SequenceInsert);
   if (!append || append->input(0) != list || append->input(2) || list->use_count() > 1) return false;
+  const std::optional<int> item_rank = rw.rank(append->input(1));
+  const int64_t written = int_attribute(concat, "axis");
+  const std::optional<int> axis = written == 0 ? 0 : item_rank ? normalize_axis(written, *item_rank + 1) : std::nullopt;
+  if (!axis) return false;
   parts->body->add_output(append->input(1));
   Value* stacked = loop->add_output();
   rw.restructured(*loop, {});
-  return rw.replace(concat, stacked);
+  if (*axis == 0) return rw.replace(concat, stacked);
+  Ints order = iota(*item_rank, 1);
+  order.insert(order.begin() + *axis, 0);
+  return rw.replace(concat, rw.transpose(stacked, order));
 }
 
 // The carried values that the condition, a result that is read, or a node with effects depends on.
