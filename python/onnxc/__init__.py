@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ._model import Model as Model
     from ._model import load as load
     from ._model import parse as parse
+    from ._optimize import Choice as Choice
     from ._optimize import DeclinedRewrite as DeclinedRewrite
     from ._optimize import ModelSize as ModelSize
     from ._optimize import OptimizeReport as OptimizeReport
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
     from ._run import ValueRange as ValueRange
     from ._run import run as run
     from ._run import run_each as run_each
+    from ._tune import TuneReport as TuneReport
+    from ._tune import tune as tune
     from ._user_rules import Match as Match
     from ._user_rules import MatchedValue as MatchedValue
     from ._user_rules import UserRule as UserRule
@@ -86,11 +89,12 @@ _EXPORTS = {
     "_graph": "GraphView NodeView ValueView",
     "_infer": "infer",
     "_model": "Model load parse",
-    "_optimize": "DeclinedRewrite ModelSize OptimizeReport RuleInfo optimize optimize_with_report rules",
+    "_optimize": "Choice DeclinedRewrite ModelSize OptimizeReport RuleInfo optimize optimize_with_report rules",
     "_partition": "Part Partition load_partition partition",
     "_peers": "simplify slim",
     "_report": "Change ModelInfo diff info",
     "_run": "NotFinite RunResult ValueRange run run_each",
+    "_tune": "TuneReport tune",
     "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
     "_verify": "Difference Layer Trial Verification optimize_verified verify",
     "_verify_rules": "RuleVerdict verify_rules",

@@ -87,6 +87,12 @@ Arguments Arguments::with_operand(const std::string& operand) const {
   return narrowed;
 }
 
+Arguments Arguments::with_flag(std::string_view flag, const std::string& value) const {
+  Arguments extended = *this;
+  extended.values_[std::string(flag)].push_back(value);
+  return extended;
+}
+
 std::vector<std::string> Arguments::values(std::string_view flag) const {
   const auto found = values_.find(flag);
   return found == values_.end() ? std::vector<std::string>() : found->second;

@@ -61,6 +61,8 @@ class Arguments {
   const std::string& operand(size_t index) const { return operands_.at(index); }
   // The same flags, for one of many operands.
   Arguments with_operand(const std::string& operand) const;
+  // The same, with one more flag.
+  Arguments with_flag(std::string_view flag, const std::string& value) const;
   const Command& command() const { return command_; }
 
   bool has(std::string_view flag) const { return values_.contains(flag); }

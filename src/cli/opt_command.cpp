@@ -7,6 +7,7 @@
 #include "cli/onnxsim_flags.h"
 #include "cli/opt_flags.h"
 #include "cli/opt_report.h"
+#include "cli/opt_tune.h"
 #include "cli/opt_verify.h"
 #include "cli/options.h"
 #include "cli/reports.h"
@@ -42,10 +43,12 @@ void require_replaceable_operand(const Arguments& arguments, const Model& result
 }
 
 // Writes nothing if --verify fails, which has then said why.
-OptRun optimize_operand(const Arguments& arguments, const OptimizeOptions& options, const Output& output) {
+OptRun optimize_operand(const Arguments& given, OptimizeOptions options, const Output& output) {
+  const bool verifies = wants_verification(given), tunes = wants_tuning(given);
+  if (tunes) options.choices = tune_for(given, output);
+  const Arguments arguments = tunes ? given.with_flag("--choices", options.choices) : given;
   using Clock = std::chrono::steady_clock;
   const auto start = Clock::now();
-  const bool verifies = wants_verification(arguments);
   OptRun run{.times_passes = arguments.has("--time-passes")};
   run.bytes_before = file_bytes(arguments.operand(0));
   const Model model = optimize(read_model(arguments.operand(0), &run.bytes_before), options, &run.report);
@@ -83,6 +86,7 @@ int optimize_each(const Arguments& arguments) {
   arguments.forbid_together(kOutDirFlag.name, kOutputFlag.name);
   const OptimizeOptions options = optimize_options(arguments);
   wants_verification(arguments);
+  wants_tuning(arguments);
   const std::map<std::string, Output> outputs = outputs_in_folder(arguments);
   return run_on_each(arguments, "optimized", [&](const std::string& input, core::Json* json) {
     const Output& output = outputs.at(input);
@@ -128,8 +132,8 @@ std::vector<Flag> opt_flags() {
   flags.insert(flags.begin(), {kOutputFlag, kOutDirFlag});
   flags.push_back({.name = "--list-passes", .help = "list the passes, and exit", .answer = pass_list});
   flags.push_back({"--time-passes", "", "report the time that each pass took"});
-  flags.insert(flags.end(), {kVerifyFlag, kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag, kExternalDataFlag,
-                             kEmbedFlag, kJsonFlag});
+  flags.insert(flags.end(), {kTuneFlag, kTuneSecondsFlag, kTuneThreadsFlag, kVerifyFlag, kVerifyInputFlag, kDataFlag,
+                             kRtolFlag, kAtolFlag, kExternalDataFlag, kEmbedFlag, kJsonFlag});
   return flags;
 }
 
@@ -145,6 +149,7 @@ Command opt_command() {
           {
               "onnxc opt model.onnx -o small.onnx",
               "onnxc opt model.onnx -o small.onnx --verify --data sample.npz",
+              "onnxc opt model.onnx -o fast.onnx --target onnxruntime --tune --data samples",
               "onnxc opt model.onnx -o fixed.onnx --input x:1,3,224,224",
               "onnxc opt model.onnx -o fused.onnx --dim batch=1 --opset 23 --explain",
               "onnxc opt models/*.onnx --out-dir small",

@@ -111,6 +111,10 @@ Json opt_json(const OptRun& run, const OptimizeOptions& options) {
   Json json = Json::object();
   json.set("before", size_json(report.before, run.bytes_before)).set("after", size_json(report.after, run.bytes_after));
   json.set("seconds", run.seconds).set("rewrites", report.rewrites).set("fired", Json::object_of(report.fired));
+  Json choices = Json::array();
+  for (const Choice& choice : report.choices)
+    choices.push(Json::object().set("rule", choice.rule).set("site", choice.site).set("apply", choice.apply));
+  json.set("choices", std::move(choices));
   if (options.explain) {
     Json declined = Json::array();
     for (const DeclinedRewrite& miss : report.declined) {

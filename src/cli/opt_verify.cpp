@@ -1,6 +1,10 @@
 // Hands the result to Python, with the command line that makes it again for when a rewrite has to be blamed.
 #include "cli/opt_verify.h"
 
+#include <algorithm>
+
+#include "cli/opt_flags.h"
+#include "cli/opt_tune.h"
 #include "cli/options.h"
 #include "cli/python.h"
 #include "cli/recode.h"
@@ -14,11 +18,13 @@ namespace {
 
 // Whether the flag has a say in which model opt makes. Python sets --max-rewrites itself.
 bool concerns_the_optimizer(const Flag& flag) {
-  for (const Flag& other : {kOutputFlag, kVerifyFlag, kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag, kJsonFlag}) {
-    if (flag.name == other.name) return false;
-  }
-  return flag.name != "--explain" && flag.name != "--out-dir" && flag.name != "--max-rewrites";
+  const std::vector<Flag> flags = optimizer_flags();
+  const bool is_option = std::ranges::find(flags, flag.name, &Flag::name) != flags.end();
+  return is_option ? flag.name != "--explain" && flag.name != "--max-rewrites"
+                   : flag.name == kExternalDataFlag.name || flag.name == kEmbedFlag.name;
 }
+
+}  // namespace
 
 std::vector<std::string> optimizer_command(const Arguments& arguments) {
   const std::string program = core::from_path(core::executable_path());
@@ -34,15 +40,15 @@ std::vector<std::string> optimizer_command(const Arguments& arguments) {
   return words;
 }
 
-}  // namespace
-
 bool wants_verification(const Arguments& arguments) {
   if (arguments.has(kVerifyFlag.name)) {
     if (arguments.operand(0) == "-") throw UsageError("--verify reads the input several times, so it cannot be a pipe");
     return true;
   }
   for (const Flag& flag : {kVerifyInputFlag, kDataFlag, kRtolFlag, kAtolFlag}) {
-    if (arguments.has(flag.name)) throw UsageError(core::cat(flag.name, " needs --verify"));
+    const bool serves_tuning = flag.name != kVerifyInputFlag.name;
+    if (arguments.has(flag.name) && !(serves_tuning && arguments.has(kTuneFlag.name)))
+      throw UsageError(core::cat(flag.name, " needs --verify", serves_tuning ? " or --tune" : ""));
   }
   return false;
 }

@@ -9,10 +9,13 @@ namespace onnxc::cli {
 constexpr Flag kVerifyFlag{"--verify", "", "run the result on the target and compare; if it differs, name the rewrite"};
 constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input",
                                 FlagType::shapes};
-constexpr Flag kDataFlag{"--data", "FILE|FOLDER", "for --verify: samples, instead of generated inputs (repeatable)",
+constexpr Flag kDataFlag{"--data", "FILE|FOLDER", "for --verify and --tune: sample inputs (repeatable)",
                          FlagType::texts};
-constexpr Flag kRtolFlag{"--rtol", "X", "for --verify: the relative tolerance", FlagType::number};
-constexpr Flag kAtolFlag{"--atol", "X", "for --verify: the absolute tolerance", FlagType::number};
+constexpr Flag kRtolFlag{"--rtol", "X", "for --verify and --tune: the relative tolerance", FlagType::number};
+constexpr Flag kAtolFlag{"--atol", "X", "for --verify and --tune: the absolute tolerance", FlagType::number};
+
+// This program, `opt`, and the flags that have a say in which model it makes.
+std::vector<std::string> optimizer_command(const Arguments& arguments);
 
 // Throws if the flags do not go together.
 bool wants_verification(const Arguments& arguments);

@@ -6,7 +6,6 @@ verdict_file: where the outcome goes, as JSON.
 """
 
 import json
-import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +21,7 @@ from .._running.sizes import Sizes
 from .._running.text import summary, untested_note
 from .._running.verification import Verification
 from ._flags import Flags
+from ._optimizer import run_optimizer
 
 
 def _verify(flags: Flags) -> Verification:
@@ -31,11 +31,7 @@ def _verify(flags: Flags) -> Verification:
         if limit is None:
             return Optimized(flags.result, flags.rewrites, "", "")
         path = Path(flags.verdict_file).with_name("partly-optimized.onnx")
-        command = [*flags.optimizer_command, "--json", f"--output={path}", f"--max-rewrites={limit}", "--", source]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
-        if done.returncode:
-            raise Error(f"the optimizer failed: {done.stderr.strip()}")
-        report = json.loads(done.stdout)
+        report = run_optimizer(flags, path, f"--max-rewrites={limit}")
         return Optimized(path, report["rewrites"], report["last_rule"], report["last_node"])
 
     tolerance = Tolerance(flags.exact, flags.rtol, flags.atol)
