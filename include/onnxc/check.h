@@ -13,6 +13,8 @@ struct CheckReport {
   std::vector<Diagnostic> errors;    // Departures from the standard, whether or not a runtime would put up with them.
   std::vector<Diagnostic> warnings;  // What is legal, but probably a slip.
 
+  bool is_unsure = false;  // From check_target(): a warning says why the model may not run after all.
+
   bool ok() const { return errors.empty(); }
 };
 
@@ -24,5 +26,9 @@ CheckReport check(const Model& model);
 CheckReport check_file(const std::filesystem::path& path);
 CheckReport check_bytes(std::string bytes);
 CheckReport check_text(std::string text);
+
+// Whether the model will load and be right on `target`, the name of a built-in target or the path of a target file. The
+// errors are the nodes that will not; departures from the standard that runtimes put up with are only warnings here.
+CheckReport check_target(const Model& model, const std::string& target);
 
 }  // namespace onnxc

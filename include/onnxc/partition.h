@@ -31,6 +31,7 @@ struct Partition {
   std::vector<std::string> inputs, outputs;  // Of the whole model.
   std::vector<Part> parts;                   // In an order in which they can run.
   std::vector<HostNode> host_nodes;          // Why each is not on the accelerator.
+  std::vector<Diagnostic> warnings;          // From rewriting the model for a target.
 
   std::string manifest() const;  // As JSON.
   // Writes the parts and manifest.json, replacing an earlier partition. Other files in `folder` are left alone.
@@ -46,6 +47,9 @@ struct SupportOptions {
 };
 // As few parts as there can be, each for the accelerator or for the host.
 Partition partition_by_support(const Model& model, const SupportOptions& options);
+
+// The same for a built-in target or a target file. What the target lacks is first written out in operators that it has.
+Partition partition_for_target(Model model, const std::string& target, int64_t min_nodes = 1);
 
 enum class Balance { weight_bytes, flops };
 // Stages of about equal load, cut where the least data crosses.

@@ -23,6 +23,8 @@ class CheckReport:
     """Departures from the standard, whether or not a runtime would put up with them."""
     warnings: list[Diagnostic]
     """What is legal, but probably a slip."""
+    is_unsure: bool = False
+    """With a target: there is no error, but a warning says why the model may not run after all."""
 
     @property
     def ok(self) -> bool:
@@ -40,9 +42,19 @@ class CheckReport:
         return "\n".join(map(str, [*self.warnings, *self.errors])) or "valid"
 
 
-def check(model: ModelLike) -> CheckReport:
-    """List everything that is wrong with a model. A bad model raises nothing, and no weights are read."""
-    if isinstance(model, str | os.PathLike) and not needs_onnx(model):
+def check(model: ModelLike, *, target: str | os.PathLike[str] | None = None) -> CheckReport:
+    """List everything that is wrong with a model. A bad model raises nothing, and no weights are read.
+
+    Args:
+        target: list instead what will not run there: the name of a built-in target, or the path of a target file.
+    """
+    if target is not None:
+        try:
+            native = to_native(model)
+        except Error as error:
+            return CheckReport(list(error.diagnostics), [])
+        found = _native.check_target(native, os.fspath(target))
+    elif isinstance(model, str | os.PathLike) and not needs_onnx(model):
         found = _native.check_file(model)
     elif isinstance(model, bytes | bytearray | memoryview):
         found = _native.check_bytes(bytes(model))
@@ -50,4 +62,4 @@ def check(model: ModelLike) -> CheckReport:
         found = _native.check_bytes(cast("ModelProto", model).SerializeToString())
     else:
         found = _native.check(to_native(model))
-    return CheckReport(found.errors(), found.warnings())
+    return CheckReport(found.errors(), found.warnings(), found.is_unsure)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from . import _native
-from ._errors import UsageError
+from ._errors import ModelWarning, UsageError
 from ._graph import NodeView
 from ._model import FilePath, Model, ModelLike, to_native
 
@@ -63,6 +65,7 @@ def partition(
     model: ModelLike,
     *,
     supported: Iterable[str] | Callable[[NodeView], object] | None = None,
+    target: FilePath | None = None,
     min_nodes: int = 1,
     stages: int | None = None,
     balance: Literal["bytes", "flops"] = "bytes",
@@ -71,10 +74,18 @@ def partition(
 
     Args:
         supported: the operators that the accelerator runs, such as "Conv" or "com.microsoft.Gelu", or a predicate.
+        target: instead of `supported`, a built-in target or a target file. What it lacks is first written out.
         min_nodes: leave parts of fewer nodes on the host.
         stages: instead of `supported`, the number of stages of about equal load.
         balance: whether the load is the bytes of the weights, or the arithmetic.
     """
+    if target is not None:
+        if supported is not None or stages is not None or balance != "bytes":
+            raise UsageError("`target` goes with `min_nodes` alone")
+        native = _native.partition_for_target(to_native(model), os.fspath(target), min_nodes)
+        for warning in native.warnings():
+            warnings.warn(str(warning), ModelWarning, stacklevel=2)
+        return Partition(native)
     if stages is not None and supported is None and min_nodes == 1:
         if balance not in ("bytes", "flops"):
             raise UsageError(f"balance must be 'bytes' or 'flops', not {balance!r}")

@@ -10,6 +10,7 @@
 #include "ir/locate.h"
 #include "passes/expand/expansions.h"
 #include "passes/inline.h"
+#include "passes/legalize/legalize.h"
 #include "passes/opset.h"
 #include "passes/precision.h"
 #include "support/text.h"
@@ -93,7 +94,7 @@ Model convert(Model model, const ConvertOptions& options) {
   if (!narrows && (options.convert_io || !options.keep_float.empty()))
     throw UsageError("converting inputs and outputs, or keeping nodes in float, needs float16 or bfloat16");
   const std::shared_ptr<const core::Target> target = core::Target::load(options.target);
-  if (!options.opset && expanded.empty() && !narrows) return model;
+  if (!options.opset && expanded.empty() && !narrows && !target->is_one_runtime()) return model;
   std::vector<Diagnostic> warnings;
   if (options.check) warnings = core::require_runnable(core::ModelAccess::read(model));
   const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
@@ -106,6 +107,8 @@ Model convert(Model model, const ConvertOptions& options) {
     add_warnings(warnings, convert_precision(*edited, {type, options.convert_io, options.keep_float,
                                                        options.simulate_precision, target.get()}));
   }
+  if (target->is_one_runtime())
+    add_warnings(warnings, fit_to_target(*edited, *target, facts, /*allows_misfits=*/false));
   legalize(*edited);
   return core::ModelAccess::wrap(edited, std::move(warnings));
 }

@@ -1,10 +1,13 @@
 // Turns the partitioners' plans into parts.
 #include "onnxc/partition.h"
 
+#include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "api/document.h"
 #include "api/model_access.h"
+#include "check/check.h"
 #include "cost/node_cost.h"
 #include "cost/weights.h"
 #include "cut/lift.h"
@@ -12,7 +15,9 @@
 #include "cut/offload.h"
 #include "cut/quantized_units.h"
 #include "cut/stages.h"
+#include "ir/legalize.h"
 #include "ir/locate.h"
+#include "passes/legalize/legalize.h"
 #include "support/scan.h"
 #include "support/text.h"
 
@@ -46,6 +51,23 @@ Partition assemble_partition(core::Graph& graph, const std::vector<core::View>& 
   return partition;
 }
 
+// Why nodes are not supported, where there is more to say than that.
+using Objections = std::unordered_map<const core::Node*, std::string>;
+
+Partition offload(core::Graph& graph, core::BoundaryTypes& types,
+                  const std::function<bool(const core::Node&)>& supports, int64_t min_nodes,
+                  const Objections& objections) {
+  if (min_nodes < 1) throw UsageError("the least size of a part must be 1 or more");
+  const core::Units units = core::find_units(graph, types);
+  const core::Offload plan = core::plan_offload(units, supports, min_nodes);
+  Partition partition = assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types);
+  for (size_t i = 0; i < partition.parts.size(); ++i)
+    partition.parts[i].target = plan.is_accelerated[i] ? "accelerator" : "host";
+  for (const auto& [node, reason] : plan.host_reasons)
+    partition.host_nodes.push_back({core::describe(*node), objections.contains(node) ? objections.at(node) : reason});
+  return partition;
+}
+
 // A list may be meant for a newer opset or another library, so only a name that differs in case alone is a mistake.
 void require_right_case(const std::vector<std::string>& operators) {
   for (const std::string& name : operators) {
@@ -62,7 +84,6 @@ void require_right_case(const std::vector<std::string>& operators) {
 }  // namespace
 
 Partition partition_by_support(const Model& model, const SupportOptions& options) {
-  if (options.min_nodes < 1) throw UsageError("the least size of a part must be 1 or more");
   require_right_case(options.operators);
   const auto document = std::make_shared<core::Document>(model);
   const std::set<std::string, std::less<>> listed(options.operators.begin(), options.operators.end());
@@ -71,14 +92,27 @@ Partition partition_by_support(const Model& model, const SupportOptions& options
                            (!node.is(core::Op::Other) && listed.contains(node.op_type()));
     return is_listed || (options.supports && options.supports(document->handle(&node)));
   };
-  core::Graph& graph = document->model().graph();
   core::BoundaryTypes types(document->model());
-  const core::Units units = core::find_units(graph, types);
-  const core::Offload plan = core::plan_offload(units, supports, options.min_nodes);
-  Partition partition = assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types);
-  for (size_t i = 0; i < partition.parts.size(); ++i)
-    partition.parts[i].target = plan.is_accelerated[i] ? "accelerator" : "host";
-  for (const auto& [node, reason] : plan.host_reasons) partition.host_nodes.push_back({core::describe(*node), reason});
+  return offload(document->model().graph(), types, supports, options.min_nodes, {});
+}
+
+Partition partition_for_target(Model model, const std::string& target, int64_t min_nodes) {
+  const std::shared_ptr<const core::Target> loaded = core::Target::load(target);
+  if (!loaded->is_one_runtime()) throw UsageError(core::cat(core::quote(target), " is not one runtime or accelerator"));
+  std::vector<Diagnostic> warnings = core::require_runnable(core::ModelAccess::read(model));
+  const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
+  std::ranges::move(core::fit_to_target(*edited, *loaded, {}, /*allows_misfits=*/true), std::back_inserter(warnings));
+  core::legalize(*edited);
+  core::BoundaryTypes types(*edited);
+  Objections objections;
+  const auto supports = [&](const core::Node& node) {
+    const core::Verdict verdict =
+        loaded->judge(node, [&](const core::Value* value) -> const core::Fact& { return types.fact(value); });
+    if (!runs(verdict.support) && !node.callee()) objections[&node] = core::cat(loaded->title(), ' ', verdict.reason);
+    return runs(verdict.support);
+  };
+  Partition partition = offload(edited->graph(), types, supports, min_nodes, objections);
+  partition.warnings = std::move(warnings);
   return partition;
 }
 

@@ -16,9 +16,11 @@ CheckReport check_python_bytes(const nb::bytes& bytes) {
 
 void bind_check(nb::module_& module) {
   nb::class_<CheckReport>(module, "CheckReport")
+      .def_ro("is_unsure", &CheckReport::is_unsure)
       .def("errors", [](const CheckReport& report) { return to_python(report.errors); })
       .def("warnings", [](const CheckReport& report) { return to_python(report.warnings); });
   module.def("check", &check, ReleaseGil());
+  module.def("check_target", &check_target, ReleaseGil());
   module.def("check_file", &check_file, ReleaseGil());
   module.def("check_bytes", check_python_bytes);
 }

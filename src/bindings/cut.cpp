@@ -58,10 +58,12 @@ void bind_partitions(nb::module_& module) {
       .def_ro("outputs", &Partition::outputs)
       .def_ro("parts", &Partition::parts)
       .def_ro("host_nodes", &Partition::host_nodes)
+      .def("warnings", [](const Partition& partition) { return to_python(partition.warnings); })
       .def("manifest", &Partition::manifest)
       .def("save", save_partition, nb::arg(), nb::arg().none(), ReleaseGil())
       .def(
           "merge", [](const Partition& partition) { return merge(partition); }, ReleaseGil());
+  module.def("partition_for_target", &partition_for_target, ReleaseGil());
   module.def("partition_by_support", partition_supported, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("partition_into_stages", partition_stages, ReleaseGil());
   module.def("load_partition", &load_partition, ReleaseGil());

@@ -64,19 +64,23 @@ std::string partition_table(const Partition& partition) {
 int run_partition(const Arguments& arguments) {
   if (arguments.required("--output") == "-") throw UsageError("the parts need a folder, not a pipe");
   const Output output(arguments);
-  for (const char* flag : {"--supported", "--supported-file", "--min-nodes"}) {
+  for (const char* flag : {"--target", "--supported", "--supported-file", "--min-nodes"}) {
     arguments.forbid_together(flag, "--stages");
     arguments.forbid_together(flag, "--balance");
   }
+  for (const char* flag : {"--supported", "--supported-file"}) arguments.forbid_together(flag, "--target");
+  const std::optional<std::string> target = arguments.value("--target");
   const std::optional<int64_t> stages = arguments.integer("--stages", 1);
-  if (!stages && !arguments.has("--supported") && !arguments.has("--supported-file")) {
-    throw UsageError("say how to divide: with --supported, --supported-file or --stages");
+  if (!stages && !target && !arguments.has("--supported") && !arguments.has("--supported-file")) {
+    throw UsageError("say how to divide: with --target, --supported, --supported-file or --stages");
   }
   const Balance balance = balance_option(arguments);
   const SupportOptions support = support_options(arguments);
   const Model model = read_model(arguments.operand(0));
-  const Partition partition =
-      stages ? partition_into_stages(model, static_cast<int>(*stages), balance) : partition_by_support(model, support);
+  const Partition partition = stages   ? partition_into_stages(model, static_cast<int>(*stages), balance)
+                              : target ? partition_for_target(model, *target, support.min_nodes)
+                                       : partition_by_support(model, support);
+  print_diagnostics(partition.warnings);
   for (const Part& part : partition.parts) print_diagnostics(part.model.warnings());
   partition.save(core::to_path(output.path()), output.save_options());
   print_out(arguments.has(kJsonFlag.name) ? partition.manifest() : partition_table(partition));
@@ -93,6 +97,7 @@ Command partition_command() {
       .flags =
           {
               output_flag("DIR", "the folder for the parts and manifest.json"),
+              {"--target", "TARGET", "the accelerator, as a built-in target or a target file"},
               {"--supported", "OP,...", "the operators that the accelerator runs"},
               {"--supported-file", "FILE", "the same, listed in a file"},
               {"--min-nodes", "N", "leave parts of fewer nodes on the host"},

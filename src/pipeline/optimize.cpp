@@ -13,6 +13,7 @@
 #include "passes/opset.h"
 #include "passes/pins.h"
 #include "pipeline/passes.h"
+#include "pipeline/target_passes.h"
 #include "rewrite/flatten_rows.h"
 #include "rewrite/lift_convolutions.h"
 #include "rewrite/rule.h"
@@ -57,7 +58,7 @@ Pass step(std::string_view name, std::function<void(PassContext&)> edit, Keeps k
   return {.name = name, .run = run, .keeps = keeps};
 }
 
-Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) {
+Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options, const Target& target) {
   const Pass convert = step("convert-opset", [](PassContext& cx) {
     cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options(), {}, cx.target()));
   });
@@ -66,6 +67,8 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) 
                         .keeps = Keeps::shapes};
   const auto kernel_choices = std::make_shared<std::optional<KernelChoices>>();
   const int opset = model.graph().opset();
+  const TargetPasses for_target(model, target);
+  const bool must_fit = target.is_one_runtime();
 
   Pipeline pipeline;
   const auto add = [&](Pass pass, bool wanted = true) {
@@ -84,9 +87,16 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) 
   add(user_rules, !options.rules.empty());
 
   const std::string chosen = options.passes.empty() ? std::string(kDefaultPasses) : join(options.passes, ",");
-  for (PipelineStep& chosen_step : parse_pipeline(chosen, named_passes())) pipeline.push_back(std::move(chosen_step));
+  const Pipeline optimizing = parse_pipeline(chosen, named_passes());
+  pipeline.insert(pipeline.end(), optimizing.begin(), optimizing.end());
+  // What is written out can be simplified in turn. The runner skips that if nothing was.
+  add(for_target.lower(), must_fit);
+  if (must_fit) pipeline.insert(pipeline.end(), optimizing.begin(), optimizing.end());
 
   add(user_rules, !options.rules.empty());
+  add(for_target.lower(), must_fit);
+  add(for_target.avoid_faults());
+  add(for_target.lower(), must_fit);
   add(step(
           "restore-kernel-choices", [=](PassContext& cx) { (*kernel_choices)->restore(cx.facts()); }, Keeps::shapes),
       options.exact);
@@ -100,17 +110,22 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options) 
   add(step("suit-onnx-inference", [](PassContext& cx) { suit_onnx_inference(cx.unassumed_facts()); }));
   add(step("localize-weights", [](PassContext& cx) { localize_weights(cx.model()); }));
   add(step("unpin-and-name", [](PassContext& cx) { cx.warn(unpin_and_legalize(cx.model())); }));
+  add(for_target.confirm(), must_fit);
   return pipeline;
 }
 
 }  // namespace
 
-std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& options, OptimizeReport& report) {
+std::vector<Diagnostic> run_optimizer(Model& model, const OptimizeOptions& given, OptimizeReport& report) {
   const Activity activity("optimizing");
+  const std::shared_ptr<const Target> target = Target::load(given.target);
+  OptimizeOptions options = given;
+  options.opset = opset_for(model, given.opset, *target);
+  options.keep_functions = given.keep_functions && target->has_functions();
   require_known_rules(options);
   Journal journal(options, report);
   PassContext cx(model, journal, {.assume_nonempty = options.assume_nonempty, .assume_names = options.assume_names});
-  report.passes = run_pipeline(optimizer_pipeline(model, options), cx);
+  report.passes = run_pipeline(optimizer_pipeline(model, options, *target), cx);
   return std::move(cx.warnings);
 }
 

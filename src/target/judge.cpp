@@ -14,21 +14,39 @@ ElemType element_type_in(const Fact& fact) {
 
 Verdict refused(Obstacle obstacle, std::string reason) { return {Support::none, obstacle, std::move(reason)}; }
 
+// Whether `value` is computed from constants alone or, with `from_sizes`, also from the sizes of tensors.
+bool is_known_at_load(const Value* value, bool from_sizes) {
+  constexpr size_t kMostValuesVisited = 256;
+  std::vector<const Value*> pending{value};
+  for (size_t i = 0; i < pending.size(); ++i) {
+    if (pending[i]->is_constant()) continue;
+    const Node* producer = pending[i]->producer();
+    if (!producer || producer->has_subgraphs() || pending.size() > kMostValuesVisited) return false;
+    if (from_sizes && (producer->is(Op::Shape) || producer->is(Op::Size))) continue;
+    for (Value* input : producer->inputs()) {
+      if (input && std::ranges::count(pending, input) == 0) pending.push_back(input);
+    }
+  }
+  return true;
+}
+
 class NodeJudge {
  public:
-  NodeJudge(const Node& node, const FactOf& fact_of, int opset) : node_(node), fact_of_(fact_of), opset_(opset) {
+  NodeJudge(const TargetSettings& settings, const Node& node, const FactOf& fact_of, int opset)
+      : settings_(settings), node_(node), fact_of_(fact_of), opset_(opset) {
     for (const Values* values : {&node.inputs(), &node.outputs()})
       std::ranges::copy_if(*values, std::back_inserter(values_), [](const Value* value) { return value != nullptr; });
   }
 
-  // The limits that hold for every operator.
-  Verdict against(const TargetSettings& settings) const {
+  Verdict against_general_limits() const {
     for (const Value* value : values_) {
       const ElemType type = element_type_in(fact_of_(value));
-      if (type != ElemType::undefined && !contains(settings.types, type))
+      // The standard allows only int64 for axes and sizes, which a runtime reads while it loads the model.
+      if (type == ElemType::int64 && value->is_constant()) continue;
+      if (type != ElemType::undefined && !contains(settings_.types, type))
         return refused(Obstacle::type, cat("has no type ", to_string(type)));
     }
-    return against_shape_limits(settings.max_rank, settings.static_shapes, "tensors");
+    return against_shape_limits(settings_.max_rank, settings_.static_shapes, "tensors");
   }
 
   // With `widens`, float16 counts as float.
@@ -41,6 +59,8 @@ class NodeJudge {
         const ElemType type = value ? element_type_in(fact_of_(value)) : ElemType::undefined;
         if (type == ElemType::undefined || contains(types, type)) continue;
         if (widens && type == ElemType::float16 && contains(types, ElemType::float32)) continue;
+        if (!contains(settings_.tried_types, type))
+          return {Support::unsure, Obstacle::type, cat("was not tried with ", op, " for ", to_string(type))};
         const std::string place = is_input && i == 0 ? "" : cat(" as ", is_input ? "input " : "output ", i);
         return refused(Obstacle::type, cat("has no ", op, " for ", to_string(type), place));
       }
@@ -61,12 +81,13 @@ class NodeJudge {
     }
     for (const int64_t position : form.constant_inputs) {
       const int i = static_cast<int>(position);
-      if (node_.input(i) && !node_.input(i)->is_constant())
+      if (node_.input(i) && !is_known_at_load(node_.input(i), settings_.symbolic_shapes))
         return refused(Obstacle::computed_input, cat("needs input ", input_name(i), " of ", op, " to be a constant"));
     }
     Verdict verdict = against_shape_limits(form.max_rank, form.static_shapes, op);
-    if (verdict.support == Support::native && (form.expanded || widens))
-      verdict.support = form.expanded ? Support::expanded : Support::widened;
+    if (verdict.support != Support::native) return verdict;
+    if (form.unsure) return {Support::unsure, Obstacle::form, cat("fails on some uses of ", op)};
+    verdict.support = std::min(form.support(), widens ? Support::widened : Support::native);
     return verdict;
   }
 
@@ -101,6 +122,7 @@ class NodeJudge {
     return schema && schema->input(i) ? quote(schema->input(i)->name) : cat(i);
   }
 
+  const TargetSettings& settings_;
   const Node& node_;
   const FactOf& fact_of_;
   int opset_;
@@ -111,17 +133,22 @@ class NodeJudge {
 
 Verdict Target::judge(const Node& node, const FactOf& fact_of, std::optional<int> opset) const {
   if (is_group()) return primary().judge(node, fact_of, opset);
+  if (!is_one_runtime()) return {};
   const int version = opset.value_or(node.opset());
   const TargetSettings& settings = file_->settings;
   const std::string name = to_string(node.op_name());
   const OperatorForms* forms = file_->find_operator(name);
   if (!forms && node.is(Op::Constant)) return {};
+  const NodeJudge judge(settings, node, fact_of, version);
+  Verdict general = judge.against_general_limits();
+  if (general.support == Support::none && (forms ? !forms->empty() : !settings.lists_all_operators)) return general;
+  if (!forms && node.is(Op::Other) && settings.custom_operators)
+    return {Support::unsure, Obstacle::missing_operator, cat("runs ", name, " only if a plug-in supplies it")};
   if (!forms && !settings.lists_all_operators)
     return {Support::unsure, Obstacle::missing_operator, cat("was not tried with ", name)};
   if (!forms || forms->empty()) return refused(Obstacle::missing_operator, cat("has no operator ", name));
 
   // Of the forms that do not fit, the one that got furthest gives the reason.
-  const NodeJudge judge(node, fact_of, version);
   Verdict best = refused(Obstacle::none, {});
   for (const bool widens : {false, true}) {
     if (widens && (!settings.widens_float16 || runs(best.support))) break;
@@ -131,7 +158,6 @@ Verdict Target::judge(const Node& node, const FactOf& fact_of, std::optional<int
         best = std::move(verdict);
     }
   }
-  Verdict general = judge.against(settings);
   return general.support < best.support ? general : best;
 }
 

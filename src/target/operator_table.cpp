@@ -45,7 +45,7 @@ std::map<int, ElemTypeSet> read_types_by_position(const Json& object) {
 OperatorForm read_form(const Json& json, Op op) {
   require_known_members(
       json, {"opsets", "types", "input_types", "output_types", "attributes", "except_attributes", "constant_inputs",
-             "max_rank", "max_inputs", "max_outputs", "static_shapes", "expanded"});
+             "max_rank", "max_inputs", "max_outputs", "static_shapes", "expanded", "unsure"});
   OperatorForm form;
   if (const Json* member = json.find("opsets")) form.opsets = read_opset_range(*member);
   if (const Json* member = json.find("input_types")) form.input_types = read_types_by_position(*member);
@@ -61,6 +61,7 @@ OperatorForm read_form(const Json& json, Op op) {
   if (const Json* member = json.find("max_outputs")) form.max_outputs = read_count(*member);
   if (const Json* member = json.find("static_shapes")) form.static_shapes = member->as_bool();
   if (const Json* member = json.find("expanded")) form.expanded = member->as_bool();
+  if (const Json* member = json.find("unsure")) form.unsure = member->as_bool();
   return form;
 }
 

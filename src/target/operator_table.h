@@ -23,6 +23,9 @@ struct OperatorForm {
   std::optional<int> max_rank, max_inputs, max_outputs;
   bool static_shapes = false;
   bool expanded = false;
+  bool unsure = false;
+
+  Support support() const { return unsure ? Support::unsure : expanded ? Support::expanded : Support::native; }
 };
 using OperatorForms = std::vector<OperatorForm>;
 

@@ -41,6 +41,8 @@ std::string Target::title() const {
   return cat(settings.title, settings.runtime_version.empty() ? "" : " ", settings.runtime_version);
 }
 
+bool Target::is_one_runtime() const { return file_->settings.has_operators; }
+
 OpsetRange Target::opsets(std::string_view domain) const {
   const auto& ranges = primary().file_->settings.opsets;
   const auto found = ranges.find(domain);
@@ -49,6 +51,8 @@ OpsetRange Target::opsets(std::string_view domain) const {
 
 std::optional<int> Target::max_ir_version() const { return primary().file_->settings.max_ir_version; }
 bool Target::needs_static_shapes() const { return primary().file_->settings.static_shapes; }
+bool Target::has_functions() const { return primary().file_->settings.functions; }
+bool Target::has_symbolic_shapes() const { return primary().file_->settings.symbolic_shapes; }
 bool Target::was_run() const { return primary().file_->settings.was_run; }
 
 Support Target::support(Op op, int opset, ElemType type) const {
@@ -63,21 +67,24 @@ Support Target::support(const OpName& name, int opset, ElemType type) const {
     if (find_op(name.domain, name.name) == Op::Other) return Support::none;
     Support worst = primary().support(name, opset, type);
     for (const auto& member : members_) {
-      if (member->opsets(name.domain).contains(opset) && has_type(type, member->file_->settings.types))
-        worst = std::min(worst, member->support(name, opset, type));
+      if (!member->opsets(name.domain).contains(opset) || !has_type(type, member->file_->settings.types)) continue;
+      const Support own = member->support(name, opset, type);
+      if (own != Support::unsure) worst = std::min(worst, own);
     }
     return worst;
   }
   const TargetSettings& settings = file_->settings;
   if (!opsets(name.domain).contains(opset) || !has_type(type, settings.types)) return Support::none;
   const OperatorForms* forms = file_->find_operator(to_string(name));
+  if (!is_one_runtime()) return find_op(name.domain, name.name) == Op::Other ? Support::none : Support::native;
   if (!forms) return settings.lists_all_operators ? Support::none : Support::unsure;
   Support best = Support::none;
   for (const OperatorForm& form : *forms) {
     if (!form.opsets.contains(opset)) continue;
     const auto first = form.input_types.find(0);
     const ElemTypeSet types = first == form.input_types.end() ? kAllTypes : first->second;
-    if (has_type(type, types)) best = std::max(best, form.expanded ? Support::expanded : Support::native);
+    if (has_type(type, types)) best = std::max(best, form.support());
+    if (!has_type(type, settings.tried_types)) best = std::max(best, Support::unsure);
     if (settings.widens_float16 && type == ElemType::float16 && !form.expanded && contains(types, ElemType::float32))
       best = std::max(best, Support::widened);
   }

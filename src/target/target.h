@@ -58,6 +58,8 @@ class Target {
   // The runtimes of a group; empty for any other target.
   const std::vector<std::shared_ptr<const Target>>& members() const { return members_; }
   bool is_group() const { return !members_.empty(); }
+  // Whether every node of a result has to run there. Not so for a group, nor for "onnx", which lists no operators.
+  bool is_one_runtime() const;
   // The first member of a group, on which every result must keep running; otherwise this target.
   const Target& primary() const { return is_group() ? *members_.front() : *this; }
 
@@ -65,10 +67,13 @@ class Target {
   OpsetRange opsets(std::string_view domain = "") const;
   std::optional<int> max_ir_version() const;
   bool needs_static_shapes() const;
+  bool has_functions() const;
+  // Whether the runtime infers sizes as formulas while it loads a model, and refuses it where that fails.
+  bool has_symbolic_shapes() const;
   bool was_run() const;  // False if the file was written from the runtime's documentation.
 
   // For an operator whose first input has `type`. A group does not ask a member that lacks the opset or the type
-  // altogether, as that member could not run the model before either.
+  // altogether, as that member could not run the model before either, and does not count one that is unsure.
   Support support(Op op, int opset, ElemType type = ElemType::undefined) const;
   Support support(const OpName& name, int opset, ElemType type = ElemType::undefined) const;
   // For one node with all its types, attributes and shapes, but not its bodies. A group answers for primary().

@@ -41,6 +41,11 @@ void read_settings(const Json& json, TargetSettings& settings) {
   if (const Json* member = json.find("max_ir_version")) settings.max_ir_version = read_count(*member);
   if (const Json* member = json.find("max_rank")) settings.max_rank = read_count(*member);
   if (const Json* member = json.find("types")) settings.types = read_types(*member);
+  if (const Json* member = json.find("except_types")) settings.types &= ~read_types(*member);
+  if (const Json* member = json.find("tried_types")) settings.tried_types = read_types(*member);
+  if (const Json* member = json.find("functions")) settings.functions = member->as_bool();
+  if (const Json* member = json.find("custom_operators")) settings.custom_operators = member->as_bool();
+  if (const Json* member = json.find("symbolic_shapes")) settings.symbolic_shapes = member->as_bool();
   if (const Json* member = json.find("static_shapes")) settings.static_shapes = member->as_bool();
   if (const Json* member = json.find("widens_float16")) settings.widens_float16 = member->as_bool();
   if (const Json* member = json.find("lists_all_operators")) settings.lists_all_operators = member->as_bool();
@@ -67,6 +72,7 @@ std::shared_ptr<const TargetFile> read_embedded_file(const EmbeddedFile& embedde
   const Json json = parse_json(cat(embedded.text.substr(0, table), has_table ? "}" : ""), name);
   const Json* base = json.find("extends");
   const auto file = new_target_file(name, json, base ? built_in_target_file(base->as_string()) : nullptr);
+  file->settings.has_operators = has_table;
   if (has_table) file->operators.read_lazily(embedded.text.substr(table));
   if (const Json* members = json.find("members")) {
     for (const Json& member : members->items()) file->settings.members.push_back(member.as_string());
@@ -90,9 +96,14 @@ std::shared_ptr<const TargetFile> read_users_file(const std::string& path, int d
   const Json json = parse_json(InputFile::open(path)->content(), path);
   if (json.at("version").as_int() != kTargetFormatVersion)
     json.at("version").fail(cat("this onnxc reads target files of version ", kTargetFormatVersion));
-  require_known_members(json, {"version", "title", "comment", "runtime_version", "extends", "opsets", "max_ir_version",
-                               "max_rank", "types", "static_shapes", "widens_float16", "lists_all_operators", "was_run",
-                               "avoids", "prefers", "faults", "operators"});
+  require_known_members(json, {"version",         "title",          "comment",
+                               "runtime_version", "extends",        "opsets",
+                               "max_ir_version",  "max_rank",       "types",
+                               "static_shapes",   "widens_float16", "lists_all_operators",
+                               "was_run",         "avoids",         "prefers",
+                               "faults",          "operators",      "except_types",
+                               "tried_types",     "functions",      "custom_operators",
+                               "symbolic_shapes"});
   require_known_switches(json.find("avoids"), &TargetSettings::avoids);
   require_known_switches(json.find("prefers"), &TargetSettings::prefers);
   require_known_switches(json.find("faults"), &TargetSettings::faults);
@@ -106,7 +117,10 @@ std::shared_ptr<const TargetFile> read_users_file(const std::string& path, int d
     if (!base->settings.members.empty()) extends->fail("a group of runtimes cannot be extended; name one runtime");
   }
   const auto file = new_target_file(path, json, base);
-  if (const Json* operators = base ? json.find("operators") : &json.at("operators")) file->operators.read(*operators);
+  if (const Json* operators = base ? json.find("operators") : &json.at("operators")) {
+    file->operators.read(*operators);
+    file->settings.has_operators = true;
+  }
   return file;
 }
 

@@ -13,7 +13,11 @@ struct TargetSettings {
   std::vector<std::string> members;
   std::map<std::string, OpsetRange, std::less<>> opsets;  // By domain.
   std::optional<int> max_ir_version, max_rank;
-  ElemTypeSet types = kAllTypes;
+  ElemTypeSet types = kAllTypes, tried_types = kAllTypes;
+  bool has_operators = false;
+  bool functions = false;
+  bool custom_operators = false;
+  bool symbolic_shapes = false;
   bool static_shapes = false;
   bool widens_float16 = false;
   bool lists_all_operators = true;

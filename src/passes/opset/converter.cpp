@@ -107,6 +107,18 @@ void Converter::convert(Node& node, int opset) {
   }
 }
 
+bool Converter::restate(Node& node, LoweringRule rule, Obstacle obstacle) {
+  const Schema* schema = schema_as_written(node, node.opset());
+  must_run_ = !rule && schema && obstacle == Obstacle::type;
+  if (must_run_) rule = retyping_rule(node, *schema, *this);
+  must_run_ = must_run_ && rule;
+  if (!rule && !schema && node.domain().empty()) rule = find_withdrawn_expansion(node);
+  const Expansion* expansion = schema ? find_expansion(node.op()) : nullptr;
+  if (!rule && (!expansion || expansion->kind == ExpansionKind::renaming)) return false;
+  rule ? apply(rule, node, schema ? *schema : kNoSchema) : expand(node, schema);
+  return true;
+}
+
 Verdict Converter::verdict_on(const Node& node, int opset) const {
   return options_.target->judge(
       node, [&](const Value* value) -> const Fact& { return knowledge_.of(value); }, opset);

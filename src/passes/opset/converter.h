@@ -37,6 +37,9 @@ class Converter {
   void convert(const Graph& graph, int opset);
   // Learns and converts the nodes between `before` (null: the start of the graph) and `end`, spelled for `opset`.
   void take_in(Node* before, Node& end, int opset);
+  // Restates a node within its own opset: by `rule`, else in another type if that is the obstacle, else by its
+  // definition. Returns false if there is no such way, and throws Refusal if the way fails.
+  bool restate(Node& node, LoweringRule rule, Obstacle obstacle);
   // Removes the nodes and initializers that the conversion left unused.
   void remove_leftovers(Graph& root);
 

@@ -65,8 +65,10 @@ bool unroll_loops(Rewriter& rw, Node& loop) {
   const std::optional<int64_t> trips = parts ? trip_count(loop, *parts->body) : std::nullopt;
   if (!trips) return false;
   const auto [body, carried] = *parts;
-  if (*trips > 1 && (*trips > kMaxUnrolledNodes / (body->node_count() + 1) || !reads_only_constants(rw, loop)))
-    return false;
+  const bool is_unwanted =
+      rw.target().prefers("unroll-loops") || rw.target().primary().support(Op::Loop, loop.opset()) == Support::none;
+  const bool is_short = *trips <= kMaxUnrolledNodes / (body->node_count() + 1);
+  if (*trips > 1 && !(is_short && (is_unwanted || reads_only_constants(rw, loop)))) return false;
   const auto is_read = [](const Value* value) { return value && !value->is_unused(); };
   if (*trips == 0 && std::any_of(loop.outputs().begin() + carried, loop.outputs().end(), is_read)) {
     return rw.decline("the shape of an empty stacked output is up to the runtime");

@@ -17,6 +17,10 @@ bool drop_zero_states(Rewriter& rw, Node& node) {
     if (fill == 0.0 && !std::signbit(*fill)) inputs[i] = nullptr;
   }
   if (inputs == node.inputs()) return false;
+  const bool has_fixed_batch =
+      constant_dim(rw, node.input(0), node.int_attribute("layout", 0) == 0 ? 1 : 0).has_value();
+  if (!has_fixed_batch && rw.target().has_fault("recurrence-without-state"))
+    return rw.decline("the target needs an initial state where the batch is dynamic");
   while (!inputs.back()) inputs.pop_back();
   return rw.set_inputs(node, std::move(inputs));
 }
