@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/walk.h"
+#include "ops/views.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -35,11 +36,15 @@ void show_empty_scales(Node& resize) {
   resize.set_input(2, resize.graph().insert_before(resize, Op::Constant, {}, 1, {{"value", unlabelled}}).output());
 }
 
-// A kernel may refuse such a constant when it is loaded, though the node never runs.
-void hide_zero_divisor(Node& node) {
-  const Tensor divisor = node.input(1) ? node.input(1)->constant() : Tensor();
-  if (!divisor || !is_integer(divisor.type()) || std::ranges::count(divisor.to_ints(), 0) == 0) return;
-  node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
+// Whether the node's second operand is a constant that is refused on loading, though the node may never run, or though
+// runtimes accept the same numbers when they are computed.
+bool has_refused_constant(const Node& node) {
+  const bool may_refuse = node.is(Op::Div) || node.is(Op::Mod) || node.is(Op::Expand) || node.is(Op::Reshape);
+  const Ints numbers = may_refuse ? constant_ints(node.input(1)).value_or(Ints()) : Ints();
+  const bool has_zero = std::ranges::count(numbers, 0) > 0;
+  const bool has_negative = std::ranges::any_of(numbers, [](int64_t number) { return number < 0; });
+  if (node.is(Op::Reshape)) return has_zero && has_negative && op::Reshape(node).allow_zero();
+  return node.is(Op::Expand) ? has_negative : has_zero;
 }
 
 // In training, the new statistics may be written over the old ones, which no other node must then share.
@@ -126,8 +131,8 @@ void suit_onnx_inference(FactCache& cache) {
   for_each_node(root, [&](Node& node) {
     if (node.is(Op::Squeeze)) {
       sort_squeezed_axes(node);
-    } else if (node.is(Op::Div) || node.is(Op::Mod)) {
-      hide_zero_divisor(node);
+    } else if (has_refused_constant(node)) {
+      node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
     } else if (node.is(Op::BatchNormalization) && node.output_count() > 1) {
       unshare_statistics(node);
     } else if (node.is(Op::Range)) {

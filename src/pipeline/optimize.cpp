@@ -8,10 +8,12 @@
 #include "passes/bind_sizes.h"
 #include "passes/body_constants.h"
 #include "passes/call_graph.h"
+#include "passes/exact_conversion.h"
 #include "passes/kernel_choices.h"
 #include "passes/onnx_inference.h"
 #include "passes/opset.h"
 #include "passes/pins.h"
+#include "passes/shared_names.h"
 #include "pipeline/passes.h"
 #include "pipeline/target_passes.h"
 #include "rewrite/flatten_rows.h"
@@ -58,9 +60,19 @@ Pass step(std::string_view name, std::function<void(PassContext&)> edit, Keeps k
   return {.name = name, .run = run, .keeps = keeps};
 }
 
+// Rewriting can bring out a fault that the first check could not see, such as items of a sequence that do not fit.
+void refuse_contradictions(PassContext& cx) {
+  for (const Contradiction& found : cx.unassumed_facts().current().contradictions()) {
+    if (!found.conditional) throw Error(found.diagnostic);
+  }
+}
+
 Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options, const Target& target) {
   const Pass convert = step("convert-opset", [](PassContext& cx) {
+    std::optional<ApproximatedOperators> approximated;
+    if (cx.options().exact) approximated.emplace(cx.model(), cx.target());
     cx.warn(convert_opset(cx.model(), *cx.options().opset, cx.facts().options(), {}, cx.target()));
+    if (approximated) approximated->require_same_kernels();
   });
   const Pass user_rules{.name = "user-rules",
                         .run = [](PassContext& cx) { return apply_user_rules(cx.facts(), cx.journal()); },
@@ -107,6 +119,10 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options, 
   add(step(
       "refresh-declarations",
       [](PassContext& cx) { refresh_declarations(cx.unassumed_facts(), !cx.options().sizes.empty()); }, Keeps::shapes));
+  add(step(
+          "separate-shared-names", [](PassContext& cx) { separate_shared_names(cx.unassumed_facts()); }, Keeps::shapes),
+      !options.assume_names);
+  add(step("refuse-contradictions", refuse_contradictions, Keeps::shapes), options.check);
   add(step("suit-onnx-inference", [](PassContext& cx) { suit_onnx_inference(cx.unassumed_facts()); }));
   add(step("localize-weights", [](PassContext& cx) { localize_weights(cx.model()); }));
   add(step("unpin-and-name", [](PassContext& cx) { cx.warn(unpin_and_legalize(cx.model())); }));

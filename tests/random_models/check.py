@@ -7,6 +7,7 @@ import onnx
 
 from . import evidence, oracle
 from .case import Case
+from .feeds import differing_sizes
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
@@ -133,6 +134,19 @@ def compare(case, expected, actual, *, exact=False, precision=None):
     return verdict
 
 
+def _run_result(case, result):
+    """ONNX Runtime plans its buffers by dimension names, and `opt` lets sizes that it broadcasts keep theirs.
+
+    So a feed that gives 1 and another size to one name may fail by that plan alone, and is then run without it.
+    """
+    runs = oracle.run(result, case.feeds)
+    for place, (feed, run) in enumerate(zip(case.feeds, runs, strict=True)):
+        misplanned = isinstance(run, Exception) and "attempting to re-use buffer" in str(run)
+        if misplanned and any(1 in sizes for sizes in differing_sizes(case.model, feed)):
+            (runs[place],) = oracle.run(result, [feed], reuses_buffers=False)
+    return runs
+
+
 def _check_malformed(case, rewrite):
     """A model that does not run must be refused, or stay as acceptable to ONNX's inference as it was."""
     original = case.model.SerializeToString()
@@ -165,7 +179,7 @@ def check(case, rewrite=run_onnxc):
         return Verdict("not repeatable", "two runs on one input gave different bytes", fired)
     enter(Stage.RESULT)
     exact = "exact" in case.options
-    verdict = structural_fault(case, result) or compare(case, expected, oracle.run(result, case.feeds), exact=exact)
+    verdict = structural_fault(case, result) or compare(case, expected, _run_result(case, result), exact=exact)
     enter(Stage.OPTIMIZER)
     try:
         second, fired_again = (result, ()) if verdict.failed else rewrite(result, case.options)

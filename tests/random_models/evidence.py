@@ -83,7 +83,10 @@ class Evidence:
 
     def _tensor(self, run, place):
         tensors = [] if isinstance(run, Exception) else oracle.tensors(run)
-        return tensors[place] if len(tensors) == len(self._want) else None
+        if len(tensors) != len(self._want):
+            return None
+        is_widened = self._want[place].dtype == "f2" and tensors[place].dtype == "f4"
+        return tensors[place].astype("f2") if is_widened else tensors[place]
 
     def _moved(self, base, runs, place, *, exact):
         moved = False

@@ -1,5 +1,6 @@
 """Inputs for a model: its symbolic dimensions at distinct primes, at 1 and at 0, and floats that break identities."""
 
+import collections
 import math
 
 import numpy as np
@@ -98,4 +99,13 @@ def make_feeds(rng, model, *, nonempty, hints=(), one_size_a_name=True):
                 shape = [rng.choice(others) if dim in names and rng.random() < 0.4 else size for dim, size in sizes]
                 feed[name] = feed[name] if tuple(shape) == feed[name].shape else _values(rng, name, dtype, shape, 0)
         feeds.append(feed)
-    return feeds
+    return [feed for feed in feeds if not (one_size_a_name and differing_sizes(model, feed))]
+
+
+def differing_sizes(model, feed):
+    """The sets of sizes that the feed gives to one dimension name, where that is more than one."""
+    sizes = collections.defaultdict(set)
+    for value in (value for value in model.graph.input if value.name in feed):
+        for dim, size in zip(value.type.tensor_type.shape.dim, feed[value.name].shape, strict=False):
+            sizes[dim.dim_param].add(size)
+    return [found for name, found in sizes.items() if name and len(found) > 1]

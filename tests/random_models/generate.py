@@ -109,6 +109,6 @@ def generate(recipe, number):
             feeds = make_feeds(
                 rng, model, nonempty="assume_nonempty" in options, hints=hints, one_size_a_name=believes_names
             )
-            return Case(model, feeds, options)
+            return Case(model, feeds, options) if feeds else None
     except KeyError:  # An element type for which there are no values to draw.
         return None

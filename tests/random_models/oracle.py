@@ -1,5 +1,7 @@
 """Runs models on ONNX Runtime, and compares results."""
 
+import functools
+
 import numpy as np
 import onnx
 import onnxruntime as ort
@@ -12,18 +14,25 @@ _LARGEST_SCALE = 64  # So that one huge element does not hide the errors of all 
 _TOLERANCE = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
 
 ort.set_default_logger_severity(4)
-_OPTIONS = ort.SessionOptions()
-_OPTIONS.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-_OPTIONS.intra_op_num_threads = 1
-_OPTIONS.log_severity_level = 4
-_OPTIONS.enable_cpu_mem_arena = False
-_OPTIONS.enable_mem_pattern = False
 
 
-def run(encoded, feeds):
+@functools.cache
+def _options(reuses_buffers):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_mem_reuse = reuses_buffers
+    return options
+
+
+def run(encoded, feeds, *, reuses_buffers=True):
     """For each feed the outputs, or the error: ONNX Runtime's share no base class but Exception."""
     try:
-        session = ort.InferenceSession(encoded, _OPTIONS, providers=["CPUExecutionProvider"], enable_fallback=False)
+        session = ort.InferenceSession(
+            encoded, _options(reuses_buffers), providers=["CPUExecutionProvider"], enable_fallback=False
+        )
     except Exception as error:
         return [error] * len(feeds)
     results = []

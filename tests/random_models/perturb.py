@@ -27,8 +27,8 @@ _STEPS = {
     *("Floor", "Ceil", "Round", "Sign", "Mod", "Cast", "CastLike", "QuantizeLinear", "Range"),
     *("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"),
 }
-# The standard does not say whether a NaN wins.
-_PICKING = {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"}
+# The standard does not say whether a NaN wins, nor which integer it becomes.
+_SILENT_ON_NAN = {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "QuantizeLinear", "Sign"}
 
 
 def _is_float(array):
@@ -90,9 +90,14 @@ class Noise:
 
 
 def _with_nan_as(number, node, run, operands):
-    if node.op_type in _PICKING and _is_float(operands[0]):
+    if node.op_type in _SILENT_ON_NAN and _is_float(operands[0]):
         return run(np.where(np.isnan(operands[0]), number, operands[0]).astype(operands[0].dtype), *operands[1:])
     return run(*operands)
 
 
-OTHER_READINGS = [functools.partial(_with_nan_as, number) for number in (-1000, 1000)]
+def _with_halves_as_floats(_node, run, operands):
+    """A runtime without float16 kernels keeps the extra precision from one node to the next, or does not."""
+    return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
+
+
+OTHER_READINGS = [*(functools.partial(_with_nan_as, number) for number in (-1000, 1000)), _with_halves_as_floats]

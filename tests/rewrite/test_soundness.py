@@ -109,3 +109,36 @@ def test_a_training_batch_norm_overwrites_no_other_constant():
       n, m2, v2 = BatchNormalization <training_mode = 1> (x, s, b, m, v) y = Add (n, b) }""")
     norm = optimized(model).graph.node[0]
     assert len(set(norm.input)) == 5
+
+
+def test_the_runtime_is_kept_from_sharing_buffers_between_two_lengths():
+    model = parse("""g (float[n] a, float[n] b) => (float y, float z) {
+      p = Sin (a) y = ReduceSum <keepdims = 0> (p) q = Cos (b) z = ReduceSum <keepdims = 0> (q) }""")
+    result = optimized(model)
+    feeds = [{"a": np.ones(a, "f4"), "b": np.ones(b, "f4")} for a, b in [(2, 5), (5, 2)]]
+    assert not any(isinstance(run, Exception) for run in oracle.run(result.SerializeToString(), feeds))
+    assert result.graph.input == model.graph.input
+    assert not optimized(model, assume_names=True).graph.value_info
+
+
+def test_a_fault_that_rewriting_brings_out_is_an_error():
+    model = parse("""g (float[2,2] a, float[3,2] b) => (float[?,?] y) {
+      s = SequenceConstruct (a, b) y = ConcatFromSequence <axis = 1> (s) }""")
+    with pytest.raises(onnxc.Error, match="Concat"):
+        optimized(model)
+
+
+def test_a_target_that_is_refused_only_as_a_constant_still_loads():
+    model = parse("""g (float[2,0,6] x) => (float[?,?] y) <int64[1] p = {-1}, int64[1] q = {0}> {
+      target = Concat <axis = 0> (p, q) y = Reshape <allowzero = 1> (x, target) }""")
+    assert_same_results(model, {"x": np.ones((2, 0, 6), "f4")})
+
+
+@pytest.mark.parametrize(
+    ("node", "opset", "wanted"), [("Gelu (x)", 20, 17), ("Attention (x, x, x)", 23, oracle.OPSETS[-1])]
+)
+def test_exact_refuses_an_opset_in_which_an_operator_rounds_differently(node, opset, wanted):
+    model = parse(f"g (float[1,2,3,4] x) => (float[1,2,3,4] y) {{ y = {node} }}", opset)
+    optimized(model, opset=wanted)
+    with pytest.raises(onnxc.Error, match=f"{node.split()[0]} has no form in opset {wanted} that gives the same bits"):
+        optimized(model, opset=wanted, exact=True)

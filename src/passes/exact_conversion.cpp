@@ -1,0 +1,40 @@
+#include "passes/exact_conversion.h"
+
+#include "eval/evaluate.h"
+#include "ir/locate.h"
+#include "ir/walk.h"
+#include "passes/expand/expansions.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+
+ApproximatedOperators::ApproximatedOperators(Model& model, const Target& target)
+    : model_(model), target_(target), before_(find_uses()) {}
+
+std::map<Op, ApproximatedOperators::Uses> ApproximatedOperators::find_uses() const {
+  std::map<Op, Uses> found;
+  for (const Graph* root : model_.roots()) {
+    for_each_node(*root, [&](const Node& node) {
+      const Expansion* expansion = find_expansion(node.op());
+      if (!expansion || expansion->kind == ExpansionKind::renaming) return;
+      if (evaluates_exactly(node.op(), ElemType::float32)) return;
+      if (target_.primary().support(node.op(), node.opset(), ElemType::float32) == Support::expanded) return;
+      Uses& uses = found[node.op()];
+      if (uses.count++ == 0) uses.first = diagnose(node, std::string(node.op_type()));
+    });
+  }
+  return found;
+}
+
+void ApproximatedOperators::require_same_kernels() const {
+  std::map<Op, Uses> after = find_uses();
+  for (const auto& [op, uses] : before_) {
+    if (after[op].count >= uses.count) continue;
+    Diagnostic refusal = uses.first;
+    refusal.message += cat(" has no form in opset ", model_.graph().opset(),
+                           " that gives the same bits; leave out --exact or --opset");
+    throw Error(std::move(refusal));
+  }
+}
+
+}  // namespace onnxc::core

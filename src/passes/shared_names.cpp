@@ -1,0 +1,111 @@
+#include "passes/shared_names.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+#include "ir/walk.h"
+#include "shape/algebra.h"
+#include "support/disjoint_sets.h"
+#include "support/text.h"
+
+namespace onnxc::core {
+namespace {
+
+bool repeats_a_name(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Value* input : graph.true_inputs()) {
+    const Type* type = input->declared_type();
+    for (size_t axis = 0; type && type->dims && axis < type->dims->size(); ++axis) {
+      if (const Dim& dim = (*type->dims)[axis]; has_name(dim) && !names.insert(*dim.name).second) return true;
+    }
+  }
+  return false;
+}
+
+// The named sizes of the inputs, and a name for each that only those share which the graph ties to it.
+class SizeNames {
+ public:
+  SizeNames(Graph& graph, const Facts& facts) {
+    for (const Value* input : graph.true_inputs()) {
+      for (const Expr dim : facts.of(input).shape.value_or(Shape())) {
+        const Atom* symbol = as_atom(dim, AtomKind::symbol);
+        if (symbol && !symbol->name.empty() && places_.emplace(symbol, symbols_.size()).second)
+          symbols_.push_back(symbol);
+      }
+    }
+    DisjointSets tied(symbols_.size());
+    for (const Value* value : values_defined_under(graph)) {
+      for (const Expr dim : facts.of(value).shape.value_or(Shape())) {
+        const std::vector<int> met = places_in(dim);
+        for (const int place : met) tied.join(place, met.front());
+      }
+    }
+    std::map<std::string, std::vector<int>> groups;
+    for (int place = 0; place < std::ssize(symbols_); ++place) {
+      std::vector<int>& known = groups[symbols_[place]->name];
+      const auto number = std::ranges::find(known, tied.find(place)) - known.begin();
+      if (number == std::ssize(known)) known.push_back(tied.find(place));
+      new_names_.push_back(number == 0 ? "" : cat(symbols_[place]->name, '_', number + 1));
+    }
+    for (std::string& name : new_names_) {
+      while (!name.empty() && groups.contains(name)) name += '_';
+    }
+  }
+
+  // Leaves alone a declaration in which no size gets a new name.
+  void rename(DeclarationPtr& declared, const Fact& fact) const {
+    if (!fact.is_tensor() || !fact.shape || fact.elem == ElemType::undefined) return;
+    Type type = declared && declared->type && declared->type->dims ? *declared->type : to_type(fact);
+    bool renamed = false;
+    for (size_t axis = 0; type.dims->size() == fact.shape->size() && axis < fact.shape->size(); ++axis) {
+      const std::vector<int> met = places_in((*fact.shape)[axis]);
+      Dim& dim = (*type.dims)[axis];
+      if (met.empty() || new_names_[met.front()].empty() || dim.size) continue;
+      dim.name = new_names_[met.front()];
+      renamed = true;
+    }
+    if (renamed) declared = declare(std::move(type), declared);
+  }
+
+ private:
+  // The inputs' sizes that `dim` is, or is the broadcast of.
+  std::vector<int> places_in(Expr dim) const {
+    const Atom* broadcast = as_atom(dim, AtomKind::broadcast);
+    std::vector<int> places;
+    for (const Expr operand : broadcast ? broadcast->operands : std::vector{dim}) {
+      const auto found = places_.find(as_atom(operand, AtomKind::symbol));
+      if (found != places_.end()) places.push_back(found->second);
+    }
+    return places;
+  }
+
+  std::vector<const Atom*> symbols_;
+  std::map<const Atom*, int> places_;
+  std::vector<std::string> new_names_;  // Empty where the name stays.
+};
+
+}  // namespace
+
+void separate_shared_names(FactCache& cache) {
+  Graph& main = cache.model().graph();
+  if (!repeats_a_name(main)) return;
+  const Facts& facts = cache.current();
+  const SizeNames names(main, facts);
+  for_each_graph(main, [&](Graph& graph) {
+    for (Value* input : graph.owner() ? graph.true_inputs() : Values()) names.rename(input->declared, facts.of(input));
+    for (int i = 0; graph.owner() && i < graph.output_count(); ++i)
+      names.rename(graph.port(i).declared, facts.of(graph.output(i)));
+    const std::set<const Value*> returned(graph.outputs().begin(), graph.outputs().end());
+    for (const Node& node : graph.nodes()) {
+      for (Value* output : node.outputs()) {
+        if (output && !returned.contains(output)) names.rename(output->declared, facts.of(output));
+      }
+    }
+  });
+}
+
+}  // namespace onnxc::core
