@@ -49,6 +49,12 @@ if TYPE_CHECKING:
     from ._partition import partition as partition
     from ._peers import simplify as simplify
     from ._peers import slim as slim
+    from ._profile import NodeTime as NodeTime
+    from ._profile import Profile as Profile
+    from ._profile import profile as profile
+    from ._reduce import Failure as Failure
+    from ._reduce import Reduction as Reduction
+    from ._reduce import reduce as reduce
     from ._report import Change as Change
     from ._report import ModelInfo as ModelInfo
     from ._report import diff as diff
@@ -92,6 +98,8 @@ _EXPORTS = {
     "_optimize": "Choice DeclinedRewrite ModelSize OptimizeReport RuleInfo optimize optimize_with_report rules",
     "_partition": "Part Partition load_partition partition",
     "_peers": "simplify slim",
+    "_profile": "NodeTime Profile profile",
+    "_reduce": "Failure Reduction reduce",
     "_report": "Change ModelInfo diff info",
     "_run": "NotFinite RunResult ValueRange run run_each",
     "_tune": "TuneReport tune",

@@ -102,12 +102,8 @@ def run_each(
     timeout: float = 600,
 ) -> Iterator[RunResult]:
     """Like `run`, for each sample of a folder or an iterable in turn."""
-    if repeat < 1 or threads < 0 or seed < 0:
-        raise UsageError("repeat must be 1 or more, and threads and seed 0 or more")
-    if not runtime_optimizations and target != REFERENCE_RUNTIME:
-        raise UsageError("only ONNX Runtime can run a model without its own optimizations")
     with Runner(target, timeout=timeout) as runner, open_runnable(model, "the model") as runnable:
-        settings = Settings(runtime_optimizations, repeat, threads, runner)
+        settings = Settings(runtime_optimizations, repeat, threads, runner).checked()
         runs: Iterator[tuple[Sample, Outcome]] = _run_samples(runnable, data, settings)
         if data is None:
             feed, outcome = first_feed_that_runs(runnable, Sizes(input_shapes or {}, dims or {}), seed, settings)

@@ -4,6 +4,7 @@
 #include "report/changes.h"
 #include "report/drawing.h"
 #include "report/matching.h"
+#include "report/node_costs.h"
 #include "report/summary.h"
 
 namespace onnxc::bindings {
@@ -26,12 +27,22 @@ std::vector<std::pair<std::string, std::string>> matching_values(const Model& be
   return core::matching_values(core::ModelAccess::read(before), core::ModelAccess::read(after));
 }
 
+// Operations and bytes moved.
+std::vector<std::pair<double, double>> node_costs(const Model& model, const std::map<std::string, core::Ints>& shapes) {
+  std::vector<std::pair<double, double>> costs;
+  for (const core::NodeCost& cost : core::costs_at_shapes(core::ModelAccess::read(model), shapes)) {
+    costs.emplace_back(cost.operations, cost.bytes_moved);
+  }
+  return costs;
+}
+
 }  // namespace
 
 void bind_report(nb::module_& module) {
   module.def("info", info_as_json, ReleaseGil());
   module.def("diff", diff_as_json, ReleaseGil());
   module.def("matching_values", matching_values, ReleaseGil());
+  module.def("node_costs", node_costs, ReleaseGil());
   module.def("drawing", drawing_as_json, nb::arg(), nb::arg().none(), ReleaseGil());
 }
 

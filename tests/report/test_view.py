@@ -135,3 +135,12 @@ def test_heat_colours_nodes_and_sums_up_groups(show):
     hot, mild = (box.evaluate("box => box.style.fill") for box in tab.locator("rect[style]").all())
     assert hot != mild
     assert "layer0  3" in onnxc.view(model, heat=onnxc.Heat("error", times)).html
+
+
+def test_many_parallel_values_are_drawn_as_one():
+    names = [f"a{i}" for i in range(450)]
+    nodes = " ".join(f"{name} = Neg (x)" for name in names)
+    text = f"g (float[2] x) => (float[900] y) {{ {nodes}  y = Concat <axis = 0> ({', '.join(names)}) }}"
+    page = onnxc.view(as_proto(HEADER + text)).html
+    assert '"caption":"339 values"' in page
+    assert page.count('"label":"Neg"') == 450

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._agreement import Criterion, MeasureFunction
-from .._errors import Error, UsageError
+from .._errors import Error
 from .compare import Tolerance, compare, describe, largest_magnitude
 from .evidence import holds_a_value, responds, says_something
 from .feeds import Style, generate_feed
@@ -62,6 +62,17 @@ def first_feed_that_runs(
     raise failures[0]
 
 
+def tolerance_between(
+    tolerance: Tolerance, first: Runnable, second: Runnable, settings: Settings, other_settings: Settings
+) -> Tolerance:
+    """Allows for the types that the models compute in, and for running them with different kernels."""
+    precisions = [*tolerance.precisions, first.coarsest_float, second.coarsest_float]
+    if (settings.runner.runtime, settings.optimized) == (other_settings.runner.runtime, other_settings.optimized):
+        return replace(tolerance, precisions=tuple(precisions))
+    precisions.append("other integer kernels" if second.is_quantized else "other kernels")
+    return replace(tolerance, precisions=tuple(precisions), loose_types=True)
+
+
 class Baseline:
     def __init__(self, model: Runnable, settings: Settings) -> None:
         self.model, self.settings = model, settings
@@ -74,8 +85,6 @@ class Baseline:
 
     def gather(self, data: Data, sizes: Sizes, seed: int, *, empty: bool) -> None:
         """Run the model on the user's data, or else on generated inputs. Raises if there is nothing to compare."""
-        if seed < 0:
-            raise UsageError("the seed must be 0 or more")
         if data is None:
             self._gather_generated(sizes, seed, empty)
             return
@@ -164,7 +173,7 @@ class Baseline:
         """`settings` are for `other`. `locate` finds where a difference begins, and `layers` lists every value too."""
         self._require_interface(other)
         settings = settings or self.settings
-        tolerance = self._widened(tolerance, other, settings)
+        tolerance = tolerance_between(tolerance, self.model, other, self.settings, settings)
         by_output = {
             name: replace(tolerance, peak=max(map(largest_magnitude, self._results(name)))) for name in self.outputs
         }
@@ -199,13 +208,6 @@ class Baseline:
 
     def _expected(self) -> list[dict[str, Any]]:
         return [{name: self.outcomes[place].outputs[name] for name in self.outputs} for place in self._useful()]
-
-    def _widened(self, tolerance: Tolerance, other: Runnable, settings: Settings) -> Tolerance:
-        precisions = [*tolerance.precisions, self.model.coarsest_float, other.coarsest_float]
-        if (settings.runner.runtime, settings.optimized) == (self.settings.runner.runtime, self.settings.optimized):
-            return replace(tolerance, precisions=tuple(precisions))
-        precisions.append("other integer kernels" if other.is_quantized else "other kernels")
-        return replace(tolerance, precisions=tuple(precisions), loose_types=True)
 
     def _require_interface(self, other: Runnable) -> None:
         fed = {name for feed in self.feeds for name in feed}

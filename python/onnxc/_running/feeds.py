@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import Error
+from .._errors import Error, UsageError
 from .compare import is_float
 from .pictures import picture
 from .runnable import Feed, Input
@@ -24,6 +24,8 @@ _WORDS = ("the", "a", "cat", "Dog", "runs", "", "42")
 
 def generate_feed(inputs: Sequence[Input], shapes: Shapes, seed: int, trial: int, style: Style = "noise") -> Feed:
     """`trial` counts the feeds of one series, so that flags and trip counts take each of their values in turn."""
+    if seed < 0:
+        raise UsageError("the seed must be 0 or more")
     rng = np.random.default_rng([seed, trial])
     feed: Feed = {}
     flags = 0

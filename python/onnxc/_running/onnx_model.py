@@ -15,7 +15,7 @@ from .runner import RunFailure, Session
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-_READ_ONLY_SHAPES = {"EyeLike", "RandomNormalLike", "RandomUniformLike", "SequenceLength", "Shape", "Size"}
+READ_ONLY_SHAPES = {"EyeLike", "RandomNormalLike", "RandomUniformLike", "SequenceLength", "Shape", "Size"}
 _KEEP_VALUES = {
     "Cast",
     "Expand",
@@ -34,37 +34,41 @@ class OnnxModel:
     def __init__(self, path: Path, name: str) -> None:
         self.name, self._file = name, path.absolute()
         self.path: Path | None = self._file
-        self._proto = onnx.load(path, format="protobuf", load_external_data=False)
-        self.graphs = graphs = list(_graphs(self._proto))
-        nodes = [node for holder in (*graphs, *self._proto.functions) for node in holder.node]
+        self.folder = self._file.parent
+        self.proto = onnx.load(path, format="protobuf", load_external_data=False)
+        self.graphs = graphs = list(_graphs(self.proto))
+        nodes = [node for holder in (*graphs, *self.proto.functions) for node in holder.node]
         self._is_renamed = _names_to_utf8(graphs)
-        self._is_random = _fix_seeds(nodes, _standard_opset(self._proto))
-        self.inputs = describe_inputs(self._proto.graph, graphs)
-        self.outputs = [output.name for output in self._proto.graph.output]
+        self._is_random = _fix_seeds(nodes, _standard_opset(self.proto))
+        self.inputs = describe_inputs(self.proto.graph, graphs)
+        self.outputs = [output.name for output in self.proto.graph.output]
         self.data_outputs = data_values(self.inputs, self.inner_values()).intersection(self.outputs)
         self.coarsest_float = coarsest_float(graphs, nodes)
         self.is_quantized = any("Quantize" in str(node.op_type) for node in nodes)
 
     def inner_values(self) -> Mapping[str, Computed]:
-        nodes = (node for node in self._proto.graph.node if node.op_type != "Constant")
+        nodes = (node for node in self.proto.graph.node if node.op_type != "Constant")
         return {
-            name: Computed(node.op_type, node.name, tuple(_reads(node)))
+            name: Computed(node.op_type, node.name, tuple(reads_of(node)))
             for node in nodes
             for name in node.output
             if name
         }
 
+    def load(self, settings: Settings, also: Sequence[str] = ()) -> Session:
+        return settings.runner.load(
+            self.proto if self._is_random or self._is_renamed else self._file,
+            optimized=settings.optimized,
+            threads=settings.threads,
+            also=also,
+            data_folder=self.folder,
+        )
+
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:
         if self._is_random and len(feeds) > 1:  # Only a model that was just loaded starts from its seed.
             return [outcome for feed in feeds for outcome in self.run([feed], settings, also)]
         try:
-            session = settings.runner.load(
-                self._proto if self._is_random or self._is_renamed else self._file,
-                optimized=settings.optimized,
-                threads=settings.threads,
-                also=also,
-                data_folder=self._file.parent,
-            )
+            session = self.load(settings, also)
         except RunFailure as failure:
             return [Outcome(error=str(failure))] * len(feeds)
         with session:
@@ -111,10 +115,11 @@ def _graphs(model: onnx.ModelProto) -> Iterator[GraphProto]:
                 waiting += body.node
 
 
-def _reads(node: NodeProto) -> list[str]:
+def reads_of(node: NodeProto) -> list[str]:
+    """With what its bodies read."""
     inner = (inner for attribute in node.attribute for inner in attribute.g.node)
     returned = (value.name for attribute in node.attribute for value in attribute.g.output)
-    return [*node.input, *(name for reader in inner for name in _reads(reader)), *returned]
+    return [*node.input, *(name for reader in inner for name in reads_of(reader)), *returned]
 
 
 def data_values(inputs: Sequence[Input], computed: Mapping[str, Computed]) -> set[str]:
@@ -122,7 +127,7 @@ def data_values(inputs: Sequence[Input], computed: Mapping[str, Computed]) -> se
     found = {value.name for value in inputs if not value.has_default}
     for name, node in computed.items():
         operands = node.operands[:1] if node.op_type == "CastLike" else node.operands
-        if node.op_type not in _READ_ONLY_SHAPES and not found.isdisjoint(operands):
+        if node.op_type not in READ_ONLY_SHAPES and not found.isdisjoint(operands):
             found.add(name)
     return found
 

@@ -7,12 +7,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .._model import ModelLike, load
 from .._optional import require_installed
 from .._partition import Partition, load_partition
 from .runnable import Input, Runnable
 from .runner import is_binary_file
+
+if TYPE_CHECKING:
+    from .onnx_model import OnnxModel
 
 
 def _is_manifest(path: Path) -> bool:
@@ -29,7 +33,6 @@ def open_runnable(
     """In messages it is called `name`, or else by its path, or else `role`."""
     require_installed(["onnx"], "running a model")
     from .chain import Chain
-    from .onnx_model import OnnxModel
 
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     name = name or str(path or role)
@@ -41,9 +44,17 @@ def open_runnable(
             source.save(scratch)
             yield Chain(source, Path(scratch), name)
         return
+    with open_model(source, name) as model:
+        yield model
+
+
+@contextmanager
+def open_model(source: ModelLike, name: str) -> Iterator[OnnxModel]:
+    from .onnx_model import OnnxModel
+
     model = load(source)  # Explains a bad file better than the runtime would.
-    if path and is_binary_file(path):
-        yield OnnxModel(path, name)
+    if isinstance(source, str | os.PathLike) and is_binary_file(source):
+        yield OnnxModel(Path(source), name)
         return
     with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
         model.save(Path(scratch, "model.onnx"))

@@ -52,4 +52,4 @@ class Backend(Protocol):
         """The outputs by name, in the model's order."""
 
     def profile(self, feeds: Sequence[Feed], rounds: int) -> list[Kernel]:
-        """Each kernel's mean time over the feeds, in the median round. It is called once, and only if `profiling`."""
+        """Each kernel's least time in the rounds, averaged over the feeds. It needs `profiling`, and works once."""

@@ -9,8 +9,9 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
+from .._errors import UsageError
 from .protocol import Feed as Feed
-from .runner import Runner
+from .runner import REFERENCE_RUNTIME, Runner
 
 Dim: TypeAlias = int | str | None
 
@@ -49,6 +50,14 @@ class Settings:
     """How many timed runs follow the first."""
     threads: int = 0
     runner: Runner = field(default_factory=Runner)
+
+    def checked(self) -> Settings:
+        """For settings that come from a user who wants times."""
+        if self.repeat < 1 or self.threads < 0:
+            raise UsageError("repeat must be 1 or more, and threads 0 or more")
+        if not self.optimized and self.runner.runtime != REFERENCE_RUNTIME:
+            raise UsageError("only ONNX Runtime can run a model without its own optimizations")
+        return self
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,11 @@ class Session:
         outputs: dict[str, Any] = self._runner._ask("run", self._loaded(), feed)
         return outputs
 
+    def shapes(self, feed: Feed) -> dict[str, tuple[int, ...]]:
+        """Like `run`, but only the tensors' shapes leave the worker."""
+        shapes: dict[str, tuple[int, ...]] = self._runner._ask("shapes", self._loaded(), feed)
+        return shapes
+
     def close(self) -> None:
         if self._loaded_in and self._loaded_in.is_alive:
             with suppress(RunFailure):  # A runtime that crashes while it frees a model has freed it all the same.
@@ -166,10 +171,17 @@ class Runner:
         return [timing_against(times[0], runs) for runs in times]
 
     def profile(
-        self, model: ModelLike, feeds: Sequence[Feed], *, rounds: int = 5, optimized: bool = True, threads: int = 1
+        self,
+        model: ModelLike,
+        feeds: Sequence[Feed],
+        *,
+        rounds: int = 5,
+        optimized: bool = True,
+        threads: int = 1,
+        data_folder: Path | None = None,
     ) -> list[Kernel]:
         """The graph that the runtime makes of the model, in the order in which it runs, with each node's time."""
-        with self._open(model, optimized, threads, (), None, profiling=True) as session:
+        with self._open(model, optimized, threads, (), data_folder, profiling=True) as session:
             kernels: list[Kernel] = self._ask("profile", session._loaded(), list(feeds), rounds)
             return kernels
 

@@ -41,6 +41,9 @@ class _Requests:
     def run(self, number: int, feed: Feed) -> dict[str, Any]:
         return self._models[number].run(feed)
 
+    def shapes(self, number: int, feed: Feed) -> dict[str, tuple[int, ...]]:
+        return {name: value.shape for name, value in self.run(number, feed).items() if hasattr(value, "shape")}
+
     def profile(self, number: int, feeds: Sequence[Feed], rounds: int) -> list[Kernel]:
         return self._models[number].profile(feeds, rounds)
 
@@ -85,6 +88,8 @@ def serve(runtime: str, scratch: str) -> None:
     # What a runtime prints goes to the log, where it cannot damage an answer.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # Importing OpenVINO sends telemetry if this package can be imported.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     requests = _Requests(runtime)
     waiting: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(waiting, scratch), daemon=True).start()

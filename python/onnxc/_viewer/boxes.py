@@ -9,6 +9,7 @@ from typing import Any
 
 # Layout time grows faster than the graph, so longer lists are cut into runs.
 _MOST_CHILDREN = 150
+_MOST_PARALLEL_EDGES = 8
 _DEEPEST_SCOPE = 16
 
 
@@ -90,6 +91,28 @@ def _connect(source: Box, reader: Box, name: str, type_text: str) -> None:
             holder.edges[_stub(holder, source, name), child, name] = type_text
 
 
+def _bundle(box: Box) -> None:
+    """Where many values cross the border or join the same two children, one stub or edge stands for them all."""
+    for child in box.children:
+        _bundle(child)
+    merged: dict[Box, Box] = {}
+    if len(box.stubs) > _MOST_CHILDREN:
+        sources = {source for source, _, _ in box.edges}
+        box.children = [child for child in box.children if child.kind != "stub"]
+        for is_incoming in (True, False):
+            if stubs := [stub for stub in box.stubs.values() if (stub in sources) == is_incoming]:
+                names = [["value", stub.label] for stub in stubs]
+                box.children.append(Box("stub", f"{len(stubs)} values", details=names, parent=box))
+                merged |= dict.fromkeys(stubs, box.children[-1])
+    between: dict[tuple[Box, Box], dict[str, str]] = defaultdict(dict)
+    for (source, reader, name), type_text in box.edges.items():
+        between[merged.get(source, source), merged.get(reader, reader)][name] = type_text
+    box.edges = {}
+    for ends, values in between.items():
+        shown = values if len(values) <= _MOST_PARALLEL_EDGES else {f"{next(iter(values))}, …": f"{len(values)} values"}
+        box.edges |= {(*ends, name): type_text for name, type_text in shown.items()}
+
+
 def nest(drawing: dict[str, Any]) -> Box:
     """The root box of a drawing from the native module."""
     root = Box("body", "")
@@ -113,4 +136,5 @@ def nest(drawing: dict[str, Any]) -> Box:
         )
     for edge in edges:
         _connect(*edge)
+    _bundle(root)
     return root

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from typing import Any
 
 from .._optional import require
@@ -29,6 +30,7 @@ def _run_reference(model: bytes, inputs: list[Any]) -> list[Any]:
 
 def run_model(model: bytes, inputs: list[Any]) -> list[Any]:
     """On ONNX Runtime, or on onnx's reference evaluator for the operators and types that the former lacks."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Its official builds send telemetry unless told not to.
     require("onnxruntime", "running this operator in eager mode")
     is_loaded = False
     try:

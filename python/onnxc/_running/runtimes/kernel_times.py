@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from ..protocol import Feed
 
 
-def median_round(
+def least_times(
     measure: Callable[[Feed], Iterable[tuple[str, float]]], feeds: Sequence[Feed], rounds: int
 ) -> dict[str, float]:
-    """The seconds of each kernel in one run. `measure` runs a feed, and gives the kernels' names and seconds.
+    """The seconds of each kernel, averaged over the feeds. `measure` runs a feed, and gives kernels' names and seconds.
 
-    A round runs every feed once. One more round comes first and is not counted, as it fills caches and memory pools.
+    Runtimes time kernels by the wall clock, to which other work on the machine can only add, so the least of the
+    rounds counts. One more round comes first, and fills caches and memory pools.
     """
-    totals: dict[str, list[float]] = defaultdict(lambda: [0.0] * (rounds + 1))
-    for number in range(rounds + 1):
-        for feed in feeds:
+    least: dict[str, dict[int, float]] = defaultdict(dict)
+    for _ in range(rounds + 1):
+        for place, feed in enumerate(feeds):
+            run: dict[str, float] = defaultdict(float)
             for name, seconds in measure(feed):
-                totals[name][number] += seconds
-    return {name: statistics.median(by_round[1:]) / len(feeds) for name, by_round in totals.items()}
+                run[name] += seconds
+            for name, seconds in run.items():
+                least[name][place] = min(seconds, least[name].get(place, seconds))
+    return {name: sum(by_feed.values()) / len(feeds) for name, by_feed in least.items()}

@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime as ort
 
 from ..protocol import Feed, Kernel, Load
-from .kernel_times import median_round
+from .kernel_times import least_times
 from .model_file import is_utf8, model_bytes
 
 # NumPy has no such types of its own, so they cross the runtime's bindings as raw memory.
@@ -68,7 +68,7 @@ class Backend:
             self.run(feed)
         events = json.loads(Path(self._session.end_profiling()).read_text(errors="replace"), strict=False)
         runs = _kernel_events(events)
-        seconds = median_round(lambda _: next(runs), feeds, rounds)
+        seconds = least_times(lambda _: next(runs), feeds, rounds)
         op_types = {event["name"]: event["args"].get("op_name", "") for event in events if event["cat"] == "Node"}
         nodes = onnx.load(self._graph_file, load_external_data=False).graph.node
         named = {node.name: node for node in nodes}

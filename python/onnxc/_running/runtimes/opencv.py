@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
 
 from ..protocol import Feed, Kernel, Load
+from .kernel_times import least_times
 from .model_file import model_file
 
 
@@ -30,4 +31,12 @@ class Backend:
         return dict(zip(self._file.outputs, self._net.forward(self._file.outputs), strict=True))
 
     def profile(self, feeds: Sequence[Feed], rounds: int) -> list[Kernel]:
-        raise NotImplementedError("it reports no times for nodes")
+        def measure(feed: Feed) -> Iterable[tuple[str, float]]:
+            self.run(feed)
+            return zip(names, self._net.getPerfProfile()[1].ravel() / cv2.getTickFrequency(), strict=True)
+
+        self._net.setProfilingMode(cv2.dnn.DNN_PROFILE_DETAILED)
+        self.run(feeds[0])  # The first run fuses and adds layers.
+        names = self._net.getLayerNames()
+        op_types = {name: self._net.getLayer(name).type for name in names}
+        return [Kernel(name, op_types[name], float(time)) for name, time in least_times(measure, feeds, rounds).items()]

@@ -10,7 +10,7 @@ from typing import Any
 import openvino
 
 from ..protocol import Feed, Kernel, Load
-from .kernel_times import median_round
+from .kernel_times import least_times
 from .model_file import model_file
 
 _core = functools.cache(openvino.Core)
@@ -43,9 +43,10 @@ class Backend:
             self.run(feed)
             runs, before = runs + 1, totals
             totals = {info.node_name: info.real_time.total_seconds() * runs for info in self._request.profiling_info}
-            return [(name, max(0, total - before.get(name, 0))) for name, total in totals.items()]
+            # That mean is rounded to microseconds, which must not leave a short kernel without any time.
+            return [(name, max(total - before.get(name, 0), 1e-6)) for name, total in totals.items() if total]
 
-        seconds = median_round(measure, feeds, rounds)
+        seconds = least_times(measure, feeds, rounds)
         kernels = []
         for node in self._model.get_runtime_model().get_ordered_ops():
             name, info = node.get_friendly_name(), node.get_rt_info()

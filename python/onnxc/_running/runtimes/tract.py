@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,4 +27,9 @@ class Backend:
         return dict(zip(self._file.outputs, (value.to_numpy() for value in results), strict=True))
 
     def profile(self, feeds: Sequence[Feed], rounds: int) -> list[Kernel]:
-        raise NotImplementedError("it reports no times for nodes")
+        """Its profiler repeats a feed for seconds by itself, so `rounds` is not used, and only the first feed is."""
+        report = json.loads(self._model.profile_json([feeds[0][name] for name in self._file.inputs]))
+        nodes = sorted(
+            (node for node in report["nodes"] if not node["qualified_id"][0]), key=lambda n: n["qualified_id"]
+        )
+        return [Kernel(n["node_name"], n["op_name"], n["secs_per_iter"]) for n in nodes if "secs_per_iter" in n]
