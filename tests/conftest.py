@@ -1,7 +1,12 @@
 """Settings that all Python tests share. They expect the built `onnxc` on the PATH and its package on PYTHONPATH."""
 
+import os
+
 import pytest
 from hypothesis import settings
+
+# Before any test loads ONNX Runtime, here or in a child process.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 pytest.register_assert_rewrite("support")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +20,8 @@ def file_error(path: str | os.PathLike[str], message: str) -> Error:
 @contextlib.contextmanager
 def all_or_nothing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary file to write. It is then put at `path` as a model would be: whole, or through a pipe or device."""
+    import tempfile  # It is slow to import, and most calls write no such file.
+
     try:
         with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
             partial = Path(scratch, "output")

@@ -93,9 +93,9 @@ class Model:
 
     def _repr_html_(self) -> str | None:
         """Jupyter shows the graph, if it can be drawn."""
-        from ._view import view
+        from ._viewer.page import draw
 
-        return view(self)._repr_html_() if importlib.util.find_spec("pygraphviz") else None
+        return draw(self._native, "model")._repr_html_() if importlib.util.find_spec("pygraphviz") else None
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         return load, (self.to_bytes(),)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
+from ._html import Report
 from ._model import (
     Model,
     ModelLike,
@@ -52,7 +53,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class OptimizeReport:
+class OptimizeReport(Report):
     """What `optimize` did. `declined` needs `explain`; `last_rule` and `last_node` need `max_rewrites`."""
 
     before: ModelSize

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from . import _native
+from ._html import Report, as_html
 from ._model import ModelLike, input_sizes, to_native
 
 
 @dataclass(frozen=True)
-class ModelInfo:
+class ModelInfo(Report):
     """A summary. A cost is a number, a formula such as "4096*batch", or None if it has no short formula."""
 
     ir_version: int
@@ -51,6 +52,11 @@ class Change:
     details: list[str]
 
 
+class _Changes(list[Change]):
+    def _repr_html_(self) -> str:
+        return as_html(self or "The models are the same.")
+
+
 def info(
     model: ModelLike, *, input_shapes: Mapping[str, Sequence[int]] | None = None, dims: Mapping[str, int] | None = None
 ) -> ModelInfo:
@@ -63,4 +69,5 @@ def info(
 
 def diff(before: ModelLike, after: ModelLike) -> list[Change]:
     """How the models differ. Empty if they are the same but for names, the order of nodes, metadata and value_info."""
-    return [Change(**change) for change in json.loads(_native.diff(to_native(before), to_native(after)))["changes"]]
+    found = json.loads(_native.diff(to_native(before), to_native(after)))
+    return _Changes(Change(**change) for change in found["changes"])

@@ -97,7 +97,16 @@ int Builder::import(std::string_view domain, int version) {
   return version;
 }
 
+void Builder::require_own_thread() const {
+  if (!is_nested() || writer_ == std::this_thread::get_id()) return;
+  throw UsageError(
+      "another thread is writing a branch, loop or function of this builder; give each thread its own builder, or use "
+      "a lock");
+}
+
 Builder::Scope::Scope(Builder& builder, Graph& graph) : builder_(builder) {
+  builder.require_own_thread();
+  builder.writer_ = std::this_thread::get_id();
   const auto root = std::find(builder.scopes_.begin(), builder.scopes_.end(), &builder.root());
   if (static_cast<size_t>(builder.scopes_.end() - root) >= kMaxScopes && !graph.function())
     throw Error(cat("branches and loops are nested more than ", kMaxScopes - 1, " deep, which ONNX files cannot hold"));
@@ -130,12 +139,14 @@ void Builder::require_visible(const Values& values) const {
 }
 
 Node& Builder::node(Op op, Values inputs, int outputs, Attributes attributes) {
+  require_own_thread();
   require_visible(inputs);
   require_schema(op, import(domain_of(op), 0));
   return admit(Emitter::node(op, std::move(inputs), outputs, std::move(attributes)));
 }
 
 Node& Builder::node(const OpName& name, Values inputs, int outputs, Attributes attributes) {
+  require_own_thread();
   require_visible(inputs);
   import(name.domain, 0);
   return admit(graph().append(name, std::move(inputs), outputs, std::move(attributes)));
@@ -166,6 +177,7 @@ void Builder::pass_on_witnesses(const Node& node) {
 }
 
 Value* Builder::constant(Tensor tensor) {
+  require_own_thread();
   Graph& home = root();
   const bool is_small = tensor.size() <= kSharedConstantBytes && tensor.byte_size() <= kSharedConstantBytes;
   Value* unshared = nullptr;

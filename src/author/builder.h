@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -92,7 +93,12 @@ class Builder : public Emitter {
 
   std::shared_ptr<Model> model_;
   std::unique_ptr<Facts> facts_;
+  // Writing a body calls the user's code, during which Python may run other threads. Their nodes would land in that
+  // body.
+  void require_own_thread() const;
+
   std::vector<Graph*> scopes_;
+  std::thread::id writer_;  // Of the bodies that are open.
   std::vector<const Value*> retired_;
   std::unordered_map<const Value*, Value*> witnesses_;
   std::unordered_map<std::string, Value*> constants_;

@@ -19,7 +19,7 @@ DEFAULT_OPSET = 18
 
 
 class Builder:
-    """A model under construction. One thread at a time may use it and its values."""
+    """A model under construction. While one thread writes a body, a call from another is an error."""
 
     def __init__(self, opset: int = DEFAULT_OPSET, *, name: str = "main") -> None:
         self._native = native.Builder(opset, name)
@@ -97,3 +97,6 @@ class Builder:
     def build(self) -> Model:
         """The model so far, without what its outputs do not need. Building may go on afterwards."""
         return Model(self._native.build())
+
+
+Value._wrap_builder = Builder._wrap

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from .._native import builder as native
-from ._arguments import is_several, to_arg, to_body
-from ._value import Value
+from ._value import Value, is_several, to_arg, to_body
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,26 +1,33 @@
-"""Value, with Python's operators."""
+"""Value, with Python's operators, and the arguments that may hold values: lists and bodies."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
+
+import numpy as np
 
 from .._native import builder as native
-from . import _arguments
+from ._literals import Array, literal_arg
 from ._types import DType, Type, TypeLike, native_type
 
 if TYPE_CHECKING:
+    from onnx import TensorProto
+
     from ._builder import Builder
+
+Input: TypeAlias = "Value | float | str | bytes | np.generic | Array | TensorProto | Sequence[Input]"
 
 _SELECT, _SLICE, _ELLIPSIS = range(3)
 
 
-def _binary(symbol: str) -> Callable[[Value, _arguments.Input], Value]:
-    return lambda a, b: Value(native.binary(symbol, _arguments.to_arg(a), _arguments.to_arg(b)))
+def _binary(symbol: str) -> Callable[[Value, Input], Value]:
+    return lambda a, b: Value(native.binary(symbol, to_arg(a), to_arg(b)))
 
 
-def _reflected(symbol: str) -> Callable[[Value, _arguments.Input], Value]:
-    return lambda b, a: Value(native.binary(symbol, _arguments.to_arg(a), _arguments.to_arg(b)))
+def _reflected(symbol: str) -> Callable[[Value, Input], Value]:
+    return lambda b, a: Value(native.binary(symbol, to_arg(a), to_arg(b)))
 
 
 def _unary(symbol: str) -> Callable[[Value], Value]:
@@ -29,11 +36,9 @@ def _unary(symbol: str) -> Callable[[Value], Value]:
 
 def _index_item(item: object) -> tuple[int, native.Arg, native.Arg, native.Arg]:
     if isinstance(item, slice):
-        return _SLICE, _arguments.to_arg(item.start), _arguments.to_arg(item.stop), _arguments.to_arg(item.step)
+        return _SLICE, to_arg(item.start), to_arg(item.stop), to_arg(item.step)
     omitted = native.Arg()
-    return (
-        (_ELLIPSIS, omitted, omitted, omitted) if item is ... else (_SELECT, _arguments.to_arg(item), omitted, omitted)
-    )
+    return (_ELLIPSIS, omitted, omitted, omitted) if item is ... else (_SELECT, to_arg(item), omitted, omitted)
 
 
 class Value:
@@ -41,6 +46,7 @@ class Value:
 
     __slots__ = ("_native",)
     __array_ufunc__ = None  # So that `array + value` comes here.
+    _wrap_builder: ClassVar[Callable[[native.Builder], Builder]]  # Set where Builder is defined, which needs Value.
 
     def __init__(self, made: native.Value) -> None:
         if not isinstance(made, native.Value):
@@ -67,9 +73,7 @@ class Value:
 
     @property
     def builder(self) -> Builder:
-        from ._builder import Builder
-
-        return Builder._wrap(self._native.builder())
+        return Value._wrap_builder(self._native.builder())
 
     @property
     def op_type(self) -> str | None:
@@ -97,11 +101,11 @@ class Value:
         """As in NumPy, except that several index tensors each select along their own axis."""
         return self._indexed(index, native.Arg())
 
-    def updated(self, index: object, replacement: _arguments.Input) -> Value:
+    def updated(self, index: object, replacement: Input) -> Value:
         """A copy with `self[index]` replaced. `numpy.s_[0, 1:]` spells an index."""
         if replacement is None:
             raise TypeError("the replacement cannot be None")
-        return self._indexed(index, _arguments.to_arg(replacement))
+        return self._indexed(index, to_arg(replacement))
 
     def _indexed(self, index: object, replacement: native.Arg) -> Value:
         items = index if isinstance(index, tuple) else (index,)
@@ -131,3 +135,39 @@ class Value:
 
     def __repr__(self) -> str:
         return f"<Value {self.type} {self.name}>"
+
+
+def to_arg(given: object) -> native.Arg:
+    if isinstance(given, Value):
+        return native.Arg(given._native)
+    if (literal := literal_arg(given)) is not None:
+        return literal
+    if isinstance(given, Sequence):
+        if given and all(type(item) is float for item in given):
+            return native.Arg.reals(list(given))
+        return native.Arg.items([to_arg(item) for item in given])
+    if callable(given):
+        return to_body(given)
+    raise TypeError(f"an object of type {type(given).__name__} cannot be an input or an attribute")
+
+
+def is_several(returned: object) -> bool:
+    """Whether a body returned several results. A list of literals is one."""
+    holds_value = isinstance(returned, list) and any(isinstance(item, Value) for item in returned)
+    return holds_value or (isinstance(returned, tuple) and len(returned) > 0)
+
+
+def _parameter_names(function: Callable[..., object]) -> list[str] | None:
+    """Of the parameters that must be passed by position; None if it takes any number."""
+    parameters = inspect.signature(function).parameters.values()
+    if any(each.kind is each.VAR_POSITIONAL for each in parameters):
+        return None
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD and each.default is each.empty]
+
+
+def to_body(function: Callable[..., Any]) -> native.Arg:
+    def write(inputs: list[native.Value]) -> native.Arg:
+        returned = function(*map(Value, inputs))
+        return native.Arg.items([to_arg(result) for result in (returned if is_several(returned) else [returned])])
+
+    return native.Arg.body(write, _parameter_names(function))
