@@ -233,17 +233,24 @@ OpName numbered(OpName name, int number) {
 }
 
 // Gives `traced` a free name, or drops it for an earlier trace that is the same.
-OpName settle_function(Model& model, Function& traced, const OpName& name) {
-  const std::string bytes = fingerprint(model, traced, name);
-  for (int number = 1;; ++number) {
-    OpName candidate = numbered(name, number);
-    Function* earlier = model.find_function(candidate);
-    if (earlier &&
-        (earlier->body->node_count() != traced.body->node_count() || fingerprint(model, *earlier, name) != bytes))
-      continue;
-    earlier ? model.remove_functions({&traced}) : model.rename_function(traced, candidate);
-    return candidate;
+OpName settle_function(Builder& builder, Function& traced, const OpName& name) {
+  Model& model = builder.model();
+  Builder::Traces& traces = builder.traces[to_string(name)];
+  const std::hash<std::string> hash;
+  // Functions of that name may also have come with the model.
+  while (Function* earlier = model.find_function(numbered(name, traces.next_number))) {
+    traces.number_by_hash.emplace(hash(fingerprint(model, *earlier, name)), traces.next_number++);
   }
+  const std::string bytes = fingerprint(model, traced, name);
+  for (auto [entry, end] = traces.number_by_hash.equal_range(hash(bytes)); entry != end; ++entry) {
+    Function* earlier = model.find_function(numbered(name, entry->second));
+    if (!earlier || fingerprint(model, *earlier, name) != bytes) continue;
+    model.remove_functions({&traced});
+    return earlier->name;
+  }
+  model.rename_function(traced, numbered(name, traces.next_number));
+  traces.number_by_hash.emplace(hash(bytes), traces.next_number++);
+  return traced.name;
 }
 
 }  // namespace
@@ -308,7 +315,7 @@ Values call_traced(Builder& builder, const OpName& name, const Body& body, const
   const int outputs = graph.output_count();
   if (outputs == 0) throw Error(cat(quote(name.name), " returns nothing"));
   for (Value* captured : pass_captures_as_inputs(graph)) inputs.push_back(captured);
-  return builder.node(settle_function(model, function, name), std::move(inputs), outputs, {}).outputs();
+  return builder.node(settle_function(builder, function, name), std::move(inputs), outputs, {}).outputs();
 }
 
 }  // namespace onnxc::core

@@ -84,6 +84,13 @@ class Builder : public Emitter {
   bool decide(bool yes) { return specialized |= yes, yes; }
   bool specialized = false;
 
+  // The traced functions of one name, which are told apart by a number, so that a like one is found at once.
+  struct Traces {
+    int next_number = 1;
+    std::unordered_multimap<size_t, int> number_by_hash;
+  };
+  std::unordered_map<std::string, Traces> traces;
+
  private:
   Node& admit(Node& node);
   void require_visible(const Values& values) const;

@@ -9,6 +9,7 @@
 #include "cut/lookup.h"
 #include "ir/locate.h"
 #include "support/limits.h"
+#include "support/progress.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -51,6 +52,7 @@ std::vector<std::string> reasons_against(const Unit& unit, SupportTest& test) {
   std::vector<std::string> reasons;
   const Node* culprit = nullptr;
   for (const Node* node : unit.nodes) {
+    checkpoint();
     const Node* obstacle = test.obstacle(*node);
     if (obstacle && !culprit) culprit = node;
     reasons.push_back(!obstacle          ? ""
@@ -136,6 +138,7 @@ Offload plan_offload(const Units& units, const std::function<bool(const Node&)>&
     const std::vector<int64_t> nodes = nodes_per_turn(units, plan.part_of);
     settled = true;
     for (int u = 0; u < units.size(); ++u) {
+      checkpoint();
       if (!accelerated[u] || nodes[plan.part_of[u]] >= min_nodes) continue;
       accelerated[u] = settled = false;
       reasons[u].assign(units.list[u].nodes.size(), cat("its part would have fewer than ", counted(min_nodes, "node")));

@@ -7,6 +7,7 @@
 #include <queue>
 
 #include "ir/walk.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
@@ -28,6 +29,7 @@ void append_in_postorder(const Edges& edges, int start, std::vector<bool>& visit
   visited[start] = true;
   std::vector<std::pair<int, size_t>> path{{start, 0}};
   while (!path.empty()) {
+    checkpoint();
     const auto [vertex, next] = path.back();
     if (next == edges[vertex].size()) {
       order.push_back(vertex);
@@ -73,6 +75,7 @@ NodeGraph link_nodes(const Graph& graph, BoundaryTypes& types, const std::unorde
   NodeGraph linked{std::move(nodes), Edges(count), std::vector<const Value*>(count), std::vector<bool>(count, true)};
   std::vector<int> index_of(graph.model().node_id_limit(), -1);
   for (int i = 0; i < static_cast<int>(count); ++i) {
+    checkpoint();
     index_of[linked.nodes[i]->id()] = i;
     for (const Value* read : values_read_by(*linked.nodes[i])) {
       const int source = read->producer() ? index_of[read->producer()->id()] : -1;
@@ -97,6 +100,7 @@ std::vector<Unit> contract(const NodeGraph& linked, Edges components) {
   }
   std::vector<Unit> units(components.size(), Unit{.is_constant = true});
   for (size_t u = 0; u < units.size(); ++u) {
+    checkpoint();
     Unit& unit = units[u];
     for (const int member : components[u]) {
       unit.nodes.push_back(linked.nodes[member]);
@@ -129,6 +133,7 @@ std::vector<int> natural_order(const std::vector<Unit>& units, const Graph& grap
     if (waiting[u] == 0) ready.push(u);
   }
   while (!ready.empty()) {
+    checkpoint();
     order.push_back(ready.top());
     ready.pop();
     for (const int reader : units[order.back()].readers) {

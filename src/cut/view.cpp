@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/walk.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
@@ -47,6 +48,7 @@ View view_of_nodes(Graph& graph, std::vector<Node*> nodes) {
   View view{&graph, std::move(nodes)};
   std::unordered_set<const Value*> seen;
   for (const Node* node : view.nodes) {
+    checkpoint();
     for (Value* read : values_read_by(*node)) {
       if (!members.contains(read->producer()) && seen.insert(read).second) add_read_value(view, read);
     }

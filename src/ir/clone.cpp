@@ -1,4 +1,5 @@
 #include "ir/clone.h"
+#include "support/progress.h"
 
 namespace onnxc::core {
 namespace {
@@ -45,6 +46,7 @@ void Cloner::clone_attribute(Node& target, const Attribute& original) {
 }
 
 Node& Cloner::clone_before(Node& position, const Node& node) {
+  checkpoint();
   Values inputs = node.inputs();
   for (Value*& input : inputs) input = mapped(input);
   Node& copy = position.graph().insert_before(position, node.op(), std::move(inputs), 0);

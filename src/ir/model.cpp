@@ -68,6 +68,7 @@ struct Model::Arena {
   std::vector<Function*> functions;
   std::unordered_map<OpName, Function*, OpNameHash> by_name;
 
+  bool has_repeated_names() const { return by_name.size() != functions.size(); }
   void index_functions() {
     by_name.clear();
     for (Function* function : functions) by_name.emplace(function->name, function);
@@ -120,11 +121,18 @@ Function* Model::find_function(const OpName& name) const {
 }
 
 void Model::rename_function(Function& function, OpName name) {
+  const bool has_repeats = arena_->has_repeated_names();
+  arena_->by_name.erase(function.name);
   function.name = std::move(name);
-  arena_->index_functions();
+  if (has_repeats || !arena_->by_name.emplace(function.name, &function).second) arena_->index_functions();
 }
 
 void Model::remove_functions(const std::vector<Function*>& doomed) {
+  // Tracing adds and removes one function for each call.
+  if (doomed.size() == 1 && !functions().empty() && doomed[0] == functions().back() && !arena_->has_repeated_names()) {
+    arena_->by_name.erase(doomed[0]->name);
+    return arena_->functions.pop_back();
+  }
   const std::unordered_set<const Function*> removed(doomed.begin(), doomed.end());
   std::erase_if(arena_->functions, [&](const Function* function) { return removed.contains(function); });
   arena_->index_functions();

@@ -1,5 +1,7 @@
 """If, Loop, Scan and local functions, written as lambdas."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from built import checked, floats, operators, run
@@ -108,3 +110,19 @@ def test_a_function_with_a_body_and_one_that_fails():
     b.output("y", positive(x + 1))
     assert len(checked(b).functions) == 1
     assert [run(b, x=np.float32(given))[0] for given in (2, -2)] == [6, 0]
+
+
+def test_another_thread_cannot_write_into_an_open_body():
+    b = Builder()
+    x, flag = b.input("x", FLOAT[2]), b.input("flag", BOOL)
+
+    def branch():
+        for intrude in (lambda: -x, lambda: b.op.If(flag, then_branch=lambda: x, else_branch=lambda: x)):
+            with pytest.raises(onnxc.UsageError, match="another thread"):
+                pool.submit(intrude).result()
+        return x + 1
+
+    with ThreadPoolExecutor(1) as pool:
+        chosen = b.op.If(flag, then_branch=branch, else_branch=lambda: x)
+        b.output("y", pool.submit(lambda: -chosen).result())
+    assert run(b, x=[1.0, 2], flag=True)[0].tolist() == [-2, -3]

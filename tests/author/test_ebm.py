@@ -10,7 +10,8 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from ebm_models import SCENARIOS, feed_of, hard_rows, trained
+from ebm_models import QUICK, SCENARIOS, feed_of, hard_rows, trained
+from interpret.glassbox import ExplainableBoostingRegressor
 
 import onnxc
 from onnxc.ebm import from_json, get_dtype_from_pandas, to_onnx
@@ -230,3 +231,29 @@ def test_wrong_calls(tmp_path):
     for message, call in calls.items():
         with pytest.raises(onnxc.Error, match=message):
             call()
+
+
+def nominal_model(values, dtype=None):
+    rows = pd.DataFrame({"code": pd.Series(values * 10, dtype=dtype)})
+    model = ExplainableBoostingRegressor(feature_types=["nominal"], interactions=0, **QUICK)
+    return model.fit(rows, np.arange(len(rows)) % len(values) * 1.0), rows
+
+
+@pytest.mark.parametrize("tree_form", [False, True])
+def test_integer_categories_that_a_double_cannot_tell_apart(tree_form):
+    model, rows = nominal_model([10**16, 10**16 + 1, 2**53, -(2**63), 0])
+    rows.loc[len(rows)] = 2**53 + 1
+    proto = to_onnx(model, get_dtype_from_pandas(rows), tree_form=tree_form, **EVERYTHING)
+    assert_agrees(proto, model, rows, {"code": rows["code"].to_numpy()})
+    with pytest.raises(onnxc.Error, match="cannot hold exactly; give it the dtype str"):
+        to_onnx(model, {"code": "double"})
+
+
+@pytest.mark.filterwarnings("ignore:Missing values detected")
+@pytest.mark.parametrize("values", [[True, False, None], [1.0, 2.5, None]])
+def test_numbers_and_blanks_in_a_column_of_objects(values):
+    model, rows = nominal_model(values, object)
+    assert get_dtype_from_pandas(rows) == {"code": "double"}
+    assert_agrees(to_onnx(model, {"code": "double"}, **EVERYTHING), model, rows, {"code": rows["code"].to_numpy(float)})
+    with pytest.raises(ValueError, match="mixes text"):
+        get_dtype_from_pandas(pd.DataFrame({"code": [*values, "text"]}))

@@ -1,5 +1,6 @@
 """The entry points that stand in for other tools, the forms that go through `onnx`, and completion."""
 
+import re
 import subprocess
 
 import onnx
@@ -8,7 +9,7 @@ import pytest
 import onnxc
 from support.command import run_onnxc
 from support.models import as_proto, census, recorded_shape
-from support.paths import EXAMPLES
+from support.paths import EXAMPLES, ROOT
 from support.runtime import assert_same_results, random_feed
 
 EXAMPLE = EXAMPLES / "classifier.onnxtxt"
@@ -59,11 +60,10 @@ def test_what_is_lacking_is_refused_by_name(function, options):
         getattr(onnxc, function)(EXAMPLE, **options)
 
 
-def test_every_pass_that_the_page_lists_stands_for_rules_that_exist():
-    page = (EXAMPLES.parent / "docs/switching.md").read_text().partition("## Passes")[2]
-    passes = [
-        name for line in page.splitlines() if line.startswith("| `") for name in line.split("|")[1].split("`")[1::2]
-    ]
+def test_every_pass_of_the_peers_stands_for_rules_that_exist():
+    table = (ROOT / "src/api/peer_passes.cpp").read_text().partition("kPeerPasses[]")[2].partition("}  // namespace")[0]
+    passes = [word for text in re.findall(r'"([^"]*)"', table) for word in text.split() if "-" not in word]
+    assert {"eliminate_identity", "eliminate_deadend", "graph_fusion", "EliminationConcat"} <= set(passes)
     assert len(passes) > 20
     assert_same_results(EXAMPLE, onnxc.simplify(EXAMPLE, skipped_optimizers=passes)[0])
 
@@ -116,3 +116,19 @@ def test_bash_completes_commands_and_flags(line, choices):
 
 def test_commands_written_in_python_suggest_flags_too():
     assert "did you mean '--exact'" in run_onnxc("verify", "a", "b", "--exat", status=2).stderr
+
+
+def test_the_peers_defaults_may_be_spelled_out(tmp_path):
+    defaults = {"tensor_size_threshold": "1.5GB", "input_fill": "random", "providers": None, "custom_lib": None}
+    assert onnxc.simplify(EXAMPLE, output_path=tmp_path / "out.onnx", **defaults)[0] == as_proto(tmp_path / "out.onnx")
+    assert onnxc.slim(EXAMPLE, verbose=False, size_threshold=None, input_shapes={"image": [5, 4, 4, 2]}) is not None
+
+
+@pytest.mark.parametrize("keep", [0, -1])
+def test_a_size_below_one_leaves_the_dimension_as_it_is(tmp_path, keep):
+    model = as_proto('<ir_version: 10, opset_import: ["" : 21]> g (float[N,3,H] x) => (float[N,3,H] y) { y = Neg (x) }')
+    onnx.save(model, tmp_path / "in.onnx")
+    run_onnxc("opt", tmp_path / "in.onnx", tmp_path / "out.onnx", "--overwrite-input-shape", f"{keep},{keep},8")
+    result, ok = onnxc.simplify(model, 1, overwrite_input_shapes={"x": [keep, keep, 8]})
+    assert ok
+    assert onnxc.info(result).inputs == onnxc.info(tmp_path / "out.onnx").inputs == {"x": "float[N,3,8]"}

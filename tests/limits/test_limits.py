@@ -55,6 +55,12 @@ def test_calls_that_double_at_each_level(capped):
     assert "inlining would expand the calls past the limit" in said
 
 
+def test_a_long_list_that_every_call_copies(capped):
+    constant = f"k = Constant <value_floats = [{','.join(['1.5'] * 20_000)}]> () s = ReduceMax (k) y = Add (x, s)"
+    said, _ = capped(chain_of_functions(14, "t = inner (x) y = inner (t)").replace("y = Sin (x)", constant), status=1)
+    assert "in copies of large nodes" in said
+
+
 def test_a_long_chain_of_calls_needs_no_stack(capped):
     _, result = capped(chain_of_functions(3000, "y = inner (x)"))
     assert census(result)["nodes"] == 1

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,31 @@ def test_find_package(tmp_path):
     assert_same_results(wanted, written, mode="exact")
 
     assert call(prefix / "bin" / "onnxc", "--version").startswith("onnxc ")
+
+
+def test_fetch_content(tmp_path, long_run):
+    """Only the long form compiles the library again. The short one links the archive that is built already."""
+    built = Path(shutil.which("onnxc")).parent
+    if not (built / "libonnxc.a").exists():
+        pytest.skip("the onnxc on the PATH is not in a build tree")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(user LANGUAGES CXX)
+        include(FetchContent)
+        FetchContent_Declare(onnxc SOURCE_DIR "{ROOT.as_posix()}")
+        FetchContent_MakeAvailable(onnxc)
+        add_executable(shrink "{(EXAMPLES / "cpp/shrink.cpp").as_posix()}")
+        target_link_libraries(shrink PRIVATE onnxc::onnxc)
+    """)
+    build = tmp_path / "build"
+    call("cmake", "-G", "Ninja", "-S", tmp_path, "-B", build, f"-DPython_EXECUTABLE={sys.executable}")
+    assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
+    commands = call("ninja", "-C", build, "-t", "commands", "all").splitlines()
+    assert not any("onnxc_cli" in command for command in commands)
+    if long_run:
+        call("cmake", "--build", build)
+    else:
+        shutil.copy(built / "libonnxc.a", build / "_deps/onnxc-build")
+        for command in (command for command in commands if "shrink.dir" in command):
+            subprocess.run(command, shell=True, cwd=build, check=True)
+    assert "nodes became" in call(build / "shrink", EXAMPLES / "classifier.onnxtxt", tmp_path / "small.onnx")

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from .. import _native
 from .._arrays import dtype_of
 from ._errors import ScriptError, script_errors
 from ._tensor import Tensor, TensorSequence, as_tensor, is_array, results_of, to_operand
 
-if TYPE_CHECKING:
-    from .values import Op
-
 # The types that the compiler found for a call's results. Only asked for when a body never ran.
 ResultTypes = Callable[[], list[_native.ScriptType]]
 Body = Callable[..., Any]
+
+
+class Op(Protocol):
+    """What is needed of a `values.Op`, which is defined on top of this module."""
+
+    opset: Any
+    name: str
+    _is_unchecked: bool
 
 
 def _results(body: Body, inputs: Sequence[Any], like: Sequence[Any] = ()) -> list[Any]:
