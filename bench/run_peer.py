@@ -3,8 +3,11 @@
 Each peer is imported only when it is chosen, so that none pays for another's start-up.
 """
 
+import os
 import sys
 from importlib import import_module
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def _onnxsim(source: str, result: str) -> None:

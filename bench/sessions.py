@@ -1,7 +1,10 @@
 """ONNX Runtime sessions, and the inputs on which a model is judged and timed."""
 
+import os
 from pathlib import Path
 from typing import Any
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnx

@@ -5,6 +5,7 @@ import argparse
 import contextlib
 import importlib
 import io
+import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
@@ -50,6 +51,7 @@ def with_official(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def with_onnx_runtime(model: onnx.ModelProto) -> onnx.ModelProto:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     tool = importlib.import_module("onnxruntime.tools.symbolic_shape_infer").SymbolicShapeInference
     inference = tool(int_max=2**31 - 1, auto_merge=True, guess_output_rank=False, verbose=0)
     # Its own driver throws away a partial result; these are its steps.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from . import _native
 from ._errors import Diagnostic, Error
+from ._html import Report
 from ._model import ModelLike, is_proto, to_native
 from ._recode import needs_onnx
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class CheckReport:
+class CheckReport(Report):
     """What `check` found. It is true if the model is valid, and `str()` gives what the command prints."""
 
     errors: list[Diagnostic]

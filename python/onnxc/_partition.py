@@ -11,6 +11,7 @@ from typing import Literal
 from . import _native
 from ._errors import ModelWarning, UsageError
 from ._graph import NodeView
+from ._html import Report
 from ._model import FilePath, Model, ModelLike, to_native
 
 
@@ -30,7 +31,7 @@ class Part:
     """An estimate, in which a dimension that is not a number counts as 32."""
 
 
-class Partition:
+class Partition(Report):
     """From `partition` or `load_partition`. `run` and `verify` take one in place of a model."""
 
     def __init__(self, native: _native.Partition) -> None:

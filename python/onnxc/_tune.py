@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ._html import Report
 from ._model import FilePath, Model, ModelLike, to_native
 from ._optimize import Choice, optimize_with_report
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class TuneReport:
+class TuneReport(Report):
     """What `tune` found."""
 
     ratio: float

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ._errors import Error, UsageError
+from ._html import Report
 from ._model import Model, load
 from ._optimize import optimize, optimize_with_report
 from ._optional import require_installed
@@ -21,7 +22,7 @@ _TRIALS = 48
 
 
 @dataclass(frozen=True)
-class RuleVerdict:
+class RuleVerdict(Report):
     """The result of `verify_rules` for one rule. It is true if the rule passed."""
 
     rule: str

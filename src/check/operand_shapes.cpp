@@ -25,9 +25,8 @@ class OperandShapes {
     if (node_.is(Op::Other)) return first_of({same_type(1, 0), same_type(2, 0), attention_heads()});  // FlexAttention.
     switch (node_.op()) {
       // clang-format off
-      case Op::Conv: return convolution(1, 2);
-      case Op::ConvInteger: return convolution(1, -1);
-      case Op::QLinearConv: return convolution(3, 8);
+      case Op::Conv: case Op::ConvInteger: return convolution(1);
+      case Op::QLinearConv: return convolution(3);
       case Op::ConvTranspose: return transposed_convolution();
       case Op::MaxUnpool: return same_rank(1, 0);
       case Op::BatchNormalization: return op::BatchNormalization(node_).is_spatial() ? one_per_channel(4) : "";
@@ -65,7 +64,7 @@ class OperandShapes {
     for (const Expr& dim : *facts_.of(value).shape) extents.push_back(dim.constant());
     return extents;
   }
-  std::optional<Extents> dims(int input) const { return dims_of(input < 0 ? nullptr : node_.input(input)); }
+  std::optional<Extents> dims(int input) const { return dims_of(node_.input(input)); }
   std::optional<int> rank(int input) const {
     return node_.input(input) ? facts_.of(node_.input(input)).rank() : std::nullopt;
   }
@@ -145,24 +144,12 @@ class OperandShapes {
     return {};
   }
 
-  std::string convolution(int weights, int bias) const {
-    int64_t channels = 0;
-    const Extent per_group = dim(weights, 1);
-    const bool is_known = per_group && !__builtin_mul_overflow(*per_group, op::Conv(node_).group(), &channels);
-    return first_of({least_rank(0, 3), same_rank(weights, 0),
-                     is_known && conflict(dim(0, 1), channels)
-                         ? needs(0, cat(counted(channels, "channel"), " for its weights"))
-                         : "",
-                     has_shape(bias, Extents{dim(weights, 0)}, "one value for each output channel")});
-  }
+  std::string convolution(int weights) const { return first_of({least_rank(0, 3), same_rank(weights, 0)}); }
 
   std::string transposed_convolution() const {
     const std::optional<Extents> result = dims_of(node_.output(0));
     const Extent produced = result && result->size() > 1 ? (*result)[1] : std::nullopt;
-    return first_of(
-        {least_rank(0, 3), same_rank(1, 0),
-         conflict(dim(0, 1), dim(1, 0)) ? needs(0, cat(counted(*dim(1, 0), "channel"), " for its weights")) : "",
-         has_shape(2, Extents{produced}, "one value for each output channel")});
+    return first_of({convolution(1), has_shape(2, Extents{produced}, "one value for each output channel")});
   }
 
   std::string scatter_nd() const {

@@ -123,6 +123,6 @@ def test_another_thread_cannot_write_into_an_open_body():
         return x + 1
 
     with ThreadPoolExecutor(1) as pool:
-        chosen = b.op.If(flag, then_branch=branch, else_branch=lambda: x)
+        (chosen,) = b.op.If(flag, then_branch=branch, else_branch=lambda: x)
         b.output("y", pool.submit(lambda: -chosen).result())
     assert run(b, x=[1.0, 2], flag=True)[0].tolist() == [-2, -3]

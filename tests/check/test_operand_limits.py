@@ -11,8 +11,13 @@ HEADS = "float[1,4,3,8] q, float[1,2,5,8] k, float[1,2,{},8] v"
 CASES = [
     (IMAGE, "Conv <strides = [1, {}]> (x, w)", 1, 0, "'strides' of Conv holds 0"),
     (IMAGE, "Conv <pads = [0, 0, 0, {}]> (x, w)", 1, -1, "'pads' of Conv holds -1"),
-    (IMAGE + ", float[{}] b", "Conv (x, w, b)", 6, 4, "one value for each output channel"),
-    ("float[1,{},5,5] x, float[6,2,3,3] w", "Conv <group = 2> (x, w)", 4, 6, "channel"),
+    (
+        "float[1,6,5,5] x, float[6,4,3,3] w, float[{}] b",
+        "ConvTranspose (x, w, b)",
+        4,
+        6,
+        "one value for each output channel",
+    ),
     ("float[1,4,5] x, float[{}] s", "InstanceNormalization (x, s, s)", 4, 5, "one value for each channel"),
     ("float[2,4] x, float[{}] s", "LayerNormalization (x, s)", 4, 3, "broadcasts to [2,4]"),
     ("float[1,4] x, float[{},4] s", "PRelu (x, s)", 1, 3, "broadcasts to [1,4]"),

@@ -85,10 +85,12 @@ def test_opt_takes_onnxsims_command_line(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", ["--custom-lib ops.so", "--no-large-tensor 1KB", "--skip-optimization nop", "--input-shape"]
+    "words", ["--custom-lib ops.so", "--no-large-tensor 1KB", "--skip-optimization nonesuch", "--input-shape"]
 )
 def test_opt_refuses_what_it_lacks(words):
-    assert words.split()[-1 if "nop" in words else 0] in run_onnxc("opt", "a", "b", *words.split(), status=2).stderr
+    assert (
+        words.split()[-1 if "nonesuch" in words else 0] in run_onnxc("opt", "a", "b", *words.split(), status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("suffix", [".json", ".textproto"])

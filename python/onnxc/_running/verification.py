@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._agreement import Agreement
+from .._html import Report
 from .compare import Difference
 
 
@@ -43,7 +44,7 @@ class Layer(Difference):
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Report):
     """The result of `verify`. It is true if the models agree."""
 
     trials: list[Trial]
