@@ -125,4 +125,4 @@ def test_another_thread_cannot_write_into_an_open_body():
     with ThreadPoolExecutor(1) as pool:
         (chosen,) = b.op.If(flag, then_branch=branch, else_branch=lambda: x)
         b.output("y", pool.submit(lambda: -chosen).result())
-    assert run(b, x=[1.0, 2], flag=True)[0].tolist() == [-2, -3]
+    assert run(b, x=np.float32([1, 2]), flag=True)[0].tolist() == [-2, -3]

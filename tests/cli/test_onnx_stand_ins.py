@@ -13,7 +13,7 @@ import onnxc
 from onnxc import checker, compose, inliner, parser
 
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>'
-FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]> f <k> (a) => (b) { b = Neg (a) }'
+FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]> f (a) => (b) { b = Neg (a) }'
 FIRST = f"{HEADER} g (float[2] x, float[2] u) => (float[2] y, float[2] z) {{ y = local.f (x) z = Abs (u) }} {FUNCTION}"
 SECOND = f"""{HEADER} g (float[2] x, bool c) => (float[2] y) {{
     w = Constant <value = float[2] {{3, 4}}> ()
