@@ -32,7 +32,7 @@ def tune(
     data: Data,
     choices: FilePath,
     *,
-    seconds: float = 60,
+    seconds: float = 120,
     threads: int = 1,
     rtol: float | None = None,
     atol: float | None = None,

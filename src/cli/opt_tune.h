@@ -8,7 +8,7 @@ namespace onnxc::cli {
 constexpr Flag kTuneFlag{"--tune", "",
                          "time alternative forms on --data, keep the fastest, and write OUT.choices.json"};
 constexpr Flag kTuneSecondsFlag{"--tune-seconds", "N", "for --tune: start no trial after this long", FlagType::number,
-                                "60"};
+                                "120"};
 constexpr Flag kTuneThreadsFlag{"--threads", "N", "for --tune: as many as the model will run on", FlagType::integer,
                                 "1"};
 

@@ -51,7 +51,7 @@ const Rules& all_rules() {
                                rules_for_shuffles,
                                rules_for_lookups,
                                rules_for_early_selections,
-                               rules_for_less_work,
+                               rules_for_pools,
                                rules_for_quantized_weights,
                                rules_for_upsamplings,
                                rules_for_blocked_layouts,

@@ -42,7 +42,7 @@ Rules rules_for_shuffles();
 Rules rules_for_recurrences();
 Rules rules_for_lookups();
 Rules rules_for_early_selections();
-Rules rules_for_less_work();
+Rules rules_for_pools();
 Rules rules_for_quantized_weights();
 Rules rules_for_upsamplings();
 Rules rules_for_blocked_layouts();

@@ -89,7 +89,8 @@ Gain gain_of_merging_upsampling(const Rewriter& rw, const Convolution& conv, int
 
 // Conv(Resize(x)) -> ConvTranspose(x), for a Resize that repeats elements; also for such parts of a Concat
 // Sound: the Conv is linear, so the taps that meet copies of one element can be added first. Doubling followed by a 3x3
-// kernel then takes 16 products for each input element instead of 36.
+// kernel then takes 16 products for each input element instead of 36. An infinite input still makes the same outputs
+// non-finite, though one that was NaN, from taps of opposite signs, may now be an infinity.
 bool convolve_before_upsampling(Rewriter& rw, Node& node) {
   const Node* concat = rw.sole_producer(node.input(0), Op::Concat);
   if (concat && (axis_of(rw, *concat) != 1 || concat->input_count() > kMaxReadersScanned)) return false;

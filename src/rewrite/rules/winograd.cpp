@@ -16,7 +16,7 @@ namespace {
 
 constexpr int64_t kTile = 4;
 // Errors grow quickly with further points. The last point is always infinity, which stands for the top coefficient.
-constexpr std::array<double, 7> kPoints{0, 1, -1, 2, -2, 0.5, -0.5};
+constexpr std::array<double, 7> kPoints{0, 1, -1, 0.5, -2, 2, -0.5};
 constexpr int64_t kPointOfOne = 1;
 
 struct Tiling {

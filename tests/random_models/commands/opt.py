@@ -9,7 +9,6 @@ __all__ = ["check", "options"]
 
 # The rules that apply only where they are likely to save time, which at the sizes of these models few are.
 _CHOSEN_FOR_TIME = [
-    "convolve-before-upsampling",
     "expand-prelu",
     "expand-softmax",
     "fuse-contrib-attention",
@@ -40,6 +39,6 @@ def options(rng, model):
     if rng.random() < 0.3:
         chosen["prefer"] = _CHOSEN_FOR_TIME
         chosen["target"] = rng.choice(["portable", "onnxruntime"])
-    if _reads_only_bytes(model):  # Winograd's method spreads a NaN or an infinity over a tile.
-        chosen["prefer"] = ["winograd-convolutions"]
+    if _reads_only_bytes(model):  # These two promise the same results for finite inputs only.
+        chosen["prefer"] = ["convolve-before-upsampling", "winograd-convolutions"]
     return chosen

@@ -19,6 +19,10 @@ def _layer(b, x, outputs, kernel, kind="Conv", **attributes):
     return b.op(kind, x, b.weights(x.dtype, front + kernel), bias, shape=shape, **attributes)
 
 
+def _often_bytes(b, x):
+    return b.cast(b.input(U8, [dim or 1 for dim in x.shape]) if b.chance(0.6) else x, F32)
+
+
 def _indices(b, x):
     """Some of them lie outside any table."""
     return b.input(b.pick(I32, I64), [dim or 2 for dim in x.shape[:2]])
@@ -35,12 +39,6 @@ def one_hot_product(b, x):
         hot = b.op("OneHot", b.cast(indices, I64), b.const(depth), levels, shape=(*indices.shape, depth), dtype=F32)
     result = b.op("MatMul", hot, b.weights(F32, [depth, 3]), shape=hot.resized(hot.rank - 1, 3))
     return _activate(b, b.add(result, b.weights(F32, b.pick([3], [1, 3]))) if b.chance(0.6) else result)
-
-
-@pattern(floats=True, ranks=(3, 4), keeps=True)
-def gate_with_shortcut(b, x):
-    gate = b.op("Sigmoid", b.reduce("ReduceSum", x, range(2, x.rank)) if b.chance(0.8) else x)
-    return b.add(x, b.mul(x, gate))
 
 
 @pattern(floats=True, ranks=(3,), since=9)
@@ -78,7 +76,7 @@ def _upsample(b, x, factor):
 
 @pattern(floats=True, ranks=(4,), static=(1,), since=11, weight=2)
 def convolution_of_upsampled(b, x):
-    x, factor = b.cast(x, F32), b.pick(2, 2, 3, 4)
+    x, factor = _often_bytes(b, x), b.pick(2, 2, 3, 4)
     image = _upsample(b, x, factor)
     if b.chance(0.5):
         other = (
@@ -110,7 +108,7 @@ def inverted_bottleneck(b, x):
 
 @pattern(floats=True, ranks=(3, 4), static=(1,), weight=2)
 def long_kernels(b, x):
-    x = b.cast(b.input(U8, [dim or 1 for dim in x.shape]) if b.chance(0.5) else x, F32)
+    x = _often_bytes(b, x)
     for _ in range(b.pick(1, 2)):
         taps, dilation, rows = b.pick(3, 4, 5, 7), b.pick(1, 1, 2), [b.pick(1, 3)] * (x.rank - 3)
         reach = (taps - 1) * dilation

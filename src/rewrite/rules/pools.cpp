@@ -1,4 +1,4 @@
-// Elementwise work, moved from a large tensor to a small one.
+// An activation, moved from before a pool to after it.
 #include <algorithm>
 
 #include "rewrite/elementwise.h"
@@ -9,20 +9,6 @@
 
 namespace onnxc::core {
 namespace {
-
-// x + x g -> x (g + 1), for a gate g that is broadcast over x, as in a squeeze-and-excitation block with a shortcut
-// Sound: multiplication distributes.
-bool factor_gates(Rewriter& rw, Node& add) {
-  if (rw.type(add.output()) != ElemType::float32) return false;
-  for (const auto& [x, gated] : both_orders(add)) {
-    const Node* mul = rw.sole_producer(gated, Op::Mul);
-    Value* gate = !mul ? nullptr : mul->input(0) == x ? mul->input(1) : mul->input(1) == x ? mul->input(0) : nullptr;
-    if (!gate || gate->is_constant() || !broadcasts_into(rw, gate, x) || rw.same_shape(gate, x)) continue;
-    if (!tolerates_rounding(rw, add, Arithmetic::plain)) return false;
-    return rw.replace(add, rw.emit(Op::Mul, {x, rw.emit(Op::Add, {gate, rw.scalar(ElemType::float32, 1)})}));
-  }
-  return false;
-}
 
 // the maximum of Gelu(x) over some axes -> the larger of Gelu(maximum of x) and Gelu(minimum of x)
 // Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends.
@@ -47,13 +33,8 @@ bool pool_before_gelu(Rewriter& rw, Node& pool) {
 
 }  // namespace
 
-Rules rules_for_less_work() {
+Rules rules_for_pools() {
   return {
-      {"factor-gates",
-       "Turns x + x * gate into one multiplication, where the gate is smaller than x",
-       Exactness::rounding,
-       {Op::Add},
-       factor_gates},
       {"pool-before-gelu",
        "Applies Gelu only to the extremes of what a maximum is then taken of",
        Exactness::rounding,
