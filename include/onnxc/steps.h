@@ -8,3 +8,4 @@
 
 #include "onnxc/builder/flow.h"
 #include "onnxc/builder/operator_steps.h"
+#include "onnxc/builder/ready_steps.h"

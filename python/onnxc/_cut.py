@@ -37,23 +37,26 @@ def extract(
 
 
 @overload
-def merge(model: ModelSource, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = ()) -> Model: ...
+def merge(model: ModelSource, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()) -> Model: ...
 @overload
 def merge(
-    model: ModelProto, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = ()
+    model: ModelProto, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()
 ) -> ModelProto: ...
 def merge(
-    model: ModelLike, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = ()
+    model: ModelLike, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()
 ) -> Model | ModelProto:
     """Join models into one, with the newest opset among them. Raises Error if types or shapes disagree at a joint.
 
     Args:
         connect: outputs, each with the input of a later model that it feeds. Any other input is fed by the latest
             earlier output of its name, or else shares an earlier input of that name.
-        outputs: by default, those that feed no input.
+        outputs: by default, those that feed no input. The nodes and inputs that given ones do not need are left out.
+        prefixes: one for each model, to put before the names of its values and nodes. `connect` and `outputs` may
+            leave it out where that is unambiguous.
     """
     pairs = list(connect.items() if isinstance(connect, Mapping) else connect)
-    return in_form_of(model, Model(_native.merge(list(map(to_native, (model, *others))), pairs, name_list(outputs))))
+    models = list(map(to_native, (model, *others)))
+    return in_form_of(model, Model(_native.merge(models, pairs, name_list(outputs), name_list(prefixes))))
 
 
 @transform
@@ -66,6 +69,10 @@ def edit(
     freeze: Mapping[str, ArrayLike] | None = None,
     freeze_defaults: bool = False,
     dynamic: Mapping[str, Mapping[int, str]] | None = None,
+    input_types: Mapping[str, str] | None = None,
+    output_types: Mapping[str, str] | None = None,
+    input_order: Sequence[str] = (),
+    output_order: Sequence[str] = (),
     metadata: Mapping[str, str] | None = None,
     doc_string: str | None = None,
     strip_names: bool = False,
@@ -82,6 +89,11 @@ def edit(
         freeze_defaults: make a constant of every input that has a default.
         dynamic: names for fixed dimensions, by input and axis, as in `{"image": {0: "batch"}}`; "*" is every input.
             If a node prevents one from being dynamic, the Error names it.
+        input_types: new element types by name, as in `{"ids": "int32"}`. "*" stands for all integer inputs, or for all
+            float inputs, whichever the new type is.
+        output_types: the same for outputs.
+        input_order: inputs to put first, in this order.
+        output_order: the same for outputs.
         metadata: entries to set. An empty value removes the key.
         doc_string: the model's new doc string.
         strip_names: remove the names of nodes, and shorten those of inner values.
@@ -94,6 +106,8 @@ def edit(
     options.freeze = {name: from_array(content) for name, content in (freeze or {}).items()}
     options.freeze_defaults, options.doc_string = freeze_defaults, doc_string
     options.strip_names, options.strip_docs, options.strip_metadata = strip_names, strip_docs, strip_metadata
+    options.input_types, options.output_types = dict(input_types or {}), dict(output_types or {})
+    options.input_order, options.output_order = name_list(input_order), name_list(output_order)
     for name, axes in (dynamic or {}).items():
         for axis, dim in axes.items():
             options.add_dynamic(name, axis, dim)

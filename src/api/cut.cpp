@@ -1,6 +1,7 @@
 // extract, merge and edit.
 #include "api/document.h"
 #include "api/model_access.h"
+#include "api/processing.h"
 #include "cut/extract.h"
 #include "cut/freeze.h"
 #include "cut/lift.h"
@@ -8,6 +9,7 @@
 #include "cut/merge.h"
 #include "edit/dynamic/dynamic.h"
 #include "edit/edit.h"
+#include "edit/signature.h"
 #include "ir/legalize.h"
 #include "onnxc/extract.h"
 #include "onnxc/partition.h"
@@ -62,15 +64,26 @@ Model merge(const Partition& partition) {
 }
 
 Model edit(Model model, const EditOptions& options) {
-  const std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
+  std::shared_ptr<core::Model> edited = core::ModelAccess::take(std::move(model));
   const std::vector<std::string> pinned = core::pinned_names_in_use(*edited);
   std::vector<Diagnostic> warnings;
-  for (const auto& [name, content] : options.freeze) {
-    core::freeze_input(*core::find_model_input(*edited, name), core::tensor_from_view(content));
-  }
+  std::map<std::string, core::Tensor> frozen;
+  for (const auto& [name, content] : options.freeze) frozen[name] = core::tensor_from_view(content);
+  core::freeze_inputs(*edited, frozen);
   if (options.freeze_defaults) core::make_defaults_constant(*edited);
   core::edit_outputs(*edited, options, warnings);
   if (!options.dynamic.empty()) core::make_dynamic(*edited, options.dynamic, warnings);
+  const auto extend = [&](const auto& add_steps, const auto& steps) {
+    if (!steps) return;
+    core::legalize(*edited);
+    Model extended = add_steps(core::ModelAccess::wrap(std::move(edited)), *steps);
+    for (const Diagnostic& warning : extended.warnings()) warnings.push_back(warning);
+    edited = core::ModelAccess::take(std::move(extended));
+  };
+  extend(with_image_input, options.image_input);
+  extend(with_postprocessing, options.postprocessing);
+  core::change_signature_types(*edited, options);
+  core::reorder_signature(*edited, options);
   core::edit_names(*edited, options);
   core::edit_metadata(*edited, options);
   core::drop_broken_references(*edited, pinned, warnings);

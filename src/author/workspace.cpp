@@ -55,6 +55,14 @@ Value* Workspace::named(Value* value, std::string_view stem) {
   return value;
 }
 
+std::string Workspace::fresh_name(const std::string& stem) {
+  std::string name;
+  do {
+    name = cat(stem, '_', ++counters_[stem]);
+  } while (values_.contains(name));
+  return name;
+}
+
 void Workspace::rename(Value* value, const std::string& name) {
   if (name.empty()) throw UsageError("a name cannot be empty");
   const auto found = values_.find(name);

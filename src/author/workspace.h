@@ -18,6 +18,8 @@ class Workspace : public Builder {
 
   // Names a value that has no name after `stem`, or after its operator.
   Value* named(Value* value, std::string_view stem = {});
+  // A name that no value has, and that is not given out again.
+  std::string fresh_name(const std::string& stem);
   void rename(Value* value, const std::string& name);
   Value* find(const std::string& name) const;
 

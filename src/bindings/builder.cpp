@@ -176,6 +176,7 @@ void bind_flows(nb::module_& module) {
       .def("values", &Flow::values, nb::rv_policy::copy)
       .def("with_values", &Flow::with_values)
       .def("find", &Flow::operator[])
+      .def("fresh_name", &Flow::fresh_name)
       .def("build", &Flow::build)
       .def("input", [](const Flow& flow, const std::string& name,
                        const builder::Type& type) { return flow | builder::step::input(name, type); })

@@ -17,8 +17,8 @@ Model extract_piece(const Model& model, const NameList& inputs, const NameList& 
 }
 
 Model merge_all(const std::vector<Model>& models, const std::vector<std::pair<std::string, std::string>>& connections,
-                const NameList& outputs) {
-  return merge(models, {connections, outputs});
+                const NameList& outputs, const NameList& prefixes) {
+  return merge(models, {connections, outputs, prefixes});
 }
 
 Partition partition_supported(const Model& model, const NameList& operators, nb::handle supports, int64_t min_nodes) {
@@ -80,6 +80,10 @@ void bind_cut(nb::module_& module) {
       .def_rw("drop_outputs", &EditOptions::drop_outputs)
       .def_rw("freeze", &EditOptions::freeze)
       .def_rw("freeze_defaults", &EditOptions::freeze_defaults)
+      .def_rw("input_types", &EditOptions::input_types)
+      .def_rw("output_types", &EditOptions::output_types)
+      .def_rw("input_order", &EditOptions::input_order)
+      .def_rw("output_order", &EditOptions::output_order)
       .def_rw("metadata", &EditOptions::metadata)
       .def_rw("doc_string", &EditOptions::doc_string, nb::arg("value").none())
       .def_rw("strip_names", &EditOptions::strip_names)

@@ -1,7 +1,10 @@
 // onnxc edit
 #include "cli/options.h"
+#include "cli/processing_flags.h"
 #include "cli/tensor_argument.h"
+#include "cli/text_file.h"
 #include "onnxc/edit.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace onnxc::cli {
@@ -12,7 +15,9 @@ constexpr Flag kFreezeFlag{"--freeze", "INPUT=VALUE",
                            "make an input constant: 0.5, true, 1,2,3 or @FILE.npy (repeatable)"};
 constexpr Flag kDynamicFlag{"--dynamic", "INPUT:AXIS=NAME",
                             "make a fixed dimension dynamic; * is every input (repeatable)"};
-constexpr Flag kMetadataFlag{"--metadata", "KEY=VALUE", "set an entry, or remove it if VALUE is empty (repeatable)"};
+constexpr Flag kMetadataFlag{"--metadata", "KEY=VALUE", "set an entry to VALUE or @FILE, or remove it if empty (repeatable)"};
+constexpr Flag kInputTypeFlag{"--input-type", "INPUT=TYPE,...", "change element types; * is all integer or all float inputs"};
+constexpr Flag kOutputTypeFlag{"--output-type", "OUTPUT=TYPE,...", "the same for outputs"};
 
 // A value may hold '=' too, so this splits at the first.
 std::pair<std::string, std::string> split_assignment(const std::string& text, const Flag& flag) {
@@ -45,8 +50,21 @@ EditOptions edit_options(const Arguments& arguments) {
   }
   for (const std::string& text : arguments.values(kMetadataFlag.name)) {
     const auto [key, value] = split_assignment(text, kMetadataFlag);
-    assign_once(options.metadata, key, value, kMetadataFlag);
+    const bool is_file = value.starts_with('@') && !value.starts_with("@@");
+    const std::string content = is_file ? read_text_file(value.substr(1)) : value.substr(value.starts_with('@') ? 1 : 0);
+    if (is_file && content.empty()) core::fail_on_file(value.substr(1), "the file is empty, which would remove the entry");
+    assign_once(options.metadata, key, content, kMetadataFlag);
   }
+  for (const auto& [flag, types] : {std::pair{kInputTypeFlag, &options.input_types}, {kOutputTypeFlag, &options.output_types}}) {
+    for (const std::string& text : arguments.list(flag.name)) {
+      const auto [name, type] = split_named(text, '=', flag);
+      assign_once(*types, name, type, flag);
+    }
+  }
+  options.input_order = arguments.list("--input-order");
+  options.output_order = arguments.list("--output-order");
+  options.image_input = image_input_of(arguments);
+  options.postprocessing = postprocessing_of(arguments);
   options.add_outputs = arguments.list("--add-outputs");
   options.drop_outputs = arguments.list("--drop-outputs");
   options.freeze_defaults = arguments.has("--freeze-defaults");
@@ -67,7 +85,7 @@ int run_edit(const Arguments& arguments) {
 }  // namespace
 
 Command edit_command() {
-  return {
+  Command command{
       .name = "edit",
       .summary = "change a model's inputs, outputs, names and metadata",
       .operands = "IN",
@@ -80,6 +98,10 @@ Command edit_command() {
               kFreezeFlag,
               {"--freeze-defaults", "", "make constants of the initializers that a caller could override"},
               kDynamicFlag,
+              kInputTypeFlag,
+              kOutputTypeFlag,
+              {"--input-order", "INPUT,...", "put these inputs first, in this order"},
+              {"--output-order", "OUTPUT,...", "the same for outputs"},
               kMetadataFlag,
               {"--doc-string", "TEXT", "set the model's doc string"},
               {"--strip-names", "", "remove the names of nodes, and shorten those of inner values"},
@@ -93,9 +115,13 @@ Command edit_command() {
               "onnxc edit model.onnx -o out.onnx --rename input.1=image --add-outputs features",
               "onnxc edit model.onnx -o out.onnx --freeze threshold=0.5 --metadata licence=MIT",
               "onnxc edit fixed.onnx -o dynamic.onnx --dynamic image:0=batch",
+              "onnxc edit bert.onnx -o out.onnx --freeze token_type_ids=0 --input-type '*=int32'",
+              "onnxc edit net.onnx -o out.onnx --image-input x --mean 0.5 --std 0.5 --softmax --top-k 5",
           },
       .run = run_edit,
   };
+  for (const Flag& flag : processing_flags()) command.flags.push_back(flag);
+  return command;
 }
 
 }  // namespace onnxc::cli

@@ -3,6 +3,7 @@
 #include "onnxc/merge.h"
 #include "onnxc/partition.h"
 #include "support/platform.h"
+#include "support/text.h"
 
 namespace onnxc::cli {
 namespace {
@@ -14,13 +15,15 @@ int run_merge(const Arguments& arguments) {
   MergeOptions options{.outputs = arguments.list("--outputs")};
   for (const std::string& text : arguments.list(kConnectFlag.name))
     options.connections.push_back(split_named(text, '=', kConnectFlag));
+  if (const auto prefixes = arguments.value("--prefix")) options.prefixes = core::split(*prefixes, ',');
   if (arguments.operands().size() == 1) {
     const std::filesystem::path path = core::to_path(arguments.operand(0));
     std::error_code ignored;
     if (path.extension() != ".json" && !std::filesystem::is_directory(path, ignored)) {
       throw UsageError("merge needs two or more models, or the manifest of a partition");
     }
-    if (!options.connections.empty()) throw UsageError("--connect does not go with a manifest");
+    if (!options.connections.empty() || !options.prefixes.empty())
+      throw UsageError("--connect and --prefix do not go with a manifest");
     Partition partition = load_partition(path);
     if (!options.outputs.empty()) partition.outputs = options.outputs;
     output.write(merge(partition));
@@ -43,13 +46,15 @@ Command merge_command() {
           {
               kOutputFlag,
               kConnectFlag,
-              {"--outputs", "OUTPUT,...", "the outputs to keep (default: those that feed no input)"},
+              {"--outputs", "OUTPUT,...", "keep these, and what they need (default: those that feed no input)"},
+              {"--prefix", "A,B,...", "put these before the names in each model, so that none clash"},
               kExternalDataFlag,
               kEmbedFlag,
           },
       .examples =
           {
               "onnxc merge resize.onnx classifier.onnx -o whole.onnx --connect resized=image",
+              "onnxc merge tower.onnx tower.onnx -o siamese.onnx --prefix left_,right_",
               "onnxc merge parts/manifest.json -o whole.onnx",
           },
       .run = run_merge,

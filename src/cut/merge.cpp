@@ -9,7 +9,9 @@
 #include "cut/joint.h"
 #include "cut/lift.h"
 #include "cut/lookup.h"
+#include "cut/prefix.h"
 #include "cut/reconcile.h"
+#include "cut/surgery.h"
 #include "ir/clone.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
@@ -41,6 +43,16 @@ DeclarationPtr translated(const DeclarationPtr& declared, DimTranslation& dims) 
   return declared && declared->type ? declare(dims.translate(*declared->type), declared) : declared;
 }
 
+void remove_uncalled_functions(Model& model) {
+  std::unordered_set<const Graph*> run;
+  for (const Node& node : model.graph().nodes()) {
+    for (const Graph* graph : graphs_run_by(node)) run.insert(graph);
+  }
+  std::vector<Function*> uncalled = model.functions();
+  std::erase_if(uncalled, [&](const Function* function) { return run.contains(function->body); });
+  model.remove_functions(uncalled);
+}
+
 class Merger {
  public:
   Merger(Model& merged, const MergeOptions& options) : graph_(merged.graph()), options_(options) {
@@ -61,7 +73,11 @@ class Merger {
     for (Value* weight : source.initializers()) {
       if (!weight->is_input()) cloner.map(weight, shared_weight(*weight));
     }
-    cloner.on_cloned = [&](const Node& copy, const Node& /*original*/) { translate_declarations(copy, dims); };
+    const std::unordered_set<const Node*> effects = nodes_kept_for_effects(source);
+    cloner.on_cloned = [&](const Node& copy, const Node& original) {
+      translate_declarations(copy, dims);
+      if (effects.contains(&original)) effects_.insert(&copy);
+    };
     const Values results = cloner.splice_before(graph_.return_node(), source);
     BoundaryTypes types(model);
     for (int i = 0; i < source.output_count(); ++i) {
@@ -85,7 +101,11 @@ class Merger {
     for (const Offer& offer : offers_) {
       if (options_.outputs.empty() && !offer.is_consumed) add_output(offer);
     }
-    for (auto name = input_order.rbegin(); name != input_order.rend(); ++name) move_input_to_front(*name);
+    for (auto name = input_order.rbegin(); name != input_order.rend(); ++name) {
+      if (!inputs_.contains(*name)) throw Error(cat("no part has the input ", quote(*name)));
+      inputs_[*name] = move_input_to_front(*inputs_[*name]);
+    }
+    if (!options_.outputs.empty()) drop_unneeded(input_order);
   }
 
  private:
@@ -159,15 +179,16 @@ class Merger {
     graph_.add_output(offer.value, offer.port);
   }
 
-  void move_input_to_front(const std::string& name) {
-    if (!inputs_.contains(name)) throw Error(cat("no part has the input ", quote(name)));
-    Value* old = inputs_[name];
-    Value* moved = inputs_[name] = graph_.insert_input(0, name, old->declared);
-    if (old->is_initializer()) copy_weight(moved, *old);
-    old->replace_uses_with(moved);
-    const Values& inputs = graph_.inputs();
-    graph_.remove_input(static_cast<int>(std::find(inputs.begin(), inputs.end(), old) - inputs.begin()));
-    if (old->is_initializer()) graph_.remove_unused_initializers();
+  // An input that the order lists stays, as a partition's do.
+  void drop_unneeded(const std::vector<std::string>& input_order) {
+    erase_unused(graph_, effects_);
+    for (int i = static_cast<int>(graph_.inputs().size()) - 1; i >= 0; --i) {
+      const Value& input = *graph_.inputs()[i];
+      if (input.is_unused() && std::find(input_order.begin(), input_order.end(), input.name) == input_order.end())
+        graph_.remove_input(i);
+    }
+    graph_.remove_unused_initializers();
+    remove_uncalled_functions(graph_.model());
   }
 
   std::vector<std::string> offer_names() const {
@@ -192,6 +213,7 @@ class Merger {
   std::vector<Offer> offers_;
   std::unordered_map<std::string, size_t> latest_offer_;
   std::unordered_map<std::string, Value*> inputs_, outputs_, weights_;
+  std::unordered_set<const Node*> effects_;
   std::vector<std::string> later_inputs_;
   std::set<std::string> connected_, dim_names_;
 };
@@ -204,7 +226,8 @@ std::unique_ptr<Model> merge_models(const std::vector<std::shared_ptr<Model>>& m
   std::unique_ptr<Model> merged = reconcile(models);
   merged->graph().name = models.front()->graph().name;
   merged->graph().extras = models.front()->graph().extras;
-  Merger merger(*merged, options);
+  const MergeOptions prefixed = apply_prefixes(models, options);
+  Merger merger(*merged, prefixed);
   for (const auto& model : models) merger.add(*model);
   merger.finish(input_order);
   legalize(*merged);

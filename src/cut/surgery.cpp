@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cut/lift.h"
 #include "cut/lookup.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
@@ -153,6 +154,17 @@ std::string Surgery::claim_name(const std::string& name) {
 bool is_returned(const Value& value) {
   const Values& outputs = value.graph().outputs();
   return std::find(outputs.begin(), outputs.end(), &value) != outputs.end();
+}
+
+Value* move_input_to_front(Value& input) {
+  Graph& graph = input.graph();
+  Value* moved = graph.insert_input(0, input.name, input.declared);
+  if (input.is_initializer()) copy_weight(moved, input);
+  input.replace_uses_with(moved);
+  const Values& inputs = graph.inputs();
+  graph.remove_input(static_cast<int>(std::find(inputs.begin(), inputs.end(), &input) - inputs.begin()));
+  if (input.is_initializer()) graph.remove_unused_initializers();
+  return moved;
 }
 
 void rename_value(Value& value, const std::string& name) {

@@ -37,6 +37,8 @@ class Surgery {
 bool is_returned(const Value& value);
 // Renames the ports that return it too.
 void rename_value(Value& value, const std::string& name);
+// Makes it the first input of its graph. Returns the value that takes its place.
+Value* move_input_to_front(Value& input);
 // Throws unless the node's results are unused.
 void erase_checked(Node& node);
 // Erases the nodes and constants of `graph` and its bodies that no output depends on.

@@ -54,6 +54,13 @@ void change_declared_types(Model& model, const std::function<void(Type&)>& chang
   });
 }
 
+void change_inner_declared_types(Model& model, const std::function<void(Type&)>& change) {
+  std::vector<DeclarationPtr> kept;
+  for (const Value* input : model.graph().inputs()) kept.push_back(input->declared);
+  change_declared_types(model, change);
+  for (size_t i = 0; i < kept.size(); ++i) model.graph().inputs()[i]->declared = kept[i];
+}
+
 void redeclare_after_edits(Model& model) {
   BoundaryTypes types(model);
   std::set<std::string> input_dims;

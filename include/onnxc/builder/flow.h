@@ -14,8 +14,10 @@ class Flow {
 
   const Values& values() const { return values_; }
   Flow with_values(Values values) const;
-  // An input or output of this flow, or a value of the model that it started from.
+  // An input or output of this flow or of a model in it, or a value of the model that it started from.
   Value operator[](const std::string& name) const;
+  // For an input, an output or a value: a name that no other has, and that is not given out again.
+  std::string fresh_name(const std::string& stem) const;
   // With the outputs that step::output has marked, or else with the current values.
   Model build() const;
 
@@ -28,7 +30,8 @@ class Flow {
   };
   std::shared_ptr<core::Workspace> sketch_;
   Values inputs_, values_;
-  std::vector<Output> outputs_;
+  std::vector<Output> outputs_, model_outputs_;
+  std::vector<std::pair<std::string, std::string>> metadata_;
 };
 
 // The inputs, outputs and current values of all of `flows`, which must come from one root. Shared nodes stay shared.
@@ -36,12 +39,18 @@ Flow merge(const std::vector<Flow>& flows);
 
 class Step {
  public:
-  explicit Step(std::function<Flow(const Flow&)> function) : functions_{std::move(function)} {}
+  explicit Step(std::function<Flow(const Flow&)> function, int opset = 0)
+      : functions_{std::move(function)}, opset_(opset) {}
   Flow operator()(Flow flow) const;
   Step operator|(const Step& next) const;  // The step that applies both.
+  // The newest among the models in this step; 0 if there are none.
+  int opset() const { return opset_; }
+  // Applies the step to an empty flow of that opset, by default the step's own, and builds the flow.
+  Model build(int opset = 0) const;
 
  private:
   std::vector<std::function<Flow(const Flow&)>> functions_;
+  int opset_;
 };
 inline Flow operator|(const Flow& flow, const Step& step) { return step(flow); }
 
@@ -69,6 +78,15 @@ Step recall(const std::string& name);
 Step fork(const std::vector<Step>& branches);
 // Calls a lambda on the current values; what it returns becomes current.
 Step apply(const Arg& function);
+// Feeds the current values to the model's first inputs, or to those named. Its outputs become the current values, its
+// other inputs become inputs of the flow, and its metadata is kept. It is converted to the flow's opset, its functions
+// are inlined, and its inputs that have defaults become constants.
+Step model(const Model& model, const std::vector<std::string>& inputs = {});
 
 }  // namespace step
+
+inline Step operator|(const Step& before, const Model& model) { return before | step::model(model); }
+inline Step operator|(const Model& model, const Step& after) { return step::model(model) | after; }
+inline Flow operator|(const Flow& flow, const Model& model) { return flow | step::model(model); }
+
 }  // namespace onnxc::builder

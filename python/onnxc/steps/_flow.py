@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from .._model import Model, ModelLike, to_native
+from .._model import Model, ModelLike, name_list, to_native
 from .._native import builder as native
+from .._native import ready_steps
 from ..builder import Value
 from ..builder._builder import DEFAULT_OPSET
 
@@ -43,8 +44,12 @@ class Flow:
 
     __iter__ = None
 
-    def __or__(self, step: Step) -> Flow:
-        return step(self) if isinstance(step, Step) else NotImplemented
+    def fresh_name(self, stem: str) -> str:
+        """A name for an input, an output or a value that no other has, and that is not given out again."""
+        return self._native.fresh_name(stem)
+
+    def __or__(self, step: Step | Model) -> Flow:
+        return _as_step(step)(self) if isinstance(step, Step | Model) else NotImplemented
 
     def build(self) -> Model:
         """The model of the outputs that `output` has marked, or else of the current values."""
@@ -55,18 +60,53 @@ class Flow:
 
 
 class Step:
-    """A function from one flow to another. `a | b` is the step that applies both; `flow | a` is `a(flow)`."""
+    """A function from one flow to another. `a | b` is the step that applies both; `flow | a` is `a(flow)`.
+
+    A Model in a chain stands for the step `model`.
+    """
 
     def __init__(self, *functions: Callable[[Flow], Flow]) -> None:
         self._functions = functions
+        self._opset: int = max((function._opset for function in functions if isinstance(function, Step)), default=0)
+
+    @classmethod
+    def _wrap(cls, made: ready_steps.Step) -> Step:
+        step = cls(lambda flow: Flow._wrap(made.apply(flow._native)))
+        step._opset = made.opset()
+        return step
 
     def __call__(self, flow: Flow) -> Flow:
         for function in self._functions:
             flow = function(flow)
         return flow
 
-    def __or__(self, other: Step) -> Step:
-        return Step(*self._functions, *other._functions) if isinstance(other, Step) else NotImplemented
+    def __or__(self, other: Step | Model) -> Step:
+        if not isinstance(other, Step | Model):
+            return NotImplemented
+        following = _as_step(other)
+        both = Step(*self._functions, *following._functions)
+        both._opset = max(self._opset, following._opset)
+        return both
+
+    def __ror__(self, other: Model) -> Step:
+        return model(other) | self if isinstance(other, Model) else NotImplemented
+
+    def build(self, opset: int | None = None) -> Model:
+        """Apply the step to an empty flow and build that, by default at the newest opset among the step's models."""
+        return self(Flow(opset or self._opset or DEFAULT_OPSET)).build()
+
+
+def model(source: ModelLike, inputs: Sequence[str] = ()) -> Step:
+    """Feed the current values to a model's first inputs, or to those named. Its outputs become the current values.
+
+    Its other inputs become inputs of the flow, and its metadata is kept. It is converted to the flow's opset, its
+    functions are inlined, and its inputs that have defaults become constants.
+    """
+    return Step._wrap(ready_steps.model(to_native(source), name_list(inputs)))
+
+
+def _as_step(link: Step | Model) -> Step:
+    return link if isinstance(link, Step) else model(link)
 
 
 def merge(*flows: Flow) -> Flow:

@@ -40,7 +40,9 @@ def recall(name: str) -> Step:
 
 def fork(*branches: Step) -> Step:
     """Apply each of `branches` to the same flow, and merge the results."""
-    return Step(lambda flow: merge(*(branch(flow) for branch in branches)))
+    forked = Step(lambda flow: merge(*(branch(flow) for branch in branches)))
+    forked._opset = Step(*branches)._opset
+    return forked
 
 
 def apply(function: Body) -> Step:

@@ -1,9 +1,13 @@
 // Implements onnxc/builder/flow.h.
 #include <algorithm>
+#include <set>
 
 #include "api/builder/access.h"
+#include "api/builder/splice.h"
 #include "api/model_access.h"
 #include "author/sketch.h"
+#include "cut/lookup.h"
+#include "format/metadata.h"
 #include "ops/schema.h"
 #include "support/text.h"
 
@@ -46,6 +50,22 @@ struct FlowAccess {
     for (const Value& input : other.inputs_) add_input(flow, input);
     for (const Output& output : other.outputs_) add_output(flow, output);
     flow.values_.insert(flow.values_.end(), other.values_.begin(), other.values_.end());
+    flow.model_outputs_.insert(flow.model_outputs_.end(), other.model_outputs_.begin(), other.model_outputs_.end());
+    add_metadata(flow, other.metadata_);
+  }
+
+  // An earlier model's entry wins.
+  static void add_metadata(Flow& flow, const core::Properties& entries) {
+    for (const auto& entry : entries) {
+      const auto has_key = [&](const auto& earlier) { return earlier.first == entry.first; };
+      if (std::none_of(flow.metadata_.begin(), flow.metadata_.end(), has_key)) flow.metadata_.push_back(entry);
+    }
+  }
+
+  static void set_model_outputs(Flow& flow, const core::Graph& source, const core::Values& outputs) {
+    flow.values_ = Access::wrap(flow.sketch_, outputs);
+    for (int i = 0; i < source.output_count(); ++i)
+      flow.model_outputs_.push_back({source.port(i).name, flow.values_[i], std::nullopt});
   }
 
   static core::Sketch::Output to_core(const Flow& flow, const Output& output) {
@@ -66,6 +86,51 @@ std::string main_attribute(const core::Schema& schema) {
   return schema.attributes.size() == 1 ? std::string(schema.attributes[0].name) : "";
 }
 
+// A Split that is told neither its sizes nor their number gives one part for each position along its axis.
+int parts_implied_by_shape(const Flow& flow, const Args& arguments) {
+  int64_t axis = 0;
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    if (Access::is_omitted(arguments[i])) continue;
+    if (Access::name_of(arguments[i]) != "axis") return 0;
+    axis = core::to_attribute("axis", to_operand(FlowAccess::workspace(flow), arguments[i]), core::AttrKind::integer)
+               .integer();
+  }
+  if (flow.values().size() != 1) return 0;
+  const Type type = flow.values().front().type();
+  const std::vector<Dim> shape = type.shape().value_or(std::vector<Dim>());
+  const std::optional<int> place = core::normalize_axis(axis, static_cast<int>(shape.size()));
+  const int64_t size = place ? shape[*place].size.value_or(0) : 0;
+  if (size < 1 || size > core::kMostOutputs)
+    throw Error(core::cat("split cannot tell how many parts axis ", axis, " of ", type.to_string(),
+                          " has; give their sizes or number"));
+  return static_cast<int>(size);
+}
+
+// The value for each input of `source`: a current one, or else a new input of the flow.
+core::Values feed_model(Flow& flow, const core::Model& source, const std::vector<std::string>& names) {
+  const core::Values& inputs = source.graph().inputs();
+  core::Values fed;
+  for (const std::string& name : names) fed.push_back(core::find_model_input(source, name));
+  if (names.empty())
+    fed.assign(inputs.begin(), inputs.begin() + std::min(std::ssize(inputs), std::ssize(flow.values())));
+  if (fed.size() != flow.values().size() || std::set(fed.begin(), fed.end()).size() != fed.size()) {
+    throw Error(core::cat("there are ", core::counted(std::ssize(flow.values()), "current value"),
+                          " for the model's inputs ", core::list_names(fed)));
+  }
+  core::Values values;
+  for (const core::Value* input : inputs) {
+    const core::Type* type = input->declared_type();
+    if (!type) throw Error(core::cat("the model's input ", core::quote(input->name), " has no type"));
+    const size_t position = std::find(fed.begin(), fed.end(), input) - fed.begin();
+    const Value given = position < fed.size() ? flow.values()[position]
+                                              : FlowAccess::find_or_add_input(flow, input->name, Access::wrap(*type));
+    values.push_back(Access::read(FlowAccess::workspace(flow), given));
+    core::require_compatible(FlowAccess::sketch(flow).fact(values.back()), *type,
+                             core::cat("the value for the model's input ", core::quote(input->name)));
+  }
+  return values;
+}
+
 Flow apply_operator(const Flow& flow, const OperatorName& op, const Args& given, int outputs) {
   const Builder builder = Access::wrap(FlowAccess::workspace(flow));
   const core::Schema* schema =
@@ -78,6 +143,7 @@ Flow apply_operator(const Flow& flow, const OperatorName& op, const Args& given,
     arguments.push_back(is_surplus && !Access::is_omitted(argument) ? argument.named(main_attribute(*schema))
                                                                     : argument);
   }
+  if (outputs == 0 && schema && schema->op == core::Op::Split) outputs = parts_implied_by_shape(flow, arguments);
   Values values = is_source ? flow.values() : Values();
   for (const Value& result : builder.call(op, arguments, outputs)) values.push_back(result);
   return flow.with_values(std::move(values));
@@ -108,10 +174,23 @@ Value Flow::operator[](const std::string& name) const {
   for (const Value& input : inputs_) {
     if (input.name() == name) return input;
   }
+  for (auto output = model_outputs_.rbegin(); output != model_outputs_.rend(); ++output) {
+    if (output->name == name) return output->value;
+  }
   core::Value* found = sketch_->find(name);
   if (&found->graph() != &sketch_->model().graph())
     throw Error(core::cat(core::quote(name), " is not an input or an output of this flow"));
   return Access::wrap(sketch_, found);
+}
+
+std::string Flow::fresh_name(const std::string& stem) const {
+  const core::Values& inputs = sketch_->model().graph().inputs();
+  for (;;) {
+    const std::string name = sketch_->fresh_name(stem);
+    if (std::none_of(inputs.begin(), inputs.end(), [&](const core::Value* input) { return input->name == name; }) &&
+        std::none_of(outputs_.begin(), outputs_.end(), [&](const Output& output) { return output.name == name; }))
+      return name;
+  }
 }
 
 Model Flow::build() const {
@@ -122,7 +201,11 @@ Model Flow::build() const {
   for (const Value& input : inputs_) inputs.push_back(Access::read(sketch_, input));
   std::vector<core::Sketch::Output> outputs;
   for (const Output& output : marked.outputs_) outputs.push_back(FlowAccess::to_core(*this, output));
-  return core::ModelAccess::wrap(FlowAccess::sketch(*this).extract(inputs, outputs));
+  const std::shared_ptr<core::Model> built = FlowAccess::sketch(*this).extract(inputs, outputs);
+  marked.metadata_ = core::metadata_props(built->extras, core::Holder::model);
+  FlowAccess::add_metadata(marked, metadata_);
+  if (!metadata_.empty()) core::set_metadata_props(built->extras, core::Holder::model, marked.metadata_);
+  return core::ModelAccess::wrap(built);
 }
 
 Flow merge(const std::vector<Flow>& flows) {
@@ -140,7 +223,12 @@ Flow Step::operator()(Flow flow) const {
 Step Step::operator|(const Step& next) const {
   Step both = *this;
   both.functions_.insert(both.functions_.end(), next.functions_.begin(), next.functions_.end());
+  both.opset_ = std::max(opset_, next.opset_);
   return both;
+}
+
+Model Step::build(int opset) const {
+  return (*this)(Flow(opset != 0 ? opset : opset_ != 0 ? opset_ : kDefaultOpset)).build();
 }
 
 Step OperatorStep::operator()(const Arg& a, const Arg& b, const Arg& c, const Arg& d, const Arg& e, const Arg& f,
@@ -207,12 +295,29 @@ Step recall(const std::string& name) {
 }
 
 Step fork(const std::vector<Step>& branches) {
-  return Step([branches](const Flow& flow) {
+  int opset = 0;
+  for (const Step& branch : branches) opset = std::max(opset, branch.opset());
+  const auto apply_each = [branches](const Flow& flow) {
     std::vector<Flow> flows;
     flows.reserve(branches.size());
     for (const Step& branch : branches) flows.push_back(branch(flow));
     return merge(flows);
-  });
+  };
+  return Step(apply_each, opset);
+}
+
+Step model(const Model& model, const std::vector<std::string>& inputs) {
+  const auto splice = [model, inputs](Flow flow) {
+    const std::shared_ptr<core::Model> source = core::ModelAccess::take(model);
+    core::Sketch& sketch = FlowAccess::sketch(flow);
+    prepare_for_splicing(*source, sketch.opset());
+    const core::Values fed = feed_model(flow, *source, inputs);
+    FlowAccess::set_model_outputs(flow, source->graph(), splice_model(sketch, *source, fed));
+    FlowAccess::add_metadata(flow, core::metadata_props(source->extras, core::Holder::model));
+    return flow;
+  };
+  // The builder knows no older opset, so such a model is converted.
+  return Step(splice, model.opset() == 0 ? 0 : std::max(model.opset(), core::kOldestOpset));
 }
 
 Step apply(const Arg& function) {

@@ -107,11 +107,6 @@ void repair_control_flow(Trace& trace, Node& node) {
   for (const Value* value : deciding) {
     if (trace.has_freed(trace.fact(value).shape)) trace.refuse(cat(quote(value->name), " must stay a single value"));
   }
-  for (const Graph* body : bodies) {
-    for (const Value* returned : body->outputs()) {
-      if (trace.has_batch(trace.fact(returned).elements)) trace.refuse("its body returns the number of samples");
-    }
-  }
 }
 
 // Exporters often compute axes and positions from constants. The repairs and the proof read only real constants.
@@ -145,6 +140,10 @@ void repair_graph(Trace& trace, Graph& graph) {
     prove_scaling(trace, node);
     trace.advance(node, is_affected);
     if (is_affected) prove_results(trace, node);
+  }
+  for (const Value* returned : graph.outputs()) {
+    if (!returned->producer() || !trace.has_batch(trace.fact(returned).elements)) continue;
+    throw Obstacle{returned->producer(), "its result is returned, and would depend on the number of samples"};
   }
 }
 

@@ -77,14 +77,6 @@ void blank_sizes(Type& type) {
   type.inner = std::make_shared<const Type>(std::move(inner));
 }
 
-// Any size that the model declares behind its inputs may have been the fixed one.
-void forget_declared_sizes(Model& model) {
-  std::vector<DeclarationPtr> kept;
-  for (const Value* input : model.graph().inputs()) kept.push_back(input->declared);
-  change_declared_types(model, blank_sizes);
-  for (size_t i = 0; i < kept.size(); ++i) model.graph().inputs()[i]->declared = kept[i];
-}
-
 // What held before the dimensions were freed.
 struct Baseline {
   std::unordered_set<const Node*> clashing;
@@ -138,6 +130,35 @@ void require_no_clash(const Model& model, const std::vector<FreedAxis>& axes,
   if (obstacle) throw Error(prevented_by(*obstacle->node, obstacle->reason));
 }
 
+// An output that was folded to a constant has lost its tie to the dimension, and only its size still shows it.
+void require_no_constant_output(const Model& model, const Trace& trace, const std::vector<FreedAxis>& axes) {
+  const Graph& graph = model.graph();
+  std::unordered_set<const Value*> varying(graph.inputs().begin(), graph.inputs().end());
+  for (const Node& node : graph.nodes()) {
+    const Values read = values_read_by(node);
+    if (std::any_of(read.begin(), read.end(), [&](const Value* value) { return varying.contains(value); }))
+      varying.insert(node.outputs().begin(), node.outputs().end());
+  }
+  for (const Value* output : graph.outputs()) {
+    const Shape shape = varying.contains(output) ? Shape() : trace.sizes_in(output);
+    for (const FreedAxis& freed : axes) {
+      if (freed.size < 2 || std::find(shape.begin(), shape.end(), freed.size) == shape.end()) continue;
+      const std::string reason = cat("the output ", quote(output->name), " is a constant with an axis of size ",
+                                     freed.size, ", which may stand for ", freed.name);
+      throw Error(output->producer() ? prevented_by(*output->producer(), reason)
+                                     : diagnose(model, cat("a weight prevents a dynamic size: ", reason)));
+    }
+  }
+}
+
+// A body that would fail may be there because it never runs. Checkers would reject it if they were told its sizes.
+void forget_sizes_in_bodies(Model& model) {
+  std::vector<DeclarationPtr> kept(model.graph().output_count());
+  for (int i = 0; i < model.graph().output_count(); ++i) kept[i] = model.graph().port(i).declared;
+  change_inner_declared_types(model, blank_sizes);
+  for (int i = 0; i < model.graph().output_count(); ++i) model.graph().port(i).declared = kept[i];
+}
+
 std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
                                      std::vector<Diagnostic>& warnings) {
   Trace trace(model, axes, baseline.shapes);
@@ -146,6 +167,7 @@ std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>&
   } catch (const Obstacle& obstacle) {
     return obstacle;
   }
+  require_no_constant_output(model, trace, axes);
   for (const Value* output : model.graph().outputs()) {
     for (int axis = 0; trace.first_guess && axis < trace.fact(output).rank().value_or(0); ++axis) {
       const Factors factors = trace.factors(output, axis);
@@ -172,10 +194,12 @@ void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vecto
   std::erase_if(freed, [](const FreedAxis& axis) { return axis.size < 0 || axis.size > kMaxDimension; });
   if (freed.empty()) return;
 
-  forget_declared_sizes(model);
+  // Any size that the model declares behind its inputs may have been the fixed one.
+  change_inner_declared_types(model, blank_sizes);
   require_no_clash(model, freed, baseline.clashing, repair_model(model, freed, baseline, warnings));
   erase_unused(model.graph());
   redeclare_after_edits(model);
+  if (!baseline.clashing.empty()) forget_sizes_in_bodies(model);
 }
 
 }  // namespace onnxc::core

@@ -181,8 +181,12 @@ void fit_recurrent_states(Trace& trace, Node& node) {
 
 }  // namespace
 
+bool broadcasts_operands(const Node& node) {
+  return node.opset() >= 8 || !(node.is(Op::Sum) || node.is(Op::Mean) || node.is(Op::Max) || node.is(Op::Min));
+}
+
 void repair_operands(Trace& trace, Node& node) {
-  if (is_broadcasting(node.op())) return fit_to_each_other(trace, node, 1, 0, true);
+  if (is_broadcasting(node.op())) return fit_to_each_other(trace, node, 1, 0, broadcasts_operands(node));
   if (node.is(Op::MatMul)) return fit_to_each_other(trace, node, 3, 0, true);
   const std::optional<Shape> first = trace.fact(node.input(0)).shape;
   if (!first) return;

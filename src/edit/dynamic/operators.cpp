@@ -196,7 +196,9 @@ void account_for_resize(AxisProof& proof) {
     const InputAxis place{0, static_cast<int>(axes[i])};
     const bool is_kept =
         i < scales.size() ? scales[i] == 1 : sizes && i < sizes->size() && (*sizes)[i] == proof.size(place);
-    if (!is_kept || !is_plain) proof.combined(place);
+    // Runtimes interpolate along all spatial axes at once, where even a weight of 0 passes on a neighbour's NaN.
+    const bool is_spatial = place.axis >= 2 && op::Resize(node).mode() != "nearest";
+    if (!is_kept || !is_plain || is_spatial) proof.combined(place);
   }
   proof.separate_rest(0);
 }
@@ -294,6 +296,7 @@ bool account_for_family(AxisProof& proof) {
   if (is_unary_elementwise(node.op())) {
     proof.separate_rest(0);
   } else if (is_broadcasting(node.op())) {
+    if (!broadcasts_operands(node)) pair_other_axes(proof, -1);
     proof.broadcast(all_inputs(node));
   } else if (is_reduction(node.op())) {
     combine_along(proof, known_axes(proof, op::Reduce(node).reduced_axes(proof.rank(0))));

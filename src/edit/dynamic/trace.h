@@ -109,6 +109,9 @@ class Trace : public Emitter {
   Shape dimensions_, batches_;
 };
 
+// For an elementwise operator of several operands. Sum, Mean, Max and Min broadcast only from opset 8.
+bool broadcasts_operands(const Node& node);
+
 // Repairs and proves the nodes of `graph` and of its bodies, in order. Throws Obstacle.
 void repair_graph(Trace& trace, Graph& graph);
 

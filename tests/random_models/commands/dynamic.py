@@ -92,7 +92,7 @@ def _check_batch(fixed, places, result):
     for place, (column, batch) in enumerate(zip(columns, oracle.tensors(got), strict=True)):
         if _holds_each_sample(column, batch, precision):
             continue
-        # A model may return its batch size, or number its samples, by its own choice.
+        # A model may number its samples by its own choice.
         as_written = not isinstance(written, Exception) and not oracle.difference(
             [oracle.tensors(written)[place]], [batch], exact=False, precision=precision
         )
@@ -102,8 +102,8 @@ def _check_batch(fixed, places, result):
 
 
 def _reads_sizes(model):
-    bodies = [*graphs(model.graph), *model.functions]
-    return any(node.op_type in ("Shape", "Size") for body in bodies for node in body.node)
+    nodes = [node for root in (model.graph, *model.functions) for body in graphs(root) for node in body.node]
+    return any(node.op_type in ("Shape", "Size") for node in nodes)
 
 
 def _check_length(rng, case, places, result, old_feed):
@@ -128,7 +128,8 @@ def check(case):
     if folds and not isinstance(completed, str):
         enter(Stage.ORIGINAL)
         try:
-            completed = complete(completed[0]._replace(model=onnxc.optimize(completed[0].model, exact=True)))
+            folded = onnxc.optimize(onnxc.load(completed[0].model), exact=True).to_proto()
+            completed = complete(completed[0]._replace(model=folded))
         except onnxc.Error as error:
             completed = str(error)
     if isinstance(completed, str):
@@ -142,7 +143,7 @@ def check(case):
     try:
         result = onnxc.edit(onnxc.load(fixed.model), dynamic=request).to_bytes()
     except onnxc.Error as error:
-        names_a_node = "prevents a dynamic size" in str(error) and error.diagnostics[0].path
+        names_a_node = "prevents a dynamic size" in str(error)
         return Verdict(DECLINED if names_a_node else "refused", str(error))
     enter(Stage.RESULT)
     verdict = structural_fault(fixed, result) or compare(fixed, expected, oracle.run(result, fixed.feeds))

@@ -1,0 +1,11 @@
+// The ready-made steps that edit() offers as options.
+#pragma once
+
+#include "onnxc/edit.h"
+
+namespace onnxc {
+
+Model with_image_input(Model model, const ImageInput& options);
+Model with_postprocessing(Model model, const Postprocessing& options);
+
+}  // namespace onnxc
