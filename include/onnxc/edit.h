@@ -25,7 +25,8 @@ struct ImageInput {
   int64_t height = 0, width = 0;  // For a side that the model does not fix; 0 leaves it open.
   int64_t multiple_of = 1;
   bool swap_channels = false;  // RGB to BGR or back, before normalizing.
-  // The model gets (pixels * scale - mean) / deviation. By default the scale is 1/255; an integer input gets the pixels.
+  // The model gets (pixels * scale - mean) / deviation. By default the scale is 1/255; an integer input gets the
+  // pixels.
   std::vector<double> mean, deviation;
   std::optional<double> scale;
 };
@@ -57,7 +58,7 @@ struct EditOptions {
   // New element types by name, such as "int32". "*" stands for all that are integers, or all that are floats, as it is.
   std::map<std::string, std::string> input_types, output_types;
   std::vector<std::string> input_order, output_order;  // These come first; the others keep their order.
-  std::map<std::string, std::string> metadata;  // An empty value removes the key.
+  std::map<std::string, std::string> metadata;         // An empty value removes the key.
   std::optional<std::string> doc_string;
   bool strip_names = false;  // Nodes lose their names, and inner values get short ones.
   bool strip_docs = false;

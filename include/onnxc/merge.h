@@ -12,8 +12,8 @@ namespace onnxc {
 struct MergeOptions {
   std::vector<std::pair<std::string, std::string>> connections;  // An output, and the input of a later model.
   std::vector<std::string> outputs;                              // By default, those that feed no input.
-  // None, or one for each model. It goes before the names of the model's values, inputs and outputs included, and of its
-  // nodes. The other options may leave it out where that is unambiguous.
+  // None, or one for each model. It goes before the names of the model's values, inputs and outputs included, and of
+  // its nodes. The other options may leave it out where that is unambiguous.
   std::vector<std::string> prefixes;
 };
 

@@ -37,13 +37,27 @@ def extract(
 
 
 @overload
-def merge(model: ModelSource, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()) -> Model: ...
+def merge(
+    model: ModelSource,
+    *others: ModelLike,
+    connect: Connections = (),
+    outputs: Sequence[str] = (),
+    prefixes: Sequence[str] = (),
+) -> Model: ...
 @overload
 def merge(
-    model: ModelProto, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()
+    model: ModelProto,
+    *others: ModelLike,
+    connect: Connections = (),
+    outputs: Sequence[str] = (),
+    prefixes: Sequence[str] = (),
 ) -> ModelProto: ...
 def merge(
-    model: ModelLike, *others: ModelLike, connect: Connections = (), outputs: Sequence[str] = (), prefixes: Sequence[str] = ()
+    model: ModelLike,
+    *others: ModelLike,
+    connect: Connections = (),
+    outputs: Sequence[str] = (),
+    prefixes: Sequence[str] = (),
 ) -> Model | ModelProto:
     """Join models into one, with the newest opset among them. Raises Error if types or shapes disagree at a joint.
 

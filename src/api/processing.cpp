@@ -31,15 +31,18 @@ ImageLayout layout_of(const core::Model& model, const core::Value& input) {
     sizes.push_back(std::max<int64_t>(dim.size.value_or(0), 0));
   const auto counts_channels = [&](int axis) { return sizes[axis] == 1 || sizes[axis] == 3 || sizes[axis] == 4; };
   if (sizes.size() == 4 && sizes[0] <= 1 && counts_channels(1) != counts_channels(3))
-    return counts_channels(1) ? ImageLayout{sizes[1], sizes[2], sizes[3], false} : ImageLayout{sizes[3], sizes[1], sizes[2], true};
+    return counts_channels(1) ? ImageLayout{sizes[1], sizes[2], sizes[3], false}
+                              : ImageLayout{sizes[3], sizes[1], sizes[2], true};
   throw Error(core::diagnose(
-      model, core::cat("the input ", core::quote(input.name), " is ", type ? to_string(*type) : "untyped",
-                       ", which is not plainly one image with 1, 3 or 4 channels; write the steps out in Python or C++")));
+      model,
+      core::cat("the input ", core::quote(input.name), " is ", type ? to_string(*type) : "untyped",
+                ", which is not plainly one image with 1, 3 or 4 channels; write the steps out in Python or C++")));
 }
 
 builder::Step fitted_to(const ImageLayout& layout, const ImageInput& options) {
   if (options.fit != "stretch" && options.fit != "letterbox" && options.fit != "crop")
-    throw UsageError(core::cat("an image is fitted by 'stretch', 'letterbox' or 'crop', not ", core::quote(options.fit)));
+    throw UsageError(
+        core::cat("an image is fitted by 'stretch', 'letterbox' or 'crop', not ", core::quote(options.fit)));
   const int64_t height = options.height > 0 ? options.height : layout.height;
   const int64_t width = options.width > 0 ? options.width : layout.width;
   if (options.fit == "stretch") {
@@ -73,7 +76,8 @@ Model with_image_input(Model model, const ImageInput& options) {
   if (layout.channels_last) steps = steps | step::channels_last();
   if (takes_pixels) steps = steps | builder::OperatorStep{{"Round"}}();
   const std::string joint = options.name + "_prepared";
-  steps = steps | step::apply([dtype](const builder::Value& image) { return to_type(image, dtype); }) | step::output(joint);
+  steps =
+      steps | step::apply([dtype](const builder::Value& image) { return to_type(image, dtype); }) | step::output(joint);
 
   const core::Extras fields = whole.extras, graph_fields = whole.graph().extras;
   const std::string graph_name = whole.graph().name;
@@ -100,7 +104,8 @@ Model with_postprocessing(Model model, const Postprocessing& options) {
     throw UsageError(core::cat("name the output to process; the model has ", core::join(names)));
   const std::string chosen = options.output.empty() ? names.front() : options.output;
   if (std::find(names.begin(), names.end(), chosen) == names.end())
-    throw Error(core::diagnose(graph.model(), core::cat("there is no output ", core::quote(chosen), core::suggest(chosen, names))));
+    throw Error(core::diagnose(graph.model(),
+                               core::cat("there is no output ", core::quote(chosen), core::suggest(chosen, names))));
 
   builder::Step steps = step::recall(chosen);
   if (!options.mean_pool.empty()) steps = steps | step::mean_pool(options.mean_pool);

@@ -15,8 +15,10 @@ constexpr Flag kFreezeFlag{"--freeze", "INPUT=VALUE",
                            "make an input constant: 0.5, true, 1,2,3 or @FILE.npy (repeatable)"};
 constexpr Flag kDynamicFlag{"--dynamic", "INPUT:AXIS=NAME",
                             "make a fixed dimension dynamic; * is every input (repeatable)"};
-constexpr Flag kMetadataFlag{"--metadata", "KEY=VALUE", "set an entry to VALUE or @FILE, or remove it if empty (repeatable)"};
-constexpr Flag kInputTypeFlag{"--input-type", "INPUT=TYPE,...", "change element types; * is all integer or all float inputs"};
+constexpr Flag kMetadataFlag{"--metadata", "KEY=VALUE",
+                             "set an entry to VALUE or @FILE, or remove it if empty (repeatable)"};
+constexpr Flag kInputTypeFlag{"--input-type", "INPUT=TYPE,...",
+                              "change element types; * is all integer or all float inputs"};
 constexpr Flag kOutputTypeFlag{"--output-type", "OUTPUT=TYPE,...", "the same for outputs"};
 
 // A value may hold '=' too, so this splits at the first.
@@ -51,11 +53,14 @@ EditOptions edit_options(const Arguments& arguments) {
   for (const std::string& text : arguments.values(kMetadataFlag.name)) {
     const auto [key, value] = split_assignment(text, kMetadataFlag);
     const bool is_file = value.starts_with('@') && !value.starts_with("@@");
-    const std::string content = is_file ? read_text_file(value.substr(1)) : value.substr(value.starts_with('@') ? 1 : 0);
-    if (is_file && content.empty()) core::fail_on_file(value.substr(1), "the file is empty, which would remove the entry");
+    const std::string content =
+        is_file ? read_text_file(value.substr(1)) : value.substr(value.starts_with('@') ? 1 : 0);
+    if (is_file && content.empty())
+      core::fail_on_file(value.substr(1), "the file is empty, which would remove the entry");
     assign_once(options.metadata, key, content, kMetadataFlag);
   }
-  for (const auto& [flag, types] : {std::pair{kInputTypeFlag, &options.input_types}, {kOutputTypeFlag, &options.output_types}}) {
+  for (const auto& [flag, types] :
+       {std::pair{kInputTypeFlag, &options.input_types}, {kOutputTypeFlag, &options.output_types}}) {
     for (const std::string& text : arguments.list(flag.name)) {
       const auto [name, type] = split_named(text, '=', flag);
       assign_once(*types, name, type, flag);

@@ -54,7 +54,8 @@ std::vector<Flag> processing_flags() {
 
 std::optional<ImageInput> image_input_of(const Arguments& arguments) {
   if (!arguments.has("--image-input")) {
-    for (const char* flag : {"--fit", "--image-size", "--multiple-of", "--swap-channels", "--mean", "--std", "--pixel-scale"}) {
+    for (const char* flag :
+         {"--fit", "--image-size", "--multiple-of", "--swap-channels", "--mean", "--std", "--pixel-scale"}) {
       if (arguments.has(flag)) throw UsageError(core::cat(flag, " needs --image-input"));
     }
     return std::nullopt;
@@ -86,7 +87,8 @@ std::optional<Postprocessing> postprocessing_of(const Arguments& arguments) {
     if (steps.top_k == 0) throw UsageError("--labels needs --top-k");
     steps.labels = read_labels(*path);
   }
-  if (arguments.has("--mean-pool") || steps.l2_normalize || steps.softmax || steps.threshold || steps.top_k != 0) return steps;
+  if (arguments.has("--mean-pool") || steps.l2_normalize || steps.softmax || steps.threshold || steps.top_k != 0)
+    return steps;
   if (arguments.has("--on-output")) throw UsageError("--on-output needs a step, such as --softmax");
   return std::nullopt;
 }

@@ -2,14 +2,14 @@
 #include "cli/text_file.h"
 
 #include "support/files.h"
+#include "support/json_bytes.h"
 #include "support/scan.h"
-#include "support/text.h"
 
 namespace onnxc::cli {
 
 std::string read_text_file(const std::string& path) {
   const std::string saved = core::read_whole_file(path);
-  if (saved.find('\0') != std::string::npos || !core::is_utf8(saved))
+  if (core::mark_stray_bytes(saved) != saved)
     core::fail_on_file(path, "the file is not UTF-8 text; save it in that encoding");
   std::string text;
   for (size_t i = saved.starts_with(core::kByteOrderMark) ? core::kByteOrderMark.size() : 0; i < saved.size(); ++i) {

@@ -49,6 +49,14 @@ void BoundaryTypes::note_replacement(const Value* value, const Value* replacemen
   if (!is_alike || a.elements != b.elements || a.value || b.value) forget();
 }
 
+void blank_sizes(Type& type) {
+  if (type.dims) type.dims.emplace(type.dims->size());
+  if (!type.inner) return;
+  Type inner = *type.inner;
+  blank_sizes(inner);
+  type.inner = std::make_shared<const Type>(std::move(inner));
+}
+
 void require_boundary_types(const Model& model, const Values& values, const std::vector<Type>& types,
                             std::vector<Diagnostic>& warnings) {
   Values untyped, unranked;

@@ -28,6 +28,8 @@ class BoundaryTypes {
   std::unique_ptr<Facts> facts_;
 };
 
+// Keeps the ranks.
+void blank_sizes(Type& type);
 // Whether a runtime can be told what a value of this type holds.
 bool has_element_type(const Type& type);
 // Whether it may be an input or output of a valid model, for which a tensor also needs a rank.

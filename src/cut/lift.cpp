@@ -114,6 +114,26 @@ void require_signature(const Model& lifted, std::vector<Diagnostic>& warnings) {
   require_boundary_types(lifted, values, types, warnings);
 }
 
+// A branch may fail for the sizes that it would get, and be there because it is then not taken. The whole model loads
+// because the runtime cannot infer those sizes, so the piece must not state them.
+void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, const Graph& lifted) {
+  const std::vector<Contradiction>& clashes = types.facts().contradictions();
+  const auto is_inside = [&](const Contradiction& clash) {
+    const Node* node = clash.node;
+    while (&node->graph() != view.graph && node->graph().owner()) node = node->graph().owner();
+    return clash.conditional &&
+           (node->graph().function() || std::find(view.nodes.begin(), view.nodes.end(), node) != view.nodes.end());
+  };
+  if (std::none_of(clashes.begin(), clashes.end(), is_inside)) return;
+  for (size_t i = 0; i < view.inputs.size(); ++i) {
+    if (view.inputs[i]->is_input()) continue;
+    Value& input = *lifted.inputs()[i];
+    Type type = *input.declared_type();
+    blank_sizes(type);
+    input.declared = declare(std::move(type), input.declared);
+  }
+}
+
 // A port declares an output, so value_info need not.
 void drop_repeated_declarations(const Graph& graph) {
   for (Value* output : graph.outputs()) {
@@ -153,6 +173,7 @@ std::unique_ptr<Model> lift_model(const View& view, BoundaryTypes& types, std::v
     if (is_weight(*outer) || outer->is_initializer()) copier.add_initializer(outer);
   }
   copier.add_nodes_and_outputs();
+  hide_sizes_from_failing_bodies(view, types, model->graph());
   drop_repeated_declarations(model->graph());
   require_signature(*model, warnings);
   bring_functions_and_imports(*model, view);

@@ -23,8 +23,8 @@ void add_prefix(Model& model, const std::string& prefix) {
 
 // The models in [first, last) that have such an input or output, with or without their prefix, and its full name there.
 std::vector<std::pair<size_t, std::string>> find_port(const std::vector<std::shared_ptr<Model>>& models,
-                                                      const std::vector<std::string>& prefixes, size_t first, size_t last,
-                                                      bool is_input, const std::string& name) {
+                                                      const std::vector<std::string>& prefixes, size_t first,
+                                                      size_t last, bool is_input, const std::string& name) {
   std::vector<std::pair<size_t, std::string>> found;
   for (const bool adds_prefix : {false, true}) {
     for (size_t i = first; i < last; ++i) {
@@ -48,8 +48,8 @@ MergeOptions apply_prefixes(const std::vector<std::shared_ptr<Model>>& models, M
   const std::vector<std::string>& prefixes = options.prefixes;
   if (prefixes.empty()) return options;
   if (prefixes.size() != models.size()) {
-    throw UsageError(cat("give one prefix for each of the ", models.size(), " models, not ", prefixes.size(),
-                         "; one may be empty"));
+    throw UsageError(
+        cat("give one prefix for each of the ", models.size(), " models, not ", prefixes.size(), "; one may be empty"));
   }
   for (size_t i = 0; i < models.size(); ++i) add_prefix(*models[i], prefixes[i]);
   for (auto& [output, input] : options.connections) {

@@ -45,8 +45,9 @@ bool freeze_at_dynamic_shape(Value& input, const Tensor& content, const Values& 
   if (open == 0 || (open == 1 && unmatched != dims.end())) return false;
   Emitter emitter(start_of(input.graph()));
   if (unmatched != dims.end() || !emitter.has(Op::Expand)) {
-    const std::string cause = unmatched == dims.end() ? "Expand needs opset 8"
-                                                      : cat("no other input has the name of axis ", unmatched - dims.begin());
+    const std::string cause = unmatched == dims.end()
+                                  ? "Expand needs opset 8"
+                                  : cat("no other input has the name of axis ", unmatched - dims.begin());
     throw Error(diagnose(input.graph().model(), cat("cannot fill ", quote(input.name), ", which is ", to_string(*type),
                                                     ", as ", cause, "; give a whole tensor with @FILE.npy")));
   }
@@ -67,7 +68,9 @@ bool freeze_at_dynamic_shape(Value& input, const Tensor& content, const Values& 
 
 ElemType parse_type_name(const std::string& written) {
   const std::string name = lower_case(written);
-  const std::optional<ElemType> type = parse_elem_type(name == "float32" ? "float" : name == "float64" ? "double" : name);
+  const std::optional<ElemType> type = parse_elem_type(name == "float32"   ? "float"
+                                                       : name == "float64" ? "double"
+                                                                           : name);
   if (type && (is_float(*type) || is_integer(*type) || *type == ElemType::boolean)) return *type;
   throw UsageError(cat(quote(written), " is not a numeric type, such as int32, uint8, float16, float or bool"));
 }
@@ -92,7 +95,8 @@ std::vector<ElemType> wanted_types(const Model& model, const std::vector<Border>
   for (const auto& [name, type_name] : ordered) {
     const ElemType type = parse_type_name(type_name);
     if (!cast || cast->since < 6 || !cast->accepts_input(0, type))
-      throw Error(diagnose(model, cat("opset ", model.graph().opset(), " cannot cast ", to_string(type), "; convert the model first")));
+      throw Error(diagnose(
+          model, cat("opset ", model.graph().opset(), " cannot cast ", to_string(type), "; convert the model first")));
     bool is_found = false;
     for (size_t i = 0; i < borders.size(); ++i) {
       const Border& border = borders[i];
@@ -130,7 +134,8 @@ void change_input_types(Model& model, const std::map<std::string, std::string>& 
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (wanted[i] == ElemType::undefined) continue;
     if (is_returned(*inputs[i]))
-      throw Error(diagnose(model, cat("cannot change the type of ", quote(inputs[i]->name), ", which is an output too")));
+      throw Error(
+          diagnose(model, cat("cannot change the type of ", quote(inputs[i]->name), ", which is an output too")));
     Value* converted = emitter.cast(inputs[i], borders[i].type->elem);
     inputs[i]->replace_uses_with(converted);
     converted->producer()->set_input(0, inputs[i]);
@@ -164,7 +169,8 @@ void change_output_types(Model& model, const std::map<std::string, std::string>&
 
 void require_distinct(const std::vector<std::string>& names) {
   for (auto name = names.begin(); name != names.end(); ++name) {
-    if (std::find(names.begin(), name, *name) != name) throw UsageError(cat("the order names ", quote(*name), " twice"));
+    if (std::find(names.begin(), name, *name) != name)
+      throw UsageError(cat("the order names ", quote(*name), " twice"));
   }
 }
 

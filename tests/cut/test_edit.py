@@ -82,3 +82,57 @@ def test_metadata_and_stripping():
     assert not any(word in edited.SerializeToString() for word in (b"secret", b"computed", b"state", b"choose"))
     assert_same_results(model, edited, [random_feed(model, {"trips": 2, "knob": [1, 2]})])
     assert not onnxc.edit(model, strip_metadata=True).metadata_props
+
+
+TOKENS = text_model("""g (int64[B,T] ids, int64[B,T] kinds, float gain) => (int64[B,T] sum, float[B,T] scaled) {
+  sum = Add (ids, kinds) f = Cast <to = 1> (kinds) scaled = Mul (f, gain) }""")
+
+
+def test_a_scalar_fills_a_dynamic_shape():
+    frozen = onnxc.edit(TOKENS, freeze={"kinds": 7, "gain": 2})
+    assert official_objection(frozen) is None
+    (results,) = run_model(frozen, [{"ids": np.ones((2, 3), np.int64)}])
+    assert (results["sum"].tolist(), results["scaled"].tolist()) == ([[8] * 3] * 2, [[14] * 3] * 2)
+    with pytest.raises(onnxc.Error, match="no other input has the name of axis 0"):
+        onnxc.edit(TOKENS, freeze={"kinds": 0, "ids": 0})
+
+
+def test_types_and_order(tmp_path):
+    onnx.save(TOKENS, tmp_path / "in.onnx")
+    types = ["--input-type", "*=int32,kinds=uint8", "--output-type", "*=float16"]
+    order = ["--input-order", "gain,kinds", "--output-order", "scaled"]
+    run_onnxc("edit", "in.onnx", "-o", "out.onnx", *types, *order, cwd=tmp_path)
+    edited = onnx.load(tmp_path / "out.onnx")
+    assert official_objection(edited) is None
+    assert names(edited.graph.input) == ["gain", "kinds", "ids"]
+    (results,) = run_model(edited, [{"gain": np.array(2, "f4"), "kinds": np.uint8([[200]]), "ids": np.int32([[-1]])}])
+    assert [(name, str(value.dtype), value.item()) for name, value in results.items()] == [
+        ("scaled", "float16", 400),
+        ("sum", "int64", 199),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"input_types": {"idz": "int32"}}, "no input 'idz'; did you mean 'ids'"),
+        ({"input_types": {"ids": "long"}}, "not a numeric type"),
+        ({"output_types": {"*": "bool"}}, "no output is of the same kind"),
+        ({"input_order": ["ids", "ids"]}, "twice"),
+        ({"output_order": ["total"]}, "no output 'total'"),
+    ],
+)
+def test_a_wrong_type_or_order_is_explained(options, message):
+    with pytest.raises((onnxc.Error, onnxc.UsageError), match=message):
+        onnxc.edit(TOKENS, **options)
+
+
+def test_metadata_from_a_file(tmp_path):
+    onnx.save(TOKENS, tmp_path / "in.onnx")
+    (tmp_path / "words.txt").write_bytes("\ufeffé\r\nb".encode())
+    entries = ["--metadata", "words=@words.txt", "--metadata", "scope=@@home"]
+    run_onnxc("edit", "in.onnx", "-o", "out.onnx", *entries, cwd=tmp_path)
+    assert onnxc.load(tmp_path / "out.onnx").metadata == {"words": "é\nb", "scope": "@home"}
+    for encoding in ("utf-16", "latin-1"):
+        (tmp_path / "words.txt").write_text("é\nb", encoding)
+        assert "not UTF-8" in run_onnxc("edit", "in.onnx", "-o", "no.onnx", *entries, cwd=tmp_path, status=1).stderr

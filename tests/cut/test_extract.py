@@ -102,3 +102,13 @@ def test_a_listed_input_keeps_its_default_even_if_nothing_reads_it():
     piece = onnxc.extract(model, inputs=["knob", "a"])
     assert names(piece.graph.input) == ["knob", "a"]
     assert names(piece.graph.initializer) == ["knob"]
+
+
+def test_a_cut_does_not_state_sizes_that_an_untaken_branch_cannot_take():
+    model = text_model("""g (float[6] x, bool c) => (float[?,?] y) <int64[1] front = {0}> {
+      s = SequenceConstruct (x, x) rows = ConcatFromSequence <axis = 0, new_axis = 1> (s)
+      y = If (c) <then_branch = t () => (p) { p = Squeeze (rows, front) },
+                  else_branch = e () => (q) { q = Neg (rows) }> }""")
+    piece = onnxc.extract(model, inputs=["rows", "c"])
+    (results,) = run_model(piece, [{"rows": np.ones((2, 6), "f4"), "c": np.array(False)}])
+    assert results["y"].tolist() == [[-1] * 6] * 2

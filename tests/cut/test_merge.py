@@ -65,3 +65,23 @@ def test_a_joint_that_does_not_fit_is_refused(wanted):
 def test_a_connection_must_name_both_ends():
     with pytest.raises(onnxc.Error, match="no earlier model has that output"):
         onnxc.merge(FIRST, SECOND, connect={"t": "x"})
+
+
+def test_prefixes_keep_two_copies_apart(tmp_path):
+    onnx.save(FIRST, tmp_path / "a.onnx")
+    run_onnxc("merge", "a.onnx", "a.onnx", "-o", "both.onnx", "--prefix", "left_,", cwd=tmp_path)
+    both = onnx.load(tmp_path / "both.onnx")
+    assert (names(both.graph.input), names(both.graph.output)) == (["left_x", "x"], ["left_y", "y"])
+    assert [node.name for node in both.graph.node if node.name] == ["left_n", "n"]
+
+    chained = onnxc.merge(FIRST, SECOND, connect={"y": "x"}, prefixes=["a_", "b_"])
+    feed = random_feed(chained)
+    assert_same_values(run_model(chained, [feed]), [{"b_y": -((2 * feed["a_x"]).clip(0) + 5)}])
+    with pytest.raises(onnxc.UsageError, match="could be 'a_y' or 'b_y'"):
+        onnxc.merge(FIRST, SECOND, outputs=["y"], prefixes=["a_", "b_"])
+
+
+def test_what_the_chosen_outputs_do_not_need_is_dropped():
+    merged = onnxc.merge(FIRST, SECOND, prefixes=["a_", "b_"], outputs=["b_y"])
+    assert (names(merged.graph.input), names(merged.graph.initializer)) == (["b_x"], ["b_k"])
+    assert [node.op_type for node in merged.graph.node] == ["Add", "Neg"]

@@ -169,22 +169,25 @@ Step swap_channels() {
   });
 }
 
-// The factor comes last, because it can be folded into any convolution, and the shift only into one without padding.
+// As a factor and then a small shift, which is the form that `opt` can fold into the model's first layer.
 Step normalize(const std::vector<double>& mean, const std::vector<double>& deviation, double scale) {
-  std::vector<double> shifts = mean, factors = deviation;
-  for (double& shift : shifts) shift /= scale;
-  for (double& factor : factors) factor = scale / factor;
-  const auto all = [](const std::vector<double>& numbers, const auto& test) {
-    return std::all_of(numbers.begin(), numbers.end(), test);
-  };
-  const auto is_finite = [](double number) { return std::isfinite(number); };
-  if (shifts.empty() || factors.empty() || !all(shifts, is_finite) || !all(factors, is_finite))
-    throw UsageError("normalize needs a finite mean, and a deviation and a scale that are not 0");
-  const bool is_centered = all(shifts, [](double shift) { return shift == 0; });
-  const bool is_scaled = all(factors, [](double factor) { return factor == 1; });
+  const size_t count = std::max(mean.size(), deviation.size());
+  for (const size_t given : {mean.size(), deviation.size()}) {
+    if (given == 0 || (given != 1 && given != count))
+      throw UsageError(
+          core::cat("normalize cannot pair ", mean.size(), " means with ", deviation.size(), " deviations"));
+  }
+  std::vector<double> factors(count), shifts(count);
+  for (size_t i = 0; i < count; ++i) {
+    factors[i] = scale / deviation[i % deviation.size()];
+    shifts[i] = -mean[i % mean.size()] / deviation[i % deviation.size()];
+    if (!std::isnormal(factors[i]) || !std::isfinite(shifts[i]))
+      throw UsageError("normalize needs a finite mean, and a deviation and a scale that are not 0");
+  }
+  const bool is_centered = std::count(shifts.begin(), shifts.end(), 0.0) == std::ssize(shifts);
   return ready_step(image_needs("normalize"), [=](const Value& image) {
-    const Value shifted = is_centered ? image : image - per_channel(image, shifts);
-    return is_scaled ? shifted : shifted * per_channel(image, factors);
+    const Value scaled = image * per_channel(image, factors);
+    return is_centered ? scaled : scaled + per_channel(image, shifts);
   });
 }
 

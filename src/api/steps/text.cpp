@@ -25,8 +25,11 @@ Step ctc_decode(const std::vector<std::string>& labels, int64_t blank) {
 Step join_text() {
   return ready_step({"join_text", {"batch", "steps"}, 20}, [](const Value& pieces) {
     const Value nothing = op::Expand(Tensor::from_strings({1}, {""}), Args{size_at_run_time(pieces, 0)});
-    const auto extend = [](const Value& text, const Value& piece) { return op::StringConcat(text, piece); };
-    return op::Scan(nothing, pieces, "body"_a = extend, "num_scan_inputs"_a = 1, "scan_input_axes"_a = {1}).front();
+    // Not a Scan: a runtime may reuse its state's buffers there, and then appends to the strings that they still hold.
+    const auto extend = [&pieces](const Value& position, const Value& goes_on, const Value& text) {
+      return Values{goes_on, op::StringConcat(text, op::Gather(pieces, position, "axis"_a = 1))};
+    };
+    return op::Loop(size_at_run_time(pieces, 1), true, nothing, "body"_a = extend).front();
   });
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "cut/boundary.h"
 #include "cut/lookup.h"
 #include "cut/surgery.h"
 #include "edit/declarations.h"
@@ -67,14 +68,6 @@ void name_axis(Model& model, const FreedAxis& freed) {
       if ((*type.dims)[i].name == old) (*type.dims)[i].name = freed.name;
     }
   });
-}
-
-void blank_sizes(Type& type) {
-  if (type.dims) type.dims.emplace(type.dims->size());
-  if (!type.inner) return;
-  Type inner = *type.inner;
-  blank_sizes(inner);
-  type.inner = std::make_shared<const Type>(std::move(inner));
 }
 
 // What held before the dimensions were freed.
@@ -189,6 +182,7 @@ void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vecto
   // Each call may need other repairs, so the bodies are repaired where they are called.
   if (std::any_of(freed.begin(), freed.end(), [](const FreedAxis& axis) { return axis.size >= 0; }))
     inline_functions(model, [](const Function&) { return true; });
+  const std::unordered_set<const Node*> spared = nodes_kept_for_effects(model.graph());
   const Baseline baseline = measure_baseline(model);
   for (const FreedAxis& axis : freed) name_axis(model, axis);
   std::erase_if(freed, [](const FreedAxis& axis) { return axis.size < 0 || axis.size > kMaxDimension; });
@@ -197,7 +191,7 @@ void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vecto
   // Any size that the model declares behind its inputs may have been the fixed one.
   change_inner_declared_types(model, blank_sizes);
   require_no_clash(model, freed, baseline.clashing, repair_model(model, freed, baseline, warnings));
-  erase_unused(model.graph());
+  erase_unused(model.graph(), spared);
   redeclare_after_edits(model);
   if (!baseline.clashing.empty()) forget_sizes_in_bodies(model);
 }

@@ -193,6 +193,65 @@ bool fold_affine_into_batch_norm(Rewriter& rw, Node& norm) {
       norm, rw.rebuild(norm, {affine->data, stored(scale), norm.input(2), stored(mean), norm.input(4)}).output());
 }
 
+constexpr int64_t kMostOrderedChannels = 64;
+
+// The nodes between a Gather of channels and the Conv after it, from the Conv back, with the channels' axis in each
+// result.
+struct ChannelPath {
+  std::vector<std::pair<const Node*, int>> steps;
+  const Node* gather = nullptr;
+};
+
+ChannelPath path_to_channel_order(const Rewriter& rw, const Value* value) {
+  constexpr size_t kMostSteps = 6;
+  ChannelPath path;
+  for (int axis = 1; path.steps.size() <= kMostSteps;) {
+    const Node* node = rw.sole_producer(value);
+    if (!node || !rw.rank(value)) break;
+    if (node->is(Op::Gather) && axis_of(rw, *node) == axis) return {path.steps, node};
+    path.steps.emplace_back(node, axis);
+    if (const std::optional<Ints> permutation = permutation_behind(rw, value)) {
+      axis = static_cast<int>((*permutation)[axis]);
+    } else if (node->is(Op::BatchNormalization) || (!is_unary_elementwise(node->op()) && !as_affine(rw, *node, axis))) {
+      break;
+    }
+    value = node->input(node->input_count() == 2 && node->input(0)->is_constant() ? 1 : 0);
+  }
+  return {};
+}
+
+// Conv(f(Gather(x, order)), W) -> Conv(f'(x), W'), as for an image that comes in BGR
+// Sound: f treats each channel separately, and an ungrouped Conv sums over all channels. So the constants of both can
+// take the inverse order instead, which changes only the order of that sum.
+bool fold_channel_order(Rewriter& rw, Node& conv) {
+  const ChannelPath path = path_to_channel_order(rw, conv.input(0));
+  const Tensor order = path.gather ? path.gather->input(1)->constant() : Tensor();
+  if (!order || order.rank() != 1 || !conv.input(1)->is_constant()) return false;
+  if (op::Conv(conv).group() != 1) return rw.decline("each group reads its own channels");
+  Value* value = path.gather->input(0);
+  const Ints places = order.to_ints(), all = iota(order.size());
+  if (constant_dim(rw, value, *axis_of(rw, *path.gather)) != order.size() || order.size() > kMostOrderedChannels ||
+      !std::is_permutation(places.begin(), places.end(), all.begin()))
+    return false;
+  if (conv.input(1)->use_count() > 1) return rw.decline("the weights are shared");
+  if (!tolerates_rounding(rw, conv)) return false;
+  Ints inverse(places.size());
+  for (size_t i = 0; i < places.size(); ++i) inverse[places[i]] = static_cast<int64_t>(i);
+  for (auto step = path.steps.rbegin(); step != path.steps.rend(); ++step) {
+    const auto [node, axis] = *step;
+    Values inputs = node->inputs();
+    for (Value*& input : inputs) {
+      const Tensor numbers = input->constant();
+      if (!numbers) input = value;
+      const int own_axis = numbers ? axis - *rw.rank(node->output()) + numbers.rank() : -1;
+      if (own_axis >= 0 && numbers.dims()[own_axis] > 1) input = rw.gather(input, rw.ints(inverse), own_axis);
+    }
+    value = rw.rebuild(*node, std::move(inputs)).output();
+  }
+  return rw.replace(conv,
+                    rw.rebuild(conv, {value, rw.gather(conv.input(1), rw.ints(inverse), 1), conv.input(2)}).output());
+}
+
 }  // namespace
 
 Rules rules_for_affine() {
@@ -207,6 +266,11 @@ Rules rules_for_affine() {
        Exactness::rounding,
        {Op::Conv, Op::Gemm, Op::MatMul},
        fold_affine_inputs},
+      {"fold-channel-order",
+       "Folds a new order of the channels, such as RGB to BGR, into the Conv after it",
+       Exactness::rounding,
+       {Op::Conv},
+       fold_channel_order},
       {"fold-affine-into-batch-norm",
        "Folds scales and shifts into the BatchNormalization after them",
        Exactness::rounding,
