@@ -152,12 +152,10 @@ def test_a_step_that_does_not_fit_says_why(step, opset, message):
 
 
 def test_models_chain_in_the_newest_of_their_opsets():
-    first = text_model(
-        "g (float[N,2] x, float[N,2] z) => (float[N,2] y) <float k = {2}> { t = Mul (x, k) y = Sub (t, z) }"
-    )
-    second = text_model(
-        "g (float[B,2] x) => (float[B,2,1] y) <float k = {3}> { t = Add (x, k) y = Unsqueeze <axes = [2]> (t) }", 11
-    )
+    first = text_model("""g (float[N,2] x, float[N,2] z) => (float[N,2] y) <float k = {2}> {
+        t = Mul (x, k) y = Sub (t, z) }""")
+    graph = "g (float[B,2] x) => (float[B,2,1] y) <float k = {3}> { t = Add (x, k) y = Unsqueeze <axes = [2]> (t) }"
+    second = text_model(graph, 11)
     chain = steps.input("a", "float[N,2]") | steps.model(first, ["z"]) | onnxc.edit(second, metadata={"k": "v"})
     model = (chain | steps.recall("y") | steps.output("out")).build()
     assert (model.opset(), model.metadata, recorded_shape(model, "out")) == (13, {"k": "v"}, ["N", 2, 1])

@@ -240,3 +240,11 @@ def test_a_reshape_that_stood_for_a_transpose():
     fixed = model_for(1, "s = Constant <value_ints = [4, 1, 6]> () y = Reshape (x, s)")
     expected = model_for(3, "y = Transpose <perm = [1, 0, 2]> (x)")
     assert_same_results(expected, onnxc.edit(fixed, dynamic={"x": {0: "batch"}}), [random_feed(expected)])
+
+
+def test_freed_axes_of_one_name_are_one_size():
+    def model(b):
+        return text_model(f"""g (float[{b},2,3] x, float[{b},6] z) => (float[{b},6] y) {{
+            s = Constant <value_ints = [{b}, 6]> () r = Reshape (x, s) y = Add (r, z) }}""")
+
+    assert_same_results(model(3), onnxc.edit(model(1), dynamic={"*": {0: "batch"}}))

@@ -2,6 +2,7 @@
 #include "edit/dynamic/trace.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/walk.h"
 #include "support/text.h"
@@ -10,6 +11,19 @@ namespace onnxc::core {
 
 Trace::Trace(const Model& model, const std::vector<FreedAxis>& axes, FormerShapes former_shapes)
     : Emitter(model.graph().return_node()), facts_(model), former_shapes_(std::move(former_shapes)) {
+  // The user has said that freed axes of one name are one size. Other repeated names prove nothing.
+  std::map<std::string, Expr> sizes;
+  for (const FreedAxis& freed : axes) {
+    if (fact(freed.input).shape) sizes.emplace(freed.name, (*fact(freed.input).shape)[freed.axis]);
+  }
+  for (const Value* input : model.graph().true_inputs()) {
+    Fact known = fact(input);
+    for (size_t axis = 0; known.shape && input->declared_type() && axis < known.shape->size(); ++axis) {
+      const auto named = sizes.find((*input->declared_type()->dims)[axis].name.value_or(""));
+      if (named != sizes.end()) (*known.shape)[axis] = named->second;
+    }
+    facts_.assume(input, std::move(known));
+  }
   for (const FreedAxis& freed : axes) {
     const std::optional<Shape>& shape = fact(freed.input).shape;
     const Atom* symbol = shape ? as_atom((*shape)[freed.axis], AtomKind::symbol) : nullptr;

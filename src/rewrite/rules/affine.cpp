@@ -193,6 +193,37 @@ bool fold_affine_into_batch_norm(Rewriter& rw, Node& norm) {
       norm, rw.rebuild(norm, {affine->data, stored(scale), norm.input(2), stored(mean), norm.input(4)}).output());
 }
 
+// Conv(x * s + t, W) -> Conv(x + t / s, W s), where the shift cannot be folded, as before a Conv that pads
+// Sound: x s + t = (x + t / s) s, and padding is 0 both before and after a scale.
+bool fold_scale_past_shift(Rewriter& rw, Node& conv) {
+  const Node* add = rw.sole_producer(conv.input(0), Op::Add);
+  const std::optional<Affine> shift = add ? as_affine(rw, *add, 1) : std::nullopt;
+  const Node* mul = shift ? rw.sole_producer(shift->data, Op::Mul) : nullptr;
+  const std::optional<Affine> scale = mul ? as_affine(rw, *mul, 1) : std::nullopt;
+  const std::optional<Layer> layer = scale ? as_layer(rw, conv) : std::nullopt;
+  const int64_t groups = op::Conv(conv).group();
+  const ElemType type = rw.type(conv.output());
+  if (!layer || groups < 1 || layer->channels % groups != 0 || !rw.same_shape(scale->data, add->output())) return false;
+  const WeightView view = view_by_input(*layer);
+  const int64_t channels = view.dims[0] * view.dims[2];
+  if (!shift->fits(channels) || !scale->fits(channels) || awaits_fused_scale(rw, scale->data)) return false;
+  PerChannel amounts(channels);
+  for (size_t c = 0; c < amounts.size(); ++c) {
+    amounts[c] = at_channel(shift->shift, c, 0) / at_channel(scale->scale, c, 1);
+    if (type == ElemType::float16 || !fits_float(amounts[c], type))
+      return rw.decline("the shift would leave its range");
+  }
+  if (const auto obstacle = obstacle_to_scaling(rw, conv.input(1), scale->scale); !obstacle.empty())
+    return rw.decline(obstacle);
+  if (!tolerates_rounding(rw, conv)) return false;
+  Ints dims(*rw.rank(add->output()), 1);
+  dims[1] = channels;
+  Value* shifted = rw.emit(Op::Add, {scale->data, rw.constant(Tensor::from_doubles(type, dims, amounts))});
+  const Tensor weights =
+      scaled_weights(conv.input(1)->constant(), view.dims, scale->scale, {view.dims[0], 1, view.dims[2], 1});
+  return rw.replace(conv, rw.rebuild(conv, {shifted, rw.constant(weights), conv.input(2)}).output());
+}
+
 constexpr int64_t kMostOrderedChannels = 64;
 
 // The nodes between a Gather of channels and the Conv after it, from the Conv back, with the channels' axis in each
@@ -266,6 +297,11 @@ Rules rules_for_affine() {
        Exactness::rounding,
        {Op::Conv, Op::Gemm, Op::MatMul},
        fold_affine_inputs},
+      {"fold-scale-past-shift",
+       "Folds a scale into the Conv after it, past a shift that has to stay",
+       Exactness::rounding,
+       {Op::Conv},
+       fold_scale_past_shift},
       {"fold-channel-order",
        "Folds a new order of the channels, such as RGB to BGR, into the Conv after it",
        Exactness::rounding,

@@ -8,7 +8,8 @@ import onnxc
 
 from .. import oracle
 from ..check import DECLINED, DROPPED, Verdict, compare, complete
-from ..graphs import reads
+from ..graphs import graphs, reads
+from ..reference import run_reference
 from ..worker import Stage, enter
 
 
@@ -21,21 +22,59 @@ def options(rng, model):
     return {"seed": rng.randrange(1 << 30)}
 
 
-def _run_chain(parts, feeds, outputs):
+def _run_on_reference(encoded, feeds):
+    return [run_reference(encoded, feed) for feed in feeds]
+
+
+def _run_chain(parts, feeds, outputs, run=oracle.run):
     known = [dict(feed) for feed in feeds]
     for encoded in parts:
         graph = onnx.ModelProto.FromString(encoded).graph
-        given = [{value.name: values[value.name] for value in graph.input if value.name in values} for values in known]
-        for values, results in zip(known, oracle.run(encoded, given), strict=True):
-            if isinstance(results, Exception):
-                return [results] * len(feeds)
-            values.update(zip((value.name for value in graph.output), results, strict=True))
-    return [[values[name] for name in outputs] for values in known]
+        live = [values for values in known if "" not in values]
+        given = [{value.name: values[value.name] for value in graph.input if value.name in values} for values in live]
+        for values, results in zip(live, run(encoded, given), strict=True):
+            failed = isinstance(results, Exception)  # It is kept under the empty name, which no value has.
+            values.update({"": results} if failed else zip((out.name for out in graph.output), results, strict=True))
+    return [values.get("") or [values[name] for name in outputs] for values in known]
+
+
+def all_nodes(model):
+    return [node for root in (model.graph, *model.functions) for body in graphs(root) for node in body.node]
+
+
+def _objects_to_true_ranks(model, feed, parts):
+    """Whether the checker rejects the whole model too, once it is told the ranks that its values have when it runs."""
+    probed = onnx.ModelProto.FromString(model.SerializeToString())
+    inner = {name for node in model.graph.node for name in node.output} - {out.name for out in model.graph.output}
+    names = sorted(inner & {out.name for part in parts for out in onnx.ModelProto.FromString(part).graph.output})
+    probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    (results,) = oracle.run(probed.SerializeToString(), [feed])
+    if isinstance(results, Exception):
+        return False
+    del probed.graph.output[len(model.graph.output) :]
+    for name, result in zip(names, results[len(model.graph.output) :], strict=True):
+        if seen := oracle.type_of(result):
+            probed.graph.value_info.append(onnx.helper.make_value_info(name, seen))
+    return oracle.checker_error(probed.SerializeToString()) is not None
+
+
+def _same_on_reference(case, parts, feed):
+    outputs = [value.name for value in case.model.graph.output]
+    (whole,) = _run_chain([case.model.SerializeToString()], [feed], outputs, _run_on_reference)
+    (chain,) = _run_chain(parts, [feed], outputs, _run_on_reference)
+    has_failed = isinstance(whole, Exception) or isinstance(chain, Exception)
+    return not has_failed and not oracle.difference(whole, chain, exact=True)
 
 
 def check_parts(case, cut):
     """`cut(rng, model)` gives models that, run one after another, stand for `model`."""
-    completed = complete(case)
+    nodes = all_nodes(case.model)
+    if any(node.op_type.startswith("Random") or (node.op_type == "Dropout" and node.input[2:]) for node in nodes):
+        return Verdict(DROPPED, "its draws depend on the other nodes in its session")
+    if any(node.op_type == "Concat" for node in nodes):
+        # The runtime lets empty operands pass that do not fit, and then gives a shape that the standard does not.
+        case = case._replace(feeds=[feed for feed in case.feeds if all(array.size for array in feed.values())])
+    completed = complete(case) if case.feeds else "all its inputs are empty"
     if isinstance(completed, str):
         return Verdict(DROPPED, completed)
     case, expected = completed
@@ -48,20 +87,27 @@ def check_parts(case, cut):
         return Verdict("refused", f"{type(error).__name__}: {error}")
     encoded = [part.to_bytes() for part in parts]
     enter(Stage.RESULT)
-    for part in encoded:
-        if error := oracle.checker_error(part):
-            return Verdict("invalid result", error)
     outputs = [value.name for value in case.model.graph.output]
     # The runtime keeps float16 values wider between nodes, and rounds them at a cut.
     exact = oracle.coarsest_float(case.model) != "float16"
-    return compare(case, expected, _run_chain(encoded, case.feeds, outputs), exact=exact)
+    if error := next(filter(None, map(oracle.checker_error, encoded)), None):
+        verdict = Verdict("invalid result", error)
+    else:
+        verdict = compare(case, expected, _run_chain(encoded, case.feeds, outputs), exact=exact)
+    if "InferenceError" in verdict.detail and _objects_to_true_ranks(case.model, case.feeds[0], encoded):
+        return Verdict(DROPPED, "the whole model is valid only while the ranks inside it are unknown")
+    # The runtime picks its kernels by a node's neighbours, so a cut may change the last bits.
+    differs = verdict.kind in ("wrong values", "not bit for bit")
+    if differs and _same_on_reference(case, encoded, case.feeds[verdict.trial]):
+        return Verdict("runtime is wrong", verdict.detail)
+    return verdict
 
 
 def halves(rng, model):
     """Two extracted models: the nodes up to a random one, and the others."""
     whole, graph = onnxc.load(model), model.graph
     count = rng.randint(1, max(len(graph.node), 1))
-    early = {name for node in graph.node[:count] for name in node.output if name}
+    early = {name for node in graph.node[:count] if node.op_type != "Constant" for name in node.output if name}
     outputs = [value.name for value in graph.output]
     crossing = sorted(early & {*outputs, *(name for node in graph.node[count:] for name in reads(node))})
     inputs = [value.name for value in onnxc.GraphView(whole).inputs]

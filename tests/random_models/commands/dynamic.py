@@ -15,9 +15,8 @@ from .. import oracle
 from ..case import Case
 from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
 from ..feeds import make_feeds
-from ..graphs import graphs
 from ..worker import Stage, enter
-from ._parts import options
+from ._parts import all_nodes, options
 
 __all__ = ["check", "options"]
 
@@ -102,8 +101,7 @@ def _check_batch(fixed, places, result):
 
 
 def _reads_sizes(model):
-    nodes = [node for root in (model.graph, *model.functions) for body in graphs(root) for node in body.node]
-    return any(node.op_type in ("Shape", "Size") for node in nodes)
+    return any(node.op_type in ("Shape", "Size") for node in all_nodes(model))
 
 
 def _check_length(rng, case, places, result, old_feed):
