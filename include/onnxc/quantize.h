@@ -35,7 +35,8 @@ struct QuantizableLayer {
 };
 
 struct QuantizeChoices {
-  // By layer: "float", "static", "dynamic", "float16", "int8" or "int4". One that is not listed stays float.
+  // By layer: "float", "static", "dynamic", "dynamic-rows", "float16", "int8" or "int4". One that is not listed stays
+  // float.
   std::map<std::string, std::string> schemes;
   std::string ranges = "least-error";  // Or "percentile" or "min-max".
   bool integers_between = true;        // Sums, pools and activations between static layers run on integers too.
@@ -54,8 +55,10 @@ class Quantizer {
   // The outputs that a fully connected layer computes.
   std::vector<std::string> linear_outputs() const;
 
-  // To calibrate, run prepared() on each sample, and pass each of these values to observe().
+  // To calibrate, run observing() on each sample, and pass each of these values to observe(). Each is one of its inputs
+  // or outputs; one from a Loop or If body is a sequence, whose tensors are passed one by one.
   std::vector<std::string> observed_values() const;
+  Model observing() const;
   void observe(const std::string& value, const std::vector<int64_t>& shape, std::span<const float> elements);
 
   // Any of the following ends calibration.

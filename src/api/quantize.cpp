@@ -15,6 +15,7 @@
 #include "ops/traits.h"
 #include "quantize/apply.h"
 #include "quantize/equalize.h"
+#include "quantize/observe.h"
 #include "quantize/regions.h"
 #include "support/files.h"
 #include "support/progress.h"
@@ -26,17 +27,29 @@ namespace {
 
 constexpr int kPerChannelOpset = 13, kInt4Opset = 21;
 
+// The newer opset also has Gelu, HardSwish and LayerNormalization. Written out, they would hide which values lie
+// between layers, and runtimes often fail to fuse them beside integer nodes. A portable model stays as near its own as
+// it can.
+int opset_for(const core::Target& target, bool int4) {
+  return (int4 || !target.is_group()) && target.opsets().contains(kInt4Opset) ? kInt4Opset : kPerChannelOpset;
+}
+
 // For no particular target, since fused operators would hide layers. A model that cannot reach `opset` keeps its own.
 Model optimize_for_quantizing(Model model, int opset) {
   OptimizeOptions options;
-  if (model.opset() == 0 || model.opset() >= opset) return optimize(std::move(model), options);
-  try {
-    options.opset = opset;
-    return optimize(model, options);
-  } catch (const Error&) {
-    return opset > kPerChannelOpset ? optimize_for_quantizing(std::move(model), kPerChannelOpset)
-                                    : optimize(std::move(model));
+  // What these make has no integer form, or stands between layers. They still reach what stays float, in the end.
+  options.skip = {"convolve-before-upsampling", "merge-transposed-convolutions", "normalize-between-convolutions",
+                  "lift-convolutions", "sum-before-normalization"};
+  for (const int wanted : {opset, kPerChannelOpset}) {
+    if (model.opset() == 0 || model.opset() >= wanted) break;
+    try {
+      options.opset = wanted;
+      return optimize(model, options);
+    } catch (const Error&) {
+      options.opset.reset();  // If the model itself is at fault, the call below says so.
+    }
   }
+  return optimize(std::move(model), options);
 }
 
 }  // namespace
@@ -46,7 +59,7 @@ struct Quantizer::State {
       : target(target_name),
         forms(*core::Target::load(target_name)),
         model(core::ModelAccess::take(optimize_for_quantizing(
-            std::move(given), opset.value_or(int4 && !forms.packed_int4 ? kInt4Opset : kPerChannelOpset)))),
+            std::move(given), opset.value_or(opset_for(*core::Target::load(target_name), int4))))),
         facts(*model),
         layers(quantize::find_layers(*model)),
         fingerprint(quantize::fingerprint_of(layers)) {
@@ -132,6 +145,13 @@ std::vector<std::string> Quantizer::linear_outputs() const {
 }
 
 std::vector<std::string> Quantizer::observed_values() const { return state_->statistics.watched(); }
+
+Model Quantizer::observing() const {
+  std::shared_ptr<core::Model> model = clone_model(*state_->model);
+  quantize::expose(*model, observed_values());
+  legalize(*model);
+  return core::ModelAccess::wrap(std::move(model));
+}
 
 void Quantizer::observe(const std::string& value, const std::vector<int64_t>& shape, std::span<const float> elements) {
   if (!state_->is_calibrating) throw UsageError("calibration has ended");

@@ -37,6 +37,7 @@ void bind_quantize(nb::module_& module) {
       .def("runtime", &Quantizer::runtime)
       .def("linear_outputs", &Quantizer::linear_outputs)
       .def("observed_values", &Quantizer::observed_values)
+      .def("observing", &Quantizer::observing)
       .def("observe", observe_array)
       .def("layers", &Quantizer::layers, ReleaseGil())
       .def("apply", &Quantizer::apply, ReleaseGil())

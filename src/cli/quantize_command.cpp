@@ -18,6 +18,7 @@ Command quantize_command() {
               {"--measure", "NAME",
                "cosine, top-class, mask, spectrum, equal or FILE.py:FUNCTION; by default, what fits"},
               {"--schemes", "NAME,...", "use only these of static, dynamic, float16, int8 and int4", FlagType::list},
+              {"--seconds", "SECONDS", "about how long to search", FlagType::number, "220"},
               {"--save-plan", "PLAN.json", "write the decisions, to be edited or replayed"},
               {"--plan", "PLAN.json", "replay a plan, and measure nothing"},
               {"--save-view", "FILE.html", "draw the model with each layer's share of the error"},

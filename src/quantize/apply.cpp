@@ -55,7 +55,8 @@ void apply_choices(const Layers& layers, const Choices& choices, const Context& 
   apply_static(static_layers, choices, context);
   for (const Layer& layer : layers) {
     const Scheme scheme = scheme_of(layer);
-    if (scheme == Scheme::dynamic_int8) apply_dynamic(layer, context);
+    if (scheme == Scheme::dynamic_int8 || scheme == Scheme::dynamic_rows)
+      apply_dynamic(layer, scheme == Scheme::dynamic_rows, context);
     if (scheme == Scheme::float16 || scheme == Scheme::int8 || scheme == Scheme::int4)
       apply_storage(layer, scheme, context);
   }

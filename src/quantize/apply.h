@@ -20,7 +20,7 @@ void apply_choices(const Layers& layers, const Choices& choices, const Context& 
 
 // The parts of apply_choices(), each in a file of its own.
 void apply_static(const Layers& layers, const Choices& choices, const Context& context);
-void apply_dynamic(const Layer& layer, const Context& context);
+void apply_dynamic(const Layer& layer, bool by_rows, const Context& context);
 void apply_storage(const Layer& layer, Scheme scheme, const Context& context);
 
 // What they share.

@@ -7,9 +7,9 @@
 
 namespace onnxc::core::quantize {
 
-void apply_dynamic(const Layer& layer, const Context& context) {
+void apply_dynamic(const Layer& layer, bool by_rows, const Context& context) {
   Emitter emitter(*layer.node);
-  const Floats& divisors = context.weights.smoothing(layer);
+  const Floats divisors = by_rows ? Floats() : context.weights.smoothing(layer);
   const Packing packing{ElemType::int8, {layer.shape.columns, layer.shape.rows}, true};
   const RoundedWeight weight = context.weights.rounded(layer, context.integer_grid(), packing, !divisors.empty());
 
@@ -20,6 +20,14 @@ void apply_dynamic(const Layer& layer, const Context& context) {
     channels_last.push_back(1);
     input = emitter.transpose(input, channels_last);
   }
+  // A row of the product scales with its row of the input, so any positive factor can be taken out and put back.
+  Value* peaks = nullptr;
+  if (by_rows) {
+    Value* least = emitter.scalar(ElemType::float32, *least_row_peak(layer, context.statistics));
+    const int64_t last_axis = layer.kind == LayerKind::convolution ? layer.weight().rank() - 1 : -1;
+    peaks = emitter.emit(Op::Max, {emitter.reduce(Op::ReduceMax, input, {last_axis}, true), least});
+    input = emitter.emit(Op::Mul, {input, emitter.emit(Op::Reciprocal, {peaks})});
+  }
   const Node& quantize =
       emitter.node(Op::DynamicQuantizeLinear, {emit_smoothing(*layer.node, input, divisors, 0)}, 3, {});
   Value* sums =
@@ -27,7 +35,8 @@ void apply_dynamic(const Layer& layer, const Context& context) {
   sums->producer()->name = layer.node->name;
   Value* weight_scales = emitter.constant(tensor_of(ElemType::float32, {layer.shape.rows}, weight.scales->scales));
   Value* scales = emitter.emit(Op::Mul, {quantize.output(1), weight_scales});
-  replace_product(layer, emitter.emit(Op::Mul, {emitter.cast(sums, ElemType::float32), scales}), weight.bias);
+  Value* product = emitter.emit(Op::Mul, {emitter.cast(sums, ElemType::float32), scales});
+  replace_product(layer, by_rows ? emitter.emit(Op::Mul, {product, peaks}) : product, weight.bias);
 }
 
 }  // namespace onnxc::core::quantize

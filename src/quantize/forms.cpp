@@ -1,5 +1,6 @@
 #include "quantize/forms.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "quantize/integer_ops.h"
@@ -17,15 +18,15 @@ std::string obstacle_to_integers(Scheme scheme, const Layer& layer, const Forms&
   if (layer.weight().type() != ElemType::float32) return "it computes in float16, and integer kernels take float32";
   if (layer.decides_size) return "its result decides the size of a later tensor";
   if (layer.shape.columns > kLongestIntegerSum) return "its sums could overflow 32 bits";
-  if (scheme == Scheme::dynamic_int8) {
+  if (scheme != Scheme::static_int8) {
     if (!forms.dynamic) return "the target has no fast dynamic kernel";
     if (layer.kind != LayerKind::matmul && !layer.is_pointwise()) return "it needs ranges from samples";
+    if (scheme == Scheme::dynamic_rows && !least_row_peak(layer, statistics)) return "its input is not mostly positive";
     return {};
   }
-  if (layer.node->graph().owner()) return "it is in a body, where ranges are not calibrated";
   const bool rounds_result = layer.kind == LayerKind::convolution;
   if (!statistics.of(layer.input_name) || (rounds_result && !statistics.of(after_clamp(layer.output())->name)))
-    return "it needs ranges from samples";
+    return "no sample gave ranges for it";
   return {};
 }
 
@@ -44,6 +45,14 @@ Forms::Forms(const Target& target)
     : dynamic(target.prefers("dynamic-int8")),
       full_range(target.prefers("full-range-int8")),
       packed_int4(target.prefers("packed-int4")) {}
+
+std::optional<float> least_row_peak(const Layer& layer, const Statistics& statistics) {
+  const ChannelStatistics* input = statistics.of_input(layer);
+  if (!input) return std::nullopt;
+  const float low = std::ranges::min(input->lows), high = std::ranges::max(input->highs);
+  if (high <= -8 * low) return std::nullopt;
+  return std::max(-4 * low, high / 1024);
+}
 
 std::string obstacle_to(Scheme scheme, const Layer& layer, const Forms& forms, const Statistics& statistics) {
   if (scheme == Scheme::unchanged) return {};

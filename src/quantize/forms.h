@@ -17,6 +17,10 @@ struct Forms {
 // Why `layer` cannot take `scheme`, as a sentence that starts with "it" or "its"; empty if it can.
 std::string obstacle_to(Scheme scheme, const Layer& layer, const Forms& forms, const Statistics& statistics);
 
+// Scheme::dynamic_rows divides each row by its largest element, but by no less than this, so that the negative ones
+// stay small. Nothing unless the input is mostly positive, as after Relu or Gelu.
+std::optional<float> least_row_peak(const Layer& layer, const Statistics& statistics);
+
 // About how many bytes its weight then takes, with scales and the nodes that unpack it.
 int64_t stored_bytes(Scheme scheme, const Layer& layer);
 

@@ -14,12 +14,16 @@ enum class Scheme : uint8_t {
   unchanged,
   static_int8,   // Integer arithmetic, with the input's range fixed by calibration.
   dynamic_int8,  // Integer arithmetic, with the input's range found on each run.
+  // As dynamic_int8, with each row of the input scaled to its own range first. That costs three more passes, but one
+  // outlying token or pixel no longer coarsens the others.
+  dynamic_rows,
   // The arithmetic stays in float, and only the stored weight is smaller.
   float16,
   int8,
   int4,
 };
-constexpr std::array<std::string_view, 6> kSchemeNames{"float", "static", "dynamic", "float16", "int8", "int4"};
+constexpr std::array<std::string_view, 7> kSchemeNames{"float",   "static", "dynamic", "dynamic-rows",
+                                                       "float16", "int8",   "int4"};
 inline std::string_view name_of(Scheme scheme) { return kSchemeNames[static_cast<size_t>(scheme)]; }
 
 enum class LayerKind : uint8_t { convolution, transposed_convolution, matmul, embedding, other };

@@ -167,7 +167,10 @@ class StaticRewriter {
 }  // namespace
 
 void apply_static(const Layers& layers, const Choices& choices, const Context& context) {
-  if (!layers.empty()) StaticRewriter(layers, choices, context).run();
+  // Inner graphs come first, while the outer values that they read still have their own names.
+  std::map<uint32_t, Layers, std::greater<>> by_graph;
+  for (const Layer& layer : layers) by_graph[layer.node->graph().id()].push_back(layer);
+  for (const auto& [id, together] : by_graph) StaticRewriter(together, choices, context).run();
 }
 
 }  // namespace onnxc::core::quantize

@@ -7,13 +7,14 @@
 #include "ir/locate.h"
 #include "ops/views.h"
 #include "quantize/integer_ops.h"
+#include "quantize/observe.h"
 #include "support/text.h"
 
 namespace onnxc::core::quantize {
 namespace {
 
 bool is_calibrated(const Layer& layer) {
-  const bool is_computed = !layer.input()->is_constant() && !layer.node->graph().owner();
+  const bool is_computed = !layer.input()->is_constant() && is_observable(layer.node->graph());
   return layer.is_linear() && is_computed && layer.weight().type() == ElemType::float32 && !layer.decides_size;
 }
 
@@ -57,7 +58,7 @@ void Statistics::watch(const Layers& layers, const Facts& facts, bool results) {
     add(value);
     for (const Use& use : value->uses()) {
       const Values operands = integer_operands(use.user());
-      if (use.user().graph().owner() || std::count(operands.begin(), operands.end(), value) == 0) continue;
+      if (&use.user().graph() != &value->graph() || std::count(operands.begin(), operands.end(), value) == 0) continue;
       std::for_each(operands.begin(), operands.end(), add);
       pending.push_back(after_clamp(use.user().output()));
     }

@@ -14,7 +14,7 @@ namespace onnxc::core::quantize {
 
 class Statistics {
  public:
-  // Chooses the values to observe: the inputs of the main graph's layers and, with `results`, what static quantization
+  // Chooses the values to observe: the inputs of the layers and, with `results`, what static quantization
   // may also round.
   void watch(const Layers& layers, const Facts& facts, bool results);
   std::vector<std::string> watched() const;

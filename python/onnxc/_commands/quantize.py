@@ -44,6 +44,7 @@ def main(flags: Flags) -> int:
             goal=flags.goal or "latency",
             measure=flags.measure,
             schemes=flags.schemes,
+            seconds=flags.seconds,
             save_plan=flags.save_plan,
             save_view=flags.save_view,
             progress=progress,

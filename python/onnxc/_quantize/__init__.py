@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 __all__ = ["QuantizeReport", "QuantizedLayer", "apply_quantization_plan", "quantize", "quantize_with_report"]
 
 
+_SEARCH_SECONDS = 220
+
+
 @transform
 def quantize(
     model: ModelLike,
@@ -34,6 +38,7 @@ def quantize(
     goal: Literal["latency", "size"] = "latency",
     measure: str | MeasureFunction | None = None,
     schemes: Sequence[str] | None = None,
+    seconds: float = _SEARCH_SECONDS,
     save_plan: FilePath | None = None,
     save_view: FilePath | None = None,
     progress: Callable[[str], None] | None = None,
@@ -48,11 +53,12 @@ def quantize(
         measure: "cosine", "top-class", "mask", "spectrum", "equal", or a function of the expected outputs, the actual
             outputs and the inputs that returns one score or several. By default each output gets one that fits it.
         schemes: the only ones to use, of "static", "dynamic", "float16", "int8" and "int4".
+        seconds: about how long to search. With less, regions are tried in larger groups; the budget always holds.
         save_plan: where to write the decisions, for `apply_quantization_plan`.
         save_view: where to write a drawing of the float model, with each layer's share of the error.
         progress: is called with a line about each step.
     """
-    return _quantize(model, data, agree, target, goal, measure, schemes, save_plan, save_view, progress)[0]
+    return _quantize(model, data, agree, target, goal, measure, schemes, seconds, save_plan, save_view, progress)[0]
 
 
 @overload
@@ -104,6 +110,7 @@ def _quantize(
     goal: str = "latency",
     measure: str | MeasureFunction | None = None,
     schemes: Sequence[str] | None = None,
+    seconds: float = _SEARCH_SECONDS,
     save_plan: FilePath | None = None,
     save_view: FilePath | None = None,
     progress: Callable[[str], None] | None = None,
@@ -113,11 +120,14 @@ def _quantize(
         raise UsageError("agreement and errors can only be measured on samples; give them with --data")
     if agree is not None and not 0 <= agree <= 1:
         raise UsageError(f"the agreement must be from 0 to 1, as in 0.99, not {agree:g}")
+    if not 0 < seconds < 1e9:
+        raise UsageError(f"the search needs a positive number of seconds, not {seconds:g}")
     if data is not None:
         require("numpy", "quantizing with samples")
     if save_view is not None:
         require("pygraphviz", "drawing a model")
 
+    deadline = time.monotonic() + seconds
     say("optimizing")
     original = load(model)
     may_use_int4 = "int4" in allowed and (data is not None or allowed == ["int4"])
@@ -140,6 +150,7 @@ def _quantize(
             allowed=allowed,
             say=say,
             all_errors=save_view is not None,
+            deadline=deadline,
         )
         result, outcome, figures, notes = found.model, found.outcome, found.figures, found.notes
 

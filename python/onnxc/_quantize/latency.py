@@ -17,7 +17,9 @@ from .trials import Trials
 # As shares of the whole model's multiplications and of its time.
 _LEAST_WORK = 0.001
 _LEAST_SAVING = 0.001
-# A second search, or the scheme that rounds more, has to promise this share more.
+# Static ranges round more than dynamic ones, and mixing the two costs conversions, so they must save this much more.
+_STATIC_ADVANTAGE = 1.4
+# A second search has to promise this share more.
 _WORTH_TRYING = 0.05
 NO_FASTER = "it is no faster on integers, with the conversions at its border"
 LITTLE_WORK = "it does too little of the work to matter"
@@ -27,11 +29,46 @@ def _names(region: Sequence[Layer]) -> list[str]:
     return [layer.name for layer in region]
 
 
+def _alternatives(region: Sequence[Layer], allowed: Sequence[str]) -> list[Schemes]:
+    """The ways to put a region on integers, the most accurate first."""
+    preferences = [("dynamic-rows", "dynamic"), ("dynamic",)] if "dynamic" in allowed else []
+    # A static matrix product has the same kernel as a dynamic one.
+    if "static" in allowed and not (preferences and all(_is_dynamic_product(layer) for layer in region)):
+        preferences.append(("static",))
+    found: list[Schemes] = []
+    for preference in preferences:
+        schemes = {layer.name: scheme for layer in region if (scheme := first_possible(layer, preference))}
+        if schemes and schemes not in found:
+            found.append(schemes)
+    return found
+
+
+def _is_dynamic_product(layer: Layer) -> bool:
+    return layer.op_type != "Conv" and "dynamic" in layer.bytes
+
+
+def _worthwhile(candidates: Sequence[Choices], savings: Sequence[float], least: float) -> list[Option]:
+    """Of a region's alternatives, those that save more than the more accurate ones do."""
+    options = [Option(candidate.schemes, saving) for candidate, saving in zip(candidates, savings, strict=True)]
+    if "dynamic-rows" in options[0].schemes.values():
+        # It does all that the next one does and more, whatever noisy times say.
+        plain = max(options[0].gain, options[1].gain)
+        options[:2] = replace(options[0], gain=min(options[0].gain, 0.9 * plain)), replace(options[1], gain=plain)
+    kept: list[Option] = []
+    for option in options:
+        if option.gain > least:
+            kept.append(option)
+            least = option.gain * (1 if "dynamic-rows" in option.schemes.values() else _STATIC_ADVANTAGE)
+    return kept
+
+
 def _with_best_ranges(trials: Trials, base: Choices, schemes: Schemes) -> Choices:
     if "static" not in schemes.values():
         return base
     candidates = [replace(base, ranges=ranges) for ranges in ("least-error", "min-max", "percentile")]
-    return min(candidates, key=lambda candidate: trials.distortion(candidate.plus(schemes)))
+    # Clipping does its harm on rare samples, which a probe may miss, so it has to win clearly.
+    handicaps = {"least-error": 1.1, "min-max": 1, "percentile": 1.3}
+    return min(candidates, key=lambda each: trials.distortion(each.plus(schemes)) * handicaps[each.ranges])
 
 
 def _adding(trials: Trials, layers: Sequence[Layer], allowed: Sequence[str], outcome: Outcome) -> Choices:
@@ -42,20 +79,15 @@ def _adding(trials: Trials, layers: Sequence[Layer], allowed: Sequence[str], out
             outcome.reasons.update(dict.fromkeys(_names(region), LITTLE_WORK))
             continue
         outcome.reasons.update(dict.fromkeys(_names(region), NO_FASTER))
-        by_scheme = [{layer.name: scheme for layer in region if scheme in layer.bytes} for scheme in allowed]
-        if all(layer.op_type != "Conv" for layer in region):
-            by_scheme = [schemes for schemes in by_scheme if schemes][:1]  # Both have the same kernel.
         regions.append(_names(region))
-        candidates.append([Choices(), *(Choices(schemes) for schemes in by_scheme if schemes)])
+        candidates.append([Choices(), *map(Choices, _alternatives(region, allowed))])
 
-    options = []
-    for choices, savings in zip(candidates, trials.savings(list(zip(regions, candidates, strict=True))), strict=True):
-        kept, least = [], _LEAST_SAVING * trials.seconds
-        for candidate, saving in zip(choices[1:], savings, strict=True):
-            if saving > least:
-                kept.append(Option(candidate.schemes, saving))
-                least = max(saving * (1 + 2 * _WORTH_TRYING), saving + least)
-        options += [kept] if kept else []
+    savings = trials.savings(list(zip(regions, candidates, strict=True)))
+    options = [
+        kept
+        for choices, saved in zip(candidates, savings, strict=True)
+        if (kept := _worthwhile(choices[1:], saved, _LEAST_SAVING * trials.seconds))
+    ]
     return select(trials, _with_best_ranges(trials, Choices(), best_of_each(options)), options, outcome)
 
 
@@ -83,7 +115,8 @@ def fastest(trials: Trials, all_layers: Sequence[Layer], allowed: Sequence[str])
         return outcome
     found = [Choices(), _adding(trials, layers, integer, outcome)]
 
-    if "static" in allowed and sum(layer.op_type == "Conv" and "static" in layer.bytes for layer in layers) > 1:
+    convolutions = sum(layer.op_type == "Conv" and "static" in layer.bytes for layer in layers)
+    if "static" in allowed and convolutions > 1 and trials.seconds_left() > 40 * trials.seconds_per_probe():
         schemes = {
             layer.name: first_possible(layer, integer[::-1] if layer.op_type == "Conv" else integer) or "float"
             for layer in layers

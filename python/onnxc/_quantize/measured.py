@@ -17,7 +17,7 @@ from .._model import Model, ModelLike, load
 from .._running.opening import model_inputs
 from .._running.runner import RUNTIMES, Runner
 from .._running.samples import Data, read_samples
-from .choices import INTEGER_SCHEMES, Choices, Outcome, regions_of
+from .choices import STORAGE_SCHEMES, Choices, Outcome, regions_of
 from .latency import NO_FASTER, fastest
 from .size import SLOWEST, smallest, with_small_tables
 from .trials import Trials
@@ -58,6 +58,7 @@ def quantize_measured(
     allowed: Sequence[str],
     say: Callable[[str], None],
     all_errors: bool,
+    deadline: float,
 ) -> Measured:
     """With `all_errors`, the error of each quantized region is measured even if the search did not need it."""
     notes, runtime = [], quantizer.runtime()
@@ -67,7 +68,7 @@ def quantize_measured(
         Runner(runtime if runtime in RUNTIMES else "onnxruntime") as runner,
         tempfile.TemporaryDirectory(prefix="onnxc-") as scratch,
     ):
-        trials = Trials(quantizer, runner, Path(scratch), agree, say)
+        trials = Trials(quantizer, runner, Path(scratch), agree, deadline, say)
         trials.calibrate(source, read_samples(data, model_inputs(source), finite=True), measure)
         _require_repeatable(trials)
         layers = quantizer.layers()
@@ -81,7 +82,7 @@ def quantize_measured(
                 outcome.errors.update(dict.fromkeys(own, trials.distortion(replace(outcome.choices, schemes=own))))
 
         say("timing the result")
-        model = Model(quantizer.apply(outcome.choices.native(), True))
+        model = trials.model(outcome.choices)
         with runner.load(model) as session:
             timing = runner.time([trials.original, session], trials.feeds, seconds=0.5)
             agreements = trials.agreements(session)
@@ -97,8 +98,8 @@ def quantize_measured(
         kernels: Counter[str] = Counter()
         if runner.runtime == "onnxruntime" and outcome.choices.schemes:
             profile = runner.profile(model, trials.feeds[:1], rounds=1)
-            kernels.update(kernel.op_type for kernel in profile if _INTEGER_KERNEL.search(kernel.op_type))
-            if not kernels and any(scheme in INTEGER_SCHEMES for scheme in outcome.choices.schemes.values()):
+            kernels.update(filter(_INTEGER_KERNEL.search, (kernel.op_type.split(".")[-1] for kernel in profile)))
+            if not kernels and not set(outcome.choices.schemes.values()) <= set(STORAGE_SCHEMES):
                 notes.append(f"{runner.title} used no integer kernel for the result")
         figures = {
             "runtime": f"{runner.title} {runner.version()}",

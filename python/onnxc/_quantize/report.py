@@ -15,7 +15,7 @@ class QuantizedLayer:
     op_type: str
     weight_shape: tuple[int, ...]
     scheme: str
-    """One of "float", "static", "dynamic", "float16", "int8" and "int4"."""
+    """One of "float", "static", "dynamic", "dynamic-rows", "float16", "int8" and "int4"."""
     reason: str = ""
     """Why it stayed float."""
     error: float | None = None

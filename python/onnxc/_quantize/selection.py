@@ -14,8 +14,8 @@ from .choices import Choices, Outcome, Schemes
 from .trials import Trials
 
 _MOST_VERDICTS = 6
-# Each probe loads the whole model, so the regions of a deep one are probed in groups.
-_MOST_PROBES = 64
+# Each probe loads the whole model, so the regions of a deep or slow one are probed in groups.
+_FEWEST_PROBES, _MOST_PROBES = 8, 96
 TOO_INACCURATE = "it would cost too much agreement"
 
 
@@ -28,17 +28,18 @@ class Option:
     """In seconds or bytes."""
 
 
-def _merged(regions: Sequence[Sequence[Option]]) -> Sequence[Sequence[Option]]:
-    """At most _MOST_PROBES regions: neighbours are joined, each with its best option."""
-    size = math.ceil(len(regions) / _MOST_PROBES)
-    if size <= 1:
-        return regions
-    best = [max(options, key=lambda option: option.gain) for options in regions]
-    groups = [best[first : first + size] for first in range(0, len(best), size)]
-    return [
-        [Option({name: scheme for o in group for name, scheme in o.schemes.items()}, sum(o.gain for o in group))]
-        for group in groups
-    ]
+def _best(options: Sequence[Option]) -> Option:
+    return max(options, key=lambda option: option.gain)
+
+
+def _merged(regions: Sequence[Sequence[Option]], most: int) -> list[Sequence[Option]]:
+    """Regions with at most `most` options in all. The neighbours that gain the least are joined, each with its best."""
+    merged = list(regions)
+    while sum(map(len, merged)) > most and len(merged) > 1:
+        at = min(range(len(merged) - 1), key=lambda i: _best(merged[i]).gain + _best(merged[i + 1]).gain)
+        one, other = _best(merged[at]), _best(merged[at + 1])
+        merged[at : at + 2] = [[Option({**one.schemes, **other.schemes}, one.gain + other.gain)]]
+    return merged
 
 
 def _fill(regions: Sequence[Sequence[tuple[Option, float]]], room: float) -> tuple[Schemes, float, float]:
@@ -60,8 +61,7 @@ def _fill(regions: Sequence[Sequence[tuple[Option, float]]], room: float) -> tup
 
 
 def best_of_each(regions: Sequence[Sequence[Option]]) -> Schemes:
-    best = (max(options, key=lambda option: option.gain) for options in regions)
-    return {name: scheme for option in best for name, scheme in option.schemes.items()}
+    return {name: scheme for options in regions for name, scheme in _best(options).schemes.items()}
 
 
 def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], outcome: Outcome) -> Choices:
@@ -70,8 +70,9 @@ def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], o
     if not regions or trials.passes(everything):
         return everything
 
-    regions = _merged(regions)
-    alone = Choices({}, base.ranges, base.integers_between)
+    affordable = int(trials.seconds_left() / 3 / trials.seconds_per_probe())
+    regions = _merged(regions, min(max(affordable, _FEWEST_PROBES), _MOST_PROBES))
+    alone = Choices({}, base.ranges)
     measured = []
     for options in regions:
         trials.say(f"measuring the error of region {len(measured) + 1} of {len(regions)}")
@@ -97,6 +98,6 @@ def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], o
             enough = tried
             if gain > best_gain:
                 best, best_gain = base.plus(schemes), gain
-        if _fill(measured, too_much)[1] - best_gain < 0.02 * whole_gain:
+        if _fill(measured, too_much)[1] - best_gain < 0.02 * whole_gain or (enough and trials.seconds_left() < 0):
             break
     return best

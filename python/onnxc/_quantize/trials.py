@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import pickle
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._agreement import Agreement, Criterion, MeasureFunction
+from .._agreement import Agreement, Criterion, MeasureFunction, Tally
 from .._errors import Error
 from .._model import Model, ModelLike
 from .._running.opening import model_inputs
@@ -23,7 +24,8 @@ from .choices import Choices
 
 FEWEST_SAMPLES = 4
 _MOST_HELD_OUT = 256
-_PROBE_SAMPLES = 4
+_PROBE_SAMPLES = 8
+_MOST_SECOND_OPINIONS = 64
 # A slow model is probed on fewer samples, so that each probe runs for about this long.
 _PROBE_SECONDS = 0.25
 
@@ -54,13 +56,28 @@ class Trials:
     """Every second sample calibrates. The others are held out: they only accept or reject whole candidates."""
 
     def __init__(
-        self, quantizer: _native.Quantizer, runner: Runner, scratch: Path, agree: float, say: Callable[[str], None]
+        self,
+        quantizer: _native.Quantizer,
+        runner: Runner,
+        scratch: Path,
+        agree: float,
+        deadline: float,
+        say: Callable[[str], None],
     ) -> None:
+        """`deadline` is by time.monotonic(). The searches take shortcuts as it nears."""
+        self._deadline = deadline
         self.quantizer, self.runner, self.agree, self.say = quantizer, runner, agree, say
         self.held_out, self._probes = _Spool(scratch / "held-out"), _Spool(scratch / "probes")
-        self.calibrated = 0
+        self.calibrated, self._counts_changes = 0, False
         self._verdicts: dict[object, Agreement] = {}
         self._distortions: dict[object, float] = {}
+        self._models: dict[object, Model] = {}
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def seconds_per_probe(self) -> float:
+        return 1.5 * self.original.load_seconds + max(self.seconds, min(_PROBE_SECONDS, _PROBE_SAMPLES * self.seconds))
 
     def calibrate(self, model: ModelLike, samples: Iterable[Sample], measure: str | MeasureFunction | None) -> None:
         try:
@@ -68,48 +85,69 @@ class Trials:
         except RunFailure as failure:
             raise Error(f"{self.runner.title} does not load the model: {failure}") from None
         observed = self.quantizer.observed_values()
-        with self._load_prepared(observed) as observing:
+        with self.runner.load(Model(self.quantizer.observing())) as observing:
             for number, sample in enumerate(samples):
                 self.say(f"calibrating: sample {number + 1}")
                 if number % 2 and self.held_out.count < _MOST_HELD_OUT:
                     self.held_out.add(sample.feed, _run_sample(self.original, sample))
                     continue
-                if self._probes.count < _PROBE_SAMPLES:
+                if self._probes.count < _PROBE_SAMPLES or (
+                    self._counts_changes and self._probes.count < _MOST_SECOND_OPINIONS
+                ):
                     self._probes.add(sample.feed, _run_sample(self.original, sample))
+                    if self._probes.count == _PROBE_SAMPLES:
+                        self._choose_measures(measure)
                 values = {**sample.feed, **_run_sample(observing, sample)}
                 for name in observed:
-                    if name in values:
-                        self.quantizer.observe(name, np.ascontiguousarray(values.pop(name), np.float32))
+                    value = values.pop(name, [])  # An input with a default may be absent.
+                    for tensor in value if isinstance(value, list) else [value]:
+                        self.quantizer.observe(name, np.ascontiguousarray(tensor, np.float32))
                 self.calibrated += 1
         if (count := self.calibrated + self.held_out.count) < FEWEST_SAMPLES:
             raise Error(
                 f"{count} samples are too few to judge by: half calibrate and half are held out, "
                 f"so give at least {FEWEST_SAMPLES}, and better 32 or more"
             )
-        self.feeds = [feed for feed, _ in self._probes]
-        self._criterion = Criterion([outputs for _, outputs in self._probes], measure, self.quantizer.linear_outputs())
+        if self._probes.count < _PROBE_SAMPLES:
+            self._choose_measures(measure)
+        self.feeds = [feed for feed, _ in itertools.islice(self._probes, _PROBE_SAMPLES)]
         self.seconds = self.runner.time([self.original], self.feeds, rounds=2, warm_up=False)[0].seconds
+
+    def _choose_measures(self, measure: str | MeasureFunction | None) -> None:
+        self._criterion = Criterion([outputs for _, outputs in self._probes], measure, self.quantizer.linear_outputs())
+        self._counts_changes = any(each.measure == "top-class" for each in self._criterion.tally().agreements())
 
     def _load_prepared(self, values: Sequence[str]) -> Session:
         prepared = Model(self.quantizer.prepared())
         inputs = {value.name for value in model_inputs(prepared)}
         return self.runner.load(prepared, also=[name for name in values if name not in inputs])
 
-    def load(self, choices: Choices, *, optimized: bool = True) -> Session:
-        return self.runner.load(Model(self.quantizer.apply(choices.native(), optimized)))
+    def model(self, choices: Choices) -> Model:
+        """As it would be written."""
+        if choices.key() not in self._models:
+            self._models[choices.key()] = Model(self.quantizer.apply(choices.native(), True))
+        return self._models[choices.key()]
+
+    def _tally(self, session: Session, samples: Iterable[tuple[Feed, Feed]], *, give_up: bool = False) -> Tally:
+        tally = self._criterion.tally()
+        for count, (feed, expected) in enumerate(samples, 1):
+            tally.add(expected, session.run(feed), feed)
+            if give_up and count % 4 == 0 and 1 - min(each.mean for each in tally.agreements()) > 4 * (1 - self.agree):
+                break
+        return tally
 
     def agreements(self, session: Session) -> list[Agreement]:
-        tally = self._criterion.tally()
-        for feed, expected in self.held_out:
-            tally.add(expected, session.run(feed), feed)
-        return tally.agreements()
+        return self._tally(session, self.held_out).agreements()
 
     def verdict(self, choices: Choices) -> Agreement:
         """The worst agreement of the model that would be written. One that does not run has none."""
         if choices.key() not in self._verdicts:
             try:
-                with self.load(choices) as session:
-                    worst = min(self.agreements(session), key=lambda agreement: agreement.bound)
+                with self.runner.load(self.model(choices)) as session:
+                    worst = self._tally(session, self.held_out, give_up=not self._counts_changes).worst()
+                    # Changes of class are rare, so one of several candidates may pass by luck, but hardly twice.
+                    if worst.bound >= self.agree and self._counts_changes:
+                        worst = min(worst, self._tally(session, self._probes).worst(), key=lambda each: each.bound)
             except RunFailure:
                 worst = Agreement("", "running", -np.inf, -np.inf)
             self.say(f"judged {len(choices.schemes)} quantized layers: agreement {worst.mean:.4f} ({worst.bound:.4f})")
@@ -122,21 +160,20 @@ class Trials:
     def distortion(self, choices: Choices) -> float:
         """On a few calibration samples. It ranks the regions, and is infinite if the model does not run."""
         if choices.key() not in self._distortions:
-            tally, count = self._criterion.tally(), max(1, int(_PROBE_SECONDS / max(self.seconds, 1e-6)))
+            count = min(max(1, int(_PROBE_SECONDS / max(self.seconds, 1e-6))), _PROBE_SAMPLES)
             try:
-                with self.load(choices, optimized=False) as session:
-                    for feed, expected in itertools.islice(self._probes, count):
-                        tally.add(expected, session.run(feed), feed)
+                with self.runner.load(Model(self.quantizer.apply(choices.native(), False))) as session:
+                    distortion = self._tally(session, itertools.islice(self._probes, count)).distortion
             except RunFailure:
-                tally.distortion = np.inf
-            self._distortions[choices.key()] = tally.distortion
+                distortion = np.inf
+            self._distortions[choices.key()] = distortion
         return self._distortions[choices.key()]
 
     def ratios(self, candidates: Sequence[Choices], rounds: int = 9) -> list[float]:
         """The time of each candidate over the original's; infinite if it does not run."""
         try:
             with ExitStack() as stack:
-                sessions = [stack.enter_context(self.load(choices)) for choices in candidates]
+                sessions = [stack.enter_context(self.runner.load(self.model(choices))) for choices in candidates]
                 timings = self.runner.time([self.original, *sessions], self.feeds, rounds=rounds, seconds=0.2)
         except RunFailure:
             return [self.ratios([one], rounds)[0] for one in candidates] if len(candidates) > 1 else [np.inf]
