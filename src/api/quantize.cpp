@@ -31,7 +31,7 @@ constexpr int kPerChannelOpset = 13, kInt4Opset = 21;
 // between layers, and runtimes often fail to fuse them beside integer nodes. A portable model stays as near its own as
 // it can.
 int opset_for(const core::Target& target, bool int4) {
-  return (int4 || !target.is_group()) && target.opsets().contains(kInt4Opset) ? kInt4Opset : kPerChannelOpset;
+  return (int4 || target.is_one_runtime()) && target.opsets().contains(kInt4Opset) ? kInt4Opset : kPerChannelOpset;
 }
 
 // For no particular target, since fused operators would hide layers. A model that cannot reach `opset` keeps its own.

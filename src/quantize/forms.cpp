@@ -42,7 +42,7 @@ std::string obstacle_to_int4(const Layer& layer, const Forms& forms) {
 }  // namespace
 
 Forms::Forms(const Target& target)
-    : dynamic(target.prefers("dynamic-int8")),
+    : dynamic(target.primary().prefers("dynamic-int8")),
       full_range(target.prefers("full-range-int8")),
       packed_int4(target.prefers("packed-int4")) {}
 

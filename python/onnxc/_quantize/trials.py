@@ -53,7 +53,7 @@ def _run_sample(session: Session, sample: Sample) -> Feed:
 
 
 class Trials:
-    """Every second sample calibrates. The others are held out: they only accept or reject whole candidates."""
+    """Every second sample calibrates. The others are held out from that, and judge the candidates."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Trials:
         """`deadline` is by time.monotonic(). The searches take shortcuts as it nears."""
         self._deadline = deadline
         self.quantizer, self.runner, self.agree, self.say = quantizer, runner, agree, say
-        self.held_out, self._probes = _Spool(scratch / "held-out"), _Spool(scratch / "probes")
+        self.held_out, self._seen = _Spool(scratch / "held-out"), _Spool(scratch / "seen")
         self.calibrated, self._counts_changes = 0, False
         self._verdicts: dict[object, Agreement] = {}
         self._distortions: dict[object, float] = {}
@@ -91,11 +91,11 @@ class Trials:
                 if number % 2 and self.held_out.count < _MOST_HELD_OUT:
                     self.held_out.add(sample.feed, _run_sample(self.original, sample))
                     continue
-                if self._probes.count < _PROBE_SAMPLES or (
-                    self._counts_changes and self._probes.count < _MOST_SECOND_OPINIONS
+                if self._seen.count < _PROBE_SAMPLES or (
+                    self._counts_changes and self._seen.count < _MOST_SECOND_OPINIONS
                 ):
-                    self._probes.add(sample.feed, _run_sample(self.original, sample))
-                    if self._probes.count == _PROBE_SAMPLES:
+                    self._seen.add(sample.feed, _run_sample(self.original, sample))
+                    if self._seen.count == _PROBE_SAMPLES:
                         self._choose_measures(measure)
                 values = {**sample.feed, **_run_sample(observing, sample)}
                 for name in observed:
@@ -108,13 +108,13 @@ class Trials:
                 f"{count} samples are too few to judge by: half calibrate and half are held out, "
                 f"so give at least {FEWEST_SAMPLES}, and better 32 or more"
             )
-        if self._probes.count < _PROBE_SAMPLES:
+        if self._seen.count < _PROBE_SAMPLES:
             self._choose_measures(measure)
-        self.feeds = [feed for feed, _ in itertools.islice(self._probes, _PROBE_SAMPLES)]
+        self.feeds = [feed for feed, _ in itertools.islice(self._seen, _PROBE_SAMPLES)]
         self.seconds = self.runner.time([self.original], self.feeds, rounds=2, warm_up=False)[0].seconds
 
     def _choose_measures(self, measure: str | MeasureFunction | None) -> None:
-        self._criterion = Criterion([outputs for _, outputs in self._probes], measure, self.quantizer.linear_outputs())
+        self._criterion = Criterion([outputs for _, outputs in self._seen], measure, self.quantizer.linear_outputs())
         self._counts_changes = any(each.measure == "top-class" for each in self._criterion.tally().agreements())
 
     def _load_prepared(self, values: Sequence[str]) -> Session:
@@ -125,7 +125,12 @@ class Trials:
     def model(self, choices: Choices) -> Model:
         """As it would be written."""
         if choices.key() not in self._models:
-            self._models[choices.key()] = Model(self.quantizer.apply(choices.native(), True))
+            try:
+                self._models[choices.key()] = Model(self.quantizer.apply(choices.native(), True))
+            except Error as error:  # The target has no kernel for a node.
+                if not choices.schemes:
+                    raise
+                raise RunFailure(str(error), "load", "error") from None
         return self._models[choices.key()]
 
     def _tally(self, session: Session, samples: Iterable[tuple[Feed, Feed]], *, give_up: bool = False) -> Tally:
@@ -147,7 +152,7 @@ class Trials:
                     worst = self._tally(session, self.held_out, give_up=not self._counts_changes).worst()
                     # Changes of class are rare, so one of several candidates may pass by luck, but hardly twice.
                     if worst.bound >= self.agree and self._counts_changes:
-                        worst = min(worst, self._tally(session, self._probes).worst(), key=lambda each: each.bound)
+                        worst = min(worst, self._tally(session, self._seen).worst(), key=lambda each: each.bound)
             except RunFailure:
                 worst = Agreement("", "running", -np.inf, -np.inf)
             self.say(f"judged {len(choices.schemes)} quantized layers: agreement {worst.mean:.4f} ({worst.bound:.4f})")
@@ -158,12 +163,15 @@ class Trials:
         return self.verdict(choices).bound >= self.agree
 
     def distortion(self, choices: Choices) -> float:
-        """On a few calibration samples. It ranks the regions, and is infinite if the model does not run."""
+        """It ranks the regions, and is infinite if the model does not run.
+
+        It is taken on a few held-out samples, as ranges never clip the samples that they were taken from.
+        """
         if choices.key() not in self._distortions:
             count = min(max(1, int(_PROBE_SECONDS / max(self.seconds, 1e-6))), _PROBE_SAMPLES)
             try:
                 with self.runner.load(Model(self.quantizer.apply(choices.native(), False))) as session:
-                    distortion = self._tally(session, itertools.islice(self._probes, count)).distortion
+                    distortion = self._tally(session, itertools.islice(self.held_out, count)).distortion
             except RunFailure:
                 distortion = np.inf
             self._distortions[choices.key()] = distortion
@@ -184,7 +192,7 @@ class Trials:
 
         Only the region and its neighbours run, on the values that they get from one sample.
         """
-        windows = [[self.quantizer.apply_around(layers, c.native()) for c in choices] for layers, choices in regions]
+        windows = [[self._window(layers, c) for c in choices] for layers, choices in regions]
         inputs = [[value.name for value in model_inputs(Model(first))] if first else [] for first, *_ in windows]
         with self._load_prepared(sorted({name for names in inputs for name in names})) as session:
             values = {**self.feeds[0], **session.run(self.feeds[0])}
@@ -194,6 +202,12 @@ class Trials:
             feed = {name: values[name] for name in names if name in values}
             result.append(self._savings(models, feed) or self._savings_in_whole(candidates))
         return result
+
+    def _window(self, layers: Sequence[str], choices: Choices) -> _native.Model | None:
+        try:
+            return self.quantizer.apply_around(list(layers), choices.native())
+        except Error:  # As in model().
+            return None
 
     def _savings(self, models: Sequence[_native.Model | None], feed: dict[str, Any]) -> list[float] | None:
         if None in models:
