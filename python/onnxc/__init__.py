@@ -52,6 +52,11 @@ if TYPE_CHECKING:
     from ._profile import NodeTime as NodeTime
     from ._profile import Profile as Profile
     from ._profile import profile as profile
+    from ._quantize import QuantizedLayer as QuantizedLayer
+    from ._quantize import QuantizeReport as QuantizeReport
+    from ._quantize import apply_quantization_plan as apply_quantization_plan
+    from ._quantize import quantize as quantize
+    from ._quantize import quantize_with_report as quantize_with_report
     from ._reduce import Failure as Failure
     from ._reduce import Reduction as Reduction
     from ._reduce import reduce as reduce
@@ -100,6 +105,7 @@ _EXPORTS = {
     "_peers": "simplify slim",
     "_profile": "NodeTime Profile profile",
     "_reduce": "Failure Reduction reduce",
+    "_quantize": "QuantizedLayer QuantizeReport apply_quantization_plan quantize quantize_with_report",
     "_report": "Change ModelInfo diff info",
     "_run": "NotFinite RunResult ValueRange run run_each",
     "_tune": "TuneReport tune",

@@ -1,6 +1,7 @@
 """The search, the plan and the command. The search for latency runs on made-up times, so that it repeats."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,16 +14,16 @@ from support.command import run_onnxc
 
 @pytest.fixture
 def times(monkeypatch):
-    """Each quantized layer saves a tenth of the time, unless it is listed here."""
-    exceptions = {}
+    """The share of the time that each quantized layer saves."""
+    made_up = SimpleNamespace(saving=0.1)
 
     def ratios(_self, candidates, rounds=0):
-        return [1 - sum(exceptions.get(name, 0.1) for name in each.schemes) for each in candidates]
+        return [1 - made_up.saving * len(each.schemes) for each in candidates]
 
     monkeypatch.setattr(Trials, "ratios", ratios)
     monkeypatch.setattr(Trials, "_savings", lambda *_: None)
     monkeypatch.setattr("onnxc._quantize.measured.SLOWEST", np.inf)
-    return exceptions
+    return made_up
 
 
 def fragile():
@@ -61,7 +62,7 @@ def test_the_fragile_layer_stays_float(times):
 
 
 def test_what_is_no_faster_stays_float(times):
-    times.update(one=-0.1, two=0, hidden=0)
+    times.saving = -0.1
     result, report = onnxc.quantize_with_report(fragile(), samples(32, 64), agree=0.5)
     assert all("no faster" in layer.reason for layer in report.layers)
     assert "nothing was quantized" in report.notes[-1]

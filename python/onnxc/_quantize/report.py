@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from .._html import Report
+
 if TYPE_CHECKING:
     from .._agreement import Agreement
 
@@ -23,7 +25,7 @@ class QuantizedLayer:
 
 
 @dataclass(frozen=True)
-class QuantizeReport:
+class QuantizeReport(Report):
     goal: str
     target: str
     bytes_before: int
