@@ -30,6 +30,9 @@ std::string fault_in_operand_shapes(const Node& node, const Facts& facts);
 // The one operator without a schema that it knows.
 bool is_flex_attention(const Node& node);
 
+// ranks.cpp
+void check_ranks(const Node& node, const Facts& facts, Findings& findings);
+
 // bodies.cpp: whether the bodies of If, Loop, Scan and SequenceMap fit their node, in number and then in type.
 void check_body_signatures(const Node& node, Findings& findings);
 void check_body_types(const Node& node, const Facts& facts, Findings& findings);

@@ -28,6 +28,8 @@ class TypeObserver {
     check_operand_types(node, *schema, facts_, findings_);
     if (node.has_subgraphs() && !findings_.is_broken(node)) check_body_types_once(node);
     if (!findings_.is_broken(node)) check_operand_shapes(node);
+    // A body is inferred many times, and may never run.
+    if (findings_.is_strict() && &node.graph() == &node.model().graph()) check_ranks(node, facts_, findings_);
     for (size_t i = known; i < findings_.listed().size(); ++i) {
       if (const Function* function = node.graph().function()) awaiting_caller_.push_back({i, function});
     }

@@ -36,14 +36,20 @@ class OperandShapes {
       case Op::Gemm: return node_.opset() >= 7 ? stretches_to(2, dims_of(node_.output(0))) : "";
       case Op::Softmax: case Op::LogSoftmax: case Op::Hardmax: return node_.opset() >= 11 ? least_rank(0, 1) : "";
       case Op::Trilu: return least_rank(0, 2);
-      case Op::SwiGLU: return has_shape(1, dims(0), "the shape of the other input");
+      case Op::SwiGLU: case Op::GeGLU: return has_shape(1, dims(0), "the shape of the other input");
       case Op::GatherElements: return same_rank(1, 0);
       case Op::ScatterElements: case Op::Scatter: return first_of({same_rank(1, 0), has_shape(2, dims(1), "the shape of the indices")});
       case Op::ScatterND: return scatter_nd();
       case Op::QuantizeLinear: return first_of({quantization_grid(), quantized_type()});
       case Op::DequantizeLinear: return quantization_grid();
-      case Op::OneHot: return first_of({least_value(1, 0), node_.opset() < 11 ? least_value(0, 0) : ""});
+      case Op::OneHot: return first_of({least_value(1, 0), rank(2) == 1 ? has_shape(2, Extents{2}, "the values for off and on") : "", node_.opset() < 11 ? least_value(0, 0) : ""});
       case Op::SplitToSequence: return least_value(1, rank(1) == 0 ? 1 : 0);
+      case Op::GroupNormalization: return group_normalization();
+      case Op::GridSample: return rank(1) > 2 && conflict(dim(1, -1), *rank(1) - 2) ? needs(1, "one coordinate for each spatial axis") : "";
+      case Op::RoiAlign: return has_shape(2, Extents{dim(1, 0)}, "one batch index for each region");
+      case Op::NegativeLogLikelihoodLoss: case Op::SoftmaxCrossEntropyLoss: return loss();
+      case Op::TensorScatter: return same_rank(1, 0);
+      case Op::BitCast: return bit_cast();
       case Op::DFT: return fourier_transform();
       case Op::Attention: return attention();
       case Op::TreeEnsemble: return first_of({has_input_type("nodes_splits"), has_input_type("leaf_weights")});
@@ -150,6 +156,26 @@ class OperandShapes {
     const std::optional<Extents> result = dims_of(node_.output(0));
     const Extent produced = result && result->size() > 1 ? (*result)[1] : std::nullopt;
     return first_of({convolution(1), has_shape(2, Extents{produced}, "one value for each output channel")});
+  }
+
+  std::string group_normalization() const {
+    const int64_t groups = int_attribute(node_, "num_groups");
+    if (dim(0, 1).value_or(0) % groups != 0)
+      return needs(0, cat("channels that divide into ", counted(groups, "group")));
+    return node_.opset() >= 21 ? one_per_channel(2) : "";
+  }
+
+  std::string loss() const {
+    std::optional<Extents> labels = dims(0);
+    if (!labels || labels->size() < 2) return least_rank(0, 2);
+    labels->erase(labels->begin() + 1);
+    return has_shape(1, labels, "the shape of the scores without their axis of classes");
+  }
+
+  std::string bit_cast() const {
+    const int from = bit_width(facts_.of(node_.input(0)).elem),
+              to = bit_width(static_cast<ElemType>(int_attribute(node_, "to")));
+    return from == 0 || from == to ? "" : needs(0, cat("elements of ", to, " bits, as many as the new type has"));
   }
 
   std::string scatter_nd() const {

@@ -25,6 +25,9 @@ constexpr LowerBound kLowerBounds[] = {
     {Op::Other, "block_size", 0},
     {Op::Other, "left_window_size", -1},
     {Op::Other, "right_window_size", -1},
+    {Op::GroupNormalization, "num_groups", 1},
+    {Op::Split, "num_outputs", 1},
+    {Op::TfIdfVectorizer, "ngram_indexes", 0},
     {Op::ConvTranspose, "output_padding", 0},
     {Op::ConvTranspose, "output_shape", 0},
     {Op::Pad, "pads", INT64_MIN},                // It crops.
@@ -104,7 +107,14 @@ void check_attention_caches(const Node& node, Findings& findings) {
 
 void check_attribute_values(const Node& node, Findings& findings) {
   for (const Attribute& attribute : node.attributes()) {
-    if (attribute.reference.empty()) check_lower_bound(node, attribute, findings);
+    if (!attribute.reference.empty()) continue;
+    check_lower_bound(node, attribute, findings);
+    const bool names_type = attribute.name == "dtype" || (attribute.name == "to" && node.is(Op::BitCast));
+    if (names_type && (attribute.integer() <= 0 || attribute.integer() >= kElemTypeCount)) {
+      findings.add(Gravity::fatal, node,
+                   cat(quote(attribute.name), " of ", node.op_type(), " is ", attribute.integer(),
+                       ", which is no element type"));
+    }
   }
   if (node.has_attribute_references()) return;
   switch (node.op()) {
@@ -113,6 +123,18 @@ void check_attribute_values(const Node& node, Findings& findings) {
       if (node.attribute("pads"))
         findings.add(Gravity::tolerated, node, "ConvTranspose has both 'pads' and 'auto_pad'");
       return;
+    case Op::AveragePool:
+    case Op::LpPool:
+    case Op::MaxPool:
+    case Op::MaxUnpool:
+      for (const std::string_view name : {"strides", "dilations"}) {
+        if (length_of(node, name) > 0 && node.attribute("kernel_shape"))
+          require_equal_lengths(node, {"kernel_shape", name}, findings);
+      }
+      return;
+    case Op::BatchNormalization:
+      if (node.opset() < 14 || node.output_count() == 1 || op::BatchNormalization(node).training_mode()) return;
+      return findings.add(Gravity::tolerated, node, "BatchNormalization gives statistics only with 'training_mode'");
     case Op::Attention:
       return check_attention_caches(node, findings);
     case Op::LabelEncoder:

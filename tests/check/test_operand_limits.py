@@ -27,6 +27,9 @@ CASES = [
     (GRID, "DequantizeLinear <block_size = 3> (x, s)", "2,3", "2", "one scale for each block"),
     (GRID, "DequantizeLinear (x, s)", 8, 2, "one scale for each index"),
     ("float[1,8,{}] x", "DFT <onesided = 1> (x)", 1, 2, "when it is one-sided"),
+    ("float[1,6,5] x, float[6] s", "GroupNormalization <num_groups = {}> (x, s, s)", 3, 4, "divide into 4 groups"),
+    ("float[1,2,4,4] x, float[1,3,3,{}] g", "GridSample (x, g)", 2, 3, "one coordinate for each spatial axis"),
+    ("float[1,2,4,4] x", "MaxPool <kernel_shape = [2, 2], strides = [{}]> (x)", "1,1", "1", "has 1 item"),
     (HEADS, "Attention (q, k, v)", 5, 6, "the heads and length of the keys"),
     (
         "int64[2] x",
@@ -50,6 +53,13 @@ def test_the_wrong_twin_alone_is_refused(inputs, node, right, wrong, message):
     if "pads" not in node:
         with pytest.raises(onnxc.Error):
             onnxc.optimize(model(inputs, node, wrong))
+
+
+def test_only_check_objects_to_a_list_of_one_for_a_scalar():
+    assert onnxc.check(model("float[2] x, float{} r", "Dropout (x, r)", ""))
+    listed = model("float[2] x, float{} r", "Dropout (x, r)", "[1]")
+    assert "needs a rank of 0" in str(onnxc.check(listed))
+    onnxc.optimize(listed)
 
 
 def test_only_check_holds_nodes_to_a_declared_shape():
