@@ -25,6 +25,8 @@ from ._running.text import failure_lines, printable
 
 # The search stops at the edge of what it aims for, so it aims lower and leaves room for inputs that it has not seen.
 _AIM = 0.25
+# Real inputs often give larger errors than generated ones do.
+_SHARE_ON_GENERATED_INPUTS = 0.5
 # These choose among elements, so an error shows on some inputs and not at all on others.
 _SELECTING = {"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "TopK"}
 _SEEDS_WITH_SELECTION = 4
@@ -102,7 +104,8 @@ def narrow(
     atol: float | None,
 ) -> Narrowed:
     """`options` ask for a precision and for no other change."""
-    tolerance = Tolerance(rtol=rtol, atol=atol, precisions=(options.precision.name,))
+    share = _SHARE_ON_GENERATED_INPUTS if data is None else 1
+    tolerance = Tolerance(rtol=rtol, atol=atol, precisions=(options.precision.name,), share=share)
     candidates, graph = _Candidates(model, options), GraphView(model)
     candidates.convert([])  # This raises for a wrong option, which is no failure to measure.
     names = [
@@ -110,7 +113,7 @@ def narrow(
         for node in graph.nodes
         if node.op_type != "Constant" and any(node.outputs)
     ]
-    selects = not data and any(node.op_type in _SELECTING for node in graph.walk())
+    selects = data is None and any(node.op_type in _SELECTING for node in graph.walk())
     with ExitStack() as stack:
         try:
             baseline = Baseline(stack.enter_context(open_runnable(model, "the original")), Settings())
@@ -120,5 +123,6 @@ def narrow(
             raise
         except Error as error:
             problem = f"the error of {options.precision.name} cannot be measured: {error}"
+            problem = problem.replace("--input or --dim", "--verify-input")  # This command's name for those flags.
             raise type(error)(str(_refusal(problem))) from error
         return _keep_what_it_takes(candidates, names, baseline, tolerance)

@@ -91,9 +91,9 @@ class Sweep:
 
     def convert(self, test, source=None, **options):
         """Convert the test's model, or `source`, and judge the result. Returns it, or None for a refusal."""
-        target = "portable" if options["opset"] <= NEWEST_ON_RUNTIME else "onnx"
+        options.setdefault("target", "portable" if options["opset"] <= NEWEST_ON_RUNTIME else "onnx")
         try:
-            result = onnxc.convert(source or test.serialized, check=False, target=target, **options)
+            result = onnxc.convert(source or test.serialized, check=False, **options)
         except onnxc.Error as error:
             assert " has no form in opset " in str(error) or " cannot be expanded " in str(error), (test.name, error)
             self.counts["refused"] += 1

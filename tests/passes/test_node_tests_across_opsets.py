@@ -37,7 +37,8 @@ def test_each_expansion_passes_its_node_tests(long_run):
         for test in tests if long_run else random.Random(0).sample(tests, min(len(tests), 6)):
             # The oldest tests come from opsets that lack what their expansions need.
             opset = max(onnxc.load(test.serialized).opset(), 18)
-            result = sweep.convert(test, opset=opset, expand=op)
+            # A type that ONNX Runtime lacks is refused for it, and is then judged by the reference.
+            result = sweep.convert(test, opset=opset, expand=op) or sweep.convert(test, opset=opset, expand=op, target="onnx")
             assert result is not None, f"{test.name} was refused"
             assert op not in operators(result.to_proto())
     print(dict(sweep.counts))
