@@ -7,7 +7,7 @@ that, so the model has to be run.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -56,19 +56,24 @@ class _Candidates:
         self.options.simulate_precision = simulate
         return Model(_native.convert(self.model, self.options))
 
+    def compare(self, kept: Sequence[str], baseline: Baseline, tolerance: Tolerance, *, simulate: bool) -> Verification:
+        with open_runnable(self.convert(kept, simulate=simulate), name="the converted model") as runnable:
+            return baseline.compare_with(runnable, tolerance, locate=False)
+
     def verify(self, kept: Sequence[str], baseline: Baseline, tolerance: Tolerance) -> Verification:
         """CPU kernels compute in float and skip roundings, so Casts simulate a device that rounds every value."""
-
-        def compare(model: Model) -> Verification:
-            with open_runnable(model, name="the converted model") as runnable:
-                return baseline.compare_with(runnable, tolerance, locate=False)
-
-        simulated = compare(self.convert(kept, simulate=True))
+        simulated = self.compare(kept, baseline, tolerance, simulate=True)
         # ONNX Runtime has few kernels for bfloat16, and need not run what is meant for another runtime.
         must_run = self.options.precision.name == "float16" and self.options.target in ("portable", "onnxruntime")
-        if simulated and must_run and not (real := compare(self.convert(kept))):
+        if simulated and must_run and not (real := self.compare(kept, baseline, tolerance, simulate=False)):
             return real
         return simulated
+
+
+def _run_to_keep(count: int, suffices: Callable[[slice], object]) -> slice:
+    """A short run of the nodes that suffices. Early errors have the longest to grow, so its end is settled first."""
+    end = bisect_left(range(count), True, lo=1, key=lambda end: bool(suffices(slice(0, end))))
+    return slice(bisect_left(range(end), True, lo=1, key=lambda start: not suffices(slice(start, end))) - 1, end)
 
 
 def _keep_what_it_takes(
@@ -77,22 +82,21 @@ def _keep_what_it_takes(
     """`names` are the results of the nodes, in order."""
     if verification := candidates.verify([], baseline, tolerance):
         return Narrowed(candidates.convert([]), verification)
-    failure = failure_lines(verification)
-
-    def suffices(start: int, end: int) -> bool:
-        return bool(candidates.verify(names[start:end], baseline, replace(tolerance, share=_AIM)))
-
-    # Early errors have the longest to grow, so the end is settled first.
-    end = bisect_left(range(len(names)), True, lo=1, key=lambda end: suffices(0, end))
-    start = bisect_left(range(end), True, lo=1, key=lambda start: not suffices(start, end)) - 1
-    if not (verification := candidates.verify(names[start:end], baseline, tolerance)):
+    failure, aim = failure_lines(verification), replace(tolerance, share=_AIM)
+    # The simulation alone nearly always decides, and takes half the time.
+    for suffices in (
+        lambda run: candidates.compare(names[run], baseline, aim, simulate=True),
+        lambda run: candidates.verify(names[run], baseline, aim),
+    ):
+        kept = names[_run_to_keep(len(names), suffices)]
+        if verification := candidates.verify(kept, baseline, tolerance):
+            break
+    else:
         raise _refusal("the converted model differs even if its nodes stay float", *failure_lines(verification))
-    if end - start == len(names):
+    if len(kept) == len(names):
         raise _refusal("the results are within the tolerance only if every node stays float", *failure)
-    kept = printable(f"{end - start} of {len(names)} nodes stay float, from '{names[start]}' to '{names[end - 1]}'")
-    return Narrowed(
-        candidates.convert(names[start:end]), verification, f"{kept}\nnote: without that, {'; '.join(failure)}"
-    )
+    warning = printable(f"{len(kept)} of {len(names)} nodes stay float, from '{kept[0]}' to '{kept[-1]}'")
+    return Narrowed(candidates.convert(kept), verification, f"{warning}\nnote: without that, {'; '.join(failure)}")
 
 
 def narrow(

@@ -66,13 +66,22 @@ def test_tensorflow_coordinates_go_up(sampling):
 
 
 @pytest.mark.parametrize("attributes", ["sampling_ratio = 0", "sampling_ratio = 2", 'mode = "max"'])
-@pytest.mark.parametrize("opset", [11, 22])
+@pytest.mark.parametrize("opset", [10, 11, 22])
 def test_roi_align(attributes, opset):
     graph = f"""g (float[2,3,H,W] x, float[R,4] boxes, int64[R] images) => (float[R,3,2,3] y) {{
       y = RoiAlign <output_height = 2, output_width = 3, spatial_scale = 0.5, {attributes}> (x, boxes, images) }}"""
     boxes = [[1, 2, 9, 7], [-6, -3, 4, 5], [8, 4, 19, 15], [3, 3, 3.5, 3.2], [2, 2, 2, 6]]
     trials = [{"H": 5, "W": 7, "boxes": boxes, "images": [1, 0, 1, 0, 1]}, {"R": 0}]
     assert census(converted(model_at(16, graph), opset, trials))["RoiAlign"] == 0
+
+
+@pytest.mark.parametrize("mode", ["linear", "nearest", "cubic"])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("aligned", [0, 1])
+def test_grid_sample_goes_down(mode, padding, aligned):
+    graph = f"""g (float[N,3,H,5] x, float[N,4,6,2] grid) => (float[N,3,4,6] y) {{
+      y = GridSample <mode = "{mode}", padding_mode = "{padding}", align_corners = {aligned}> (x, grid) }}"""
+    converted(model_at(20, graph), 11, [{"N": 2, "H": 4}, {"N": 1, "H": 2}])
 
 
 @pytest.mark.parametrize(

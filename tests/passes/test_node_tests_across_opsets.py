@@ -38,7 +38,9 @@ def test_each_expansion_passes_its_node_tests(long_run):
             # The oldest tests come from opsets that lack what their expansions need.
             opset = max(onnxc.load(test.serialized).opset(), 18)
             # A type that ONNX Runtime lacks is refused for it, and is then judged by the reference.
-            result = sweep.convert(test, opset=opset, expand=op) or sweep.convert(test, opset=opset, expand=op, target="onnx")
+            result = sweep.convert(test, opset=opset, expand=op) or sweep.convert(
+                test, opset=opset, expand=op, target="onnx"
+            )
             assert result is not None, f"{test.name} was refused"
             assert op not in operators(result.to_proto())
     print(dict(sweep.counts))

@@ -38,6 +38,7 @@ LoweringRule find_withdrawn_expansion(const Node& node);
 
 // Rules with a file of their own.
 void einsum_by_products(Lowering& cx);
+void grid_sample_by_gather(Lowering& cx);
 void expand_roi_align(Lowering& cx);
 
 // Parts that several rules use.

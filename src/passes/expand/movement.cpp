@@ -118,6 +118,7 @@ void upsample_to_resize(Lowering& cx) {
 constexpr Expansion kMovementExpansions[] = {
     {Op::CenterCropPad, center_crop_pad},
     {Op::DepthToSpace, depth_to_space},
+    {Op::GridSample, grid_sample_by_gather, ExpansionKind::equivalent},
     {Op::Resize, expand_resize, ExpansionKind::equivalent},
     {Op::RoiAlign, expand_roi_align, ExpansionKind::equivalent},
     {Op::Scatter, scatter_to_elements, ExpansionKind::renaming},

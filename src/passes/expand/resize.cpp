@@ -129,19 +129,6 @@ Value* is_outside(Lowering& cx, const ResizedAxis& axis, Value* positions) {
   return cx.emit(Op::Or, {cx.less(positions, float_scalar(cx, 0)), cx.less(last, positions)});
 }
 
-Value* cubic_filter(Lowering& cx, Value* distance) {
-  const double a = cx.real("cubic_coeff_a");
-  const auto polynomial = [&](std::initializer_list<double> coefficients) {
-    Value* sum = nullptr;
-    for (const double coefficient : coefficients)
-      sum = sum ? cx.add(cx.mul(sum, distance), float_scalar(cx, coefficient)) : float_scalar(cx, coefficient);
-    return sum;
-  };
-  Value* far = polynomial({a, -5 * a, 8 * a, -4 * a});
-  far = cx.where(cx.less(distance, float_scalar(cx, 2)), far, float_scalar(cx, 0));
-  return cx.where(cx.less(distance, float_scalar(cx, 1)), polynomial({a + 2, -a - 3, 0, 1}), far);
-}
-
 // Each result is a weighted sum of the elements around its coordinate. Antialiasing widens the filter when shrinking.
 Value* interpolate(Lowering& cx, Value* data, const ResizedAxis& axis, Value* x) {
   const bool is_cubic = cx.text("mode") == "cubic", antialiases = cx.integer("antialias") != 0;
@@ -158,7 +145,8 @@ Value* interpolate(Lowering& cx, Value* data, const ResizedAxis& axis, Value* x)
   }
   Value* taps = cx.add(cx.emit(Op::Floor, {x}), cx.where(is_single, float_scalar(cx, 0), offsets));
   Value* distance = cx.mul(cx.emit(Op::Abs, {cx.sub(taps, x)}), squeeze);
-  Value* weights = is_cubic ? cubic_filter(cx, distance) : cx.emit(Op::Relu, {cx.sub(one, distance)});
+  Value* weights =
+      is_cubic ? cubic_filter(cx, distance, cx.real("cubic_coeff_a")) : cx.emit(Op::Relu, {cx.sub(one, distance)});
   if (cx.integer("exclude_outside") != 0) weights = cx.where(is_outside(cx, axis, taps), float_scalar(cx, 0), weights);
   weights = cx.div(weights, cx.reduce(Op::ReduceSum, weights, {1}, true));
   const int64_t after = cx.rank_of(cx.input(0)) - axis.axis - 1;
@@ -224,6 +212,18 @@ Value* scale_list(Lowering& cx, const std::vector<double>& scales) {
 }
 
 }  // namespace
+
+Value* cubic_filter(Lowering& cx, Value* distance, double a) {
+  const auto polynomial = [&](std::initializer_list<double> coefficients) {
+    Value* sum = nullptr;
+    for (const double coefficient : coefficients)
+      sum = sum ? cx.add(cx.mul(sum, distance), cx.like(distance, coefficient)) : cx.like(distance, coefficient);
+    return sum;
+  };
+  Value* outer =
+      cx.where(cx.less(distance, cx.like(distance, 2)), polynomial({a, -5 * a, 8 * a, -4 * a}), cx.like(distance, 0));
+  return cx.where(cx.less(distance, cx.like(distance, 1)), polynomial({a + 2, -a - 3, 0, 1}), outer);
+}
 
 Value* resize_scales_in_opset_10(Lowering& cx) {
   const std::optional<std::vector<double>> scales = cx.fact(cx.input(0)).shape ? fixed_scales(cx) : std::nullopt;

@@ -5,6 +5,9 @@
 
 namespace onnxc::core {
 
+// The weight that cubic convolution with the coefficient `a` gives an element at this distance.
+Value* cubic_filter(Lowering& cx, Value* distance, double a);
+
 // The scales with which a Resize of opset 10 gives what the subject does. Refuses if there are none.
 Value* resize_scales_in_opset_10(Lowering& cx);
 
