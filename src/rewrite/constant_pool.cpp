@@ -12,7 +12,8 @@ constexpr int64_t kLargestSmallConstant = 2 * kLeastGrowthLimit;
 
 }  // namespace
 
-ConstantPool::ConstantPool(Graph& root) : root_(root), by_hash_(root.initializers().size()) {
+ConstantPool::ConstantPool(Graph& root, Start start) : root_(root), by_hash_(root.initializers().size()) {
+  if (start == Start::empty) return;
   for_each_graph(root, [&](Graph& graph) {
     // Taking one in may add to the root's list.
     for (Value* value : Values(graph.initializers())) take_in(*value);

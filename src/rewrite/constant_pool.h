@@ -8,8 +8,11 @@ namespace onnxc::core {
 
 class ConstantPool {
  public:
-  // Takes in every constant initializer under `root`, merging equal ones.
-  explicit ConstantPool(Graph& root);
+  enum class Start : uint8_t {
+    with_initializers,  // Takes in every constant initializer under the root, merging equal ones.
+    empty,              // Leaves the model's own constants alone.
+  };
+  explicit ConstantPool(Graph& root, Start start = Start::with_initializers);
   void take_in_constant_nodes();
 
   Value* get(Tensor tensor);

@@ -5,7 +5,7 @@
 
 #include "ir/locate.h"
 #include "ir/walk.h"
-#include "ops/traits.h"
+#include "ops/dead_code.h"
 #include "passes/expand/expansions.h"
 #include "passes/opset.h"
 #include "passes/opset/fit.h"
@@ -129,12 +129,16 @@ bool Converter::takes(const Schema& schema, ElemType type, int opset) const {
          (!must_run_ || options_.target->primary().support(schema.op, opset, type) != Support::none);
 }
 
-// A model of an opset that the runtime does not load is converted in order to run there. Its nodes are judged as if
-// they stood in the nearest opset that does load.
+// A model of an opset that the runtime does not load is converted in order to run there. Its node counts as having run
+// if it does in any opset.
 bool Converter::ran_before(const Node& node, int opset) const {
   const OpsetRange range = options_.target->opsets();
   if (!range.contains(node.graph().opset())) return false;
-  return runs(verdict_on(node, std::clamp(opset, range.first, range.last)).support);
+  if (range.contains(opset)) return runs(verdict_on(node, opset).support);
+  for (int other = range.first; other <= std::min(range.last, newest_opset()); ++other) {
+    if (runs(verdict_on(node, other).support)) return true;
+  }
+  return false;
 }
 
 // `node` is valid in the new opset, but the runtime may have no kernel for that version or for its types.
@@ -278,16 +282,9 @@ void Converter::throw_if_blocked() {
 }
 
 Value* Converter::constant(Graph& graph, Tensor tensor) {
-  constexpr int64_t kLargestShared = 128;
   Graph& root = graph.root();
-  if (tensor.type() == ElemType::string || tensor.byte_size() > kLargestShared)
-    return released_.emplace_back(root.add_initializer({}, std::move(tensor)));
-  const Bytes bytes = tensor.bytes();
-  std::string key = cat(root.id(), ' ', static_cast<int>(tensor.type()), ' ', join(tensor.dims()), ':');
-  key.append(reinterpret_cast<const char*>(bytes.view.data()), bytes.view.size());
-  Value*& shared = constants_[key];
-  if (!shared) shared = released_.emplace_back(root.add_initializer({}, std::move(tensor)));
-  return shared;
+  ConstantPool& pool = constants_.try_emplace(&root, root, ConstantPool::Start::empty).first->second;
+  return released_.emplace_back(pool.get(std::move(tensor)));
 }
 
 void Converter::remove_leftovers(Graph& root) {
@@ -300,7 +297,7 @@ void Converter::remove_leftovers(Graph& root) {
     if (!value || is_needed(value)) continue;
     orphans.insert(value);
     Node* producer = value->producer();
-    if (!producer || producer->is_erased() || producer->has_subgraphs() || !is_deterministic(*producer)) continue;
+    if (!producer || producer->is_erased() || producer->has_subgraphs() || !is_dead(*producer)) continue;
     const Values& outputs = producer->outputs();
     if (std::any_of(outputs.begin(), outputs.end(), [&](Value* other) { return other && is_needed(other); })) continue;
     released_.insert(released_.end(), producer->inputs().begin(), producer->inputs().end());

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "passes/opset/lowering.h"
+#include "rewrite/constant_pool.h"
 #include "target/target.h"
 
 namespace onnxc::core {
@@ -40,7 +41,7 @@ class Converter {
   // Restates a node within its own opset: by `rule`, else in another type if that is the obstacle, else by its
   // definition. Returns false if there is no such way, and throws Refusal if the way fails.
   bool restate(Node& node, LoweringRule rule, Obstacle obstacle);
-  // Removes the nodes and initializers that the conversion left unused.
+  // Removes the nodes and initializers that the conversion left unused. Those that were unused before stay.
   void remove_leftovers(Graph& root);
 
   // One for each of the user's nodes that could not be converted; take_ forgets them.
@@ -49,7 +50,7 @@ class Converter {
   void warn(const Node& node, std::string message);  // Each message is given once.
   const std::vector<Diagnostic>& warnings() const { return warnings_; }
 
-  // An initializer that `graph` can read. Small equal ones are shared.
+  // An initializer that `graph` can read. Equal new ones are shared.
   Value* constant(Graph& graph, Tensor tensor);
   bool is_needed(const Value* value) const { return !value->is_unused() || pinned_.contains(value->name); }
 
@@ -71,7 +72,7 @@ class Converter {
   ConversionOptions options_;
   Knowledge knowledge_;
   std::unordered_set<std::string> pinned_, warned_;
-  std::map<std::string, Value*> constants_;
+  std::map<const Graph*, ConstantPool> constants_;
   Values released_;                            // They lost a reader, or are new.
   std::unordered_set<const Node*> converted_;  // Nodes of bodies, which a replacement may take over.
   std::vector<Diagnostic> blockers_, warnings_;
