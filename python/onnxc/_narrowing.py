@@ -37,6 +37,8 @@ _WAY_OUT = "give --no-verify, or verify=False in Python, to convert without meas
 class Narrowed:
     model: Model
     verification: Verification
+    kept: Sequence[str] = ()
+    """The results of the nodes that measuring kept in float."""
     warning: str = ""
     """Says what had to stay in float, and why."""
 
@@ -96,7 +98,9 @@ def _keep_what_it_takes(
     if len(kept) == len(names):
         raise _refusal("the results are within the tolerance only if every node stays float", *failure)
     warning = printable(f"{len(kept)} of {len(names)} nodes stay float, from '{kept[0]}' to '{kept[-1]}'")
-    return Narrowed(candidates.convert(kept), verification, f"{warning}\nnote: without that, {'; '.join(failure)}")
+    return Narrowed(
+        candidates.convert(kept), verification, kept, f"{warning}\nnote: without that, {'; '.join(failure)}"
+    )
 
 
 def narrow(

@@ -107,7 +107,8 @@ Model convert(Model model, const ConvertOptions& options) {
     add_warnings(warnings, convert_precision(*edited, {type, options.convert_io, options.keep_float,
                                                        options.simulate_precision, target.get()}));
   }
-  if (target->is_one_runtime())
+  // A simulation is measured on another runtime, and is never deployed.
+  if (target->is_one_runtime() && !options.simulate_precision)
     add_warnings(warnings, fit_to_target(*edited, *target, facts, /*allows_misfits=*/false));
   legalize(*edited);
   return core::ModelAccess::wrap(edited, std::move(warnings));

@@ -24,6 +24,8 @@ bool measures_precision(const Arguments& arguments, const ConvertOptions& option
 int run_convert(const Arguments& arguments) {
   const Output output(arguments);
   arguments.forbid_together("--float16", "--bfloat16");
+  if (output.is_pipe() && arguments.has(kJsonFlag.name))
+    throw UsageError("--json and -o - would share standard output");
   ConvertOptions options{.check = !arguments.has("--no-check"),
                          .expand = arguments.list("--expand"),
                          .assume_nonempty = arguments.has("--assume-nonempty"),
@@ -34,7 +36,13 @@ int run_convert(const Arguments& arguments) {
   if (arguments.has("--float16")) options.precision = Precision::float16;
   if (arguments.has("--bfloat16")) options.precision = Precision::bfloat16;
   if (measures_precision(arguments, options)) return run_python("narrow", arguments.to_json());
-  output.write(convert(read_model(arguments.operand(0)), options));
+  const Model result = convert(read_model(arguments.operand(0)), options);
+  output.write(result);
+  if (arguments.has(kJsonFlag.name)) {
+    core::Json warnings = core::Json::array();
+    for (const Diagnostic& warning : result.warnings()) warnings.push(warning.to_string());
+    output.report(core::Json::object().set("ok", true).set("warnings", std::move(warnings)).to_text());
+  }
   return kSuccess;
 }
 
@@ -62,6 +70,7 @@ Command convert_command() {
               kDataFlag,
               kRtolFlag,
               kAtolFlag,
+              kJsonFlag,
               kNoCheckFlag,
               kExternalDataFlag,
               kEmbedFlag,

@@ -1,5 +1,7 @@
 """Conversion to float16 and bfloat16."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -181,7 +183,9 @@ def test_verifying_keeps_in_float_what_would_be_amplified(tmp_path):
     model, source, target = amplifying_model(layers=8), tmp_path / "in.onnx", tmp_path / "out.onnx"
     onnx.save(model, source)
     assert error_with_every_rounding(model, onnxc.convert(model, precision="float16", verify=False)) > TOLERANCE
-    done = run_onnxc("convert", source, "-o", target, "--float16", "--verify-input", "x:50,2")
+    done = run_onnxc("convert", source, "-o", target, "--float16", "--verify-input", "x:50,2", "--json")
+    report = json.loads(done.stdout)
+    assert report["verification"]["passed"] and report["kept_in_float"][0] == "t0"
     assert "of 26 nodes stay float, from 't0' to" in done.stderr
     assert weight_types(as_proto(target))["w"] == HALF
     assert error_with_every_rounding(model, as_proto(target)) < TOLERANCE
@@ -288,7 +292,8 @@ def test_a_model_that_cannot_be_run_is_refused(tmp_path):
     onnx.save(model_with("t = MatMul (x, w)  y = local.Mystery (t)"), source)
     complaint = run_onnxc("convert", source, "-o", target, "--float16", status=1).stderr
     assert "cannot be measured" in complaint and "--no-verify" in complaint and not target.exists()
-    run_onnxc("convert", source, "-o", target, "--float16", "--no-verify")
+    done = run_onnxc("convert", source, "-o", target, "--float16", "--no-verify", "--json")
+    assert json.loads(done.stdout) == {"ok": True, "warnings": []}
     assert weight_types(as_proto(target))["w"] == HALF
 
 

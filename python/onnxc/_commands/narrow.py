@@ -2,11 +2,12 @@
 
 import sys
 import warnings
+from dataclasses import asdict
 
 from .._convert import convert_and_measure
 from .._model import load
 from .._running.text import summary
-from ._flags import Flags, model_operand
+from ._flags import Flags, model_operand, print_json
 
 
 def main(flags: Flags) -> int:
@@ -20,9 +21,10 @@ def main(flags: Flags) -> int:
         sys.stdout.buffer.write(done.model.to_bytes())
     else:
         done.model.save(flags.output, external_data=flags.external_data or (False if flags.embed else None))
-    for warning in dict.fromkeys(map(str, [*(one.message for one in issued), *done.model.warnings])):
-        print(warning, file=sys.stderr)
-    if done.warning:
-        print(f"warning: {done.warning}", file=sys.stderr)
-    print(f"verified: {summary(done.verification)}", file=sys.stderr)
+    said = list(dict.fromkeys(map(str, [*(one.message for one in issued), *done.model.warnings])))
+    said += [f"warning: {done.warning}"] if done.warning else []
+    print(*said, f"verified: {summary(done.verification)}", sep="\n", file=sys.stderr)
+    if flags.json:
+        verification = {"passed": done.verification.passed, **asdict(done.verification)}
+        print_json({"ok": True, "warnings": said, "kept_in_float": done.kept, "verification": verification})
     return 0
