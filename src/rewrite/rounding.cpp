@@ -143,9 +143,35 @@ Values across_bodies(const Node& user) {
   return values;
 }
 
+// Whether `result` is computed from a number next to the largest float, where one bit decides whether it overflows: a
+// mask's fill value, or the bound that a Clip takes for an omitted one.
+bool may_hold_extremes(const Value* result) {
+  constexpr size_t kMaxValuesVisited = 16;
+  std::vector<const Value*> reached{result};
+  for (size_t next = 0; next < reached.size() && next < kMaxValuesVisited; ++next) {
+    const Tensor tensor = reached[next]->constant();
+    if (tensor && tensor.size() == 1 && is_computable_float(tensor.type())) {
+      const double number = tensor.to_doubles().front();
+      if (std::isfinite(number) && std::abs(number) > 1 && !fits_float(number * 4, tensor.type())) return true;
+    }
+    const Node* node = tensor ? nullptr : reached[next]->producer();
+    if (!node || node->has_attribute_references() || !hands_on(*node, Arithmetic::approximated)) continue;
+    if (const std::optional<ClipBounds> bounds = node->is(Op::Clip) ? op::Clip(*node).bounds() : std::nullopt) {
+      if (std::isinf(bounds->low) || std::isinf(bounds->high)) return true;
+      continue;
+    }
+    for (const Value* input : std::span(node->inputs()).first(std::min(node->inputs().size(), kMaxValuesVisited))) {
+      if (input) reached.push_back(input);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string_view obstacle_to_rounding(const Value* result, Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::plain && may_hold_extremes(result))
+    return "an operand may be next to the largest number of its type";
   // Nearest readers come first. After this many the way is no longer straight, and a rule must stay local.
   int budget = 4 * kMaxReadersScanned;
   std::vector<const Value*> reached{result};

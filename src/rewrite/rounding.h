@@ -20,7 +20,8 @@ enum class Arithmetic : uint8_t {
 };
 
 // Whether `result` may change in its last bits. It may not if elementwise operators and data movement carry it to a
-// size, a rounding to integers or a tree's threshold; nor, after plain arithmetic, to any comparison.
+// size, a rounding to integers or a tree's threshold; nor, after plain arithmetic, to any comparison. Nor may plain
+// arithmetic on numbers next to the largest float.
 std::string_view obstacle_to_rounding(const Value* result, Arithmetic arithmetic);
 // The same for the result of a rule's root. If not, the rule has declined.
 bool tolerates_rounding(Rewriter& rw, const Node& root, Arithmetic arithmetic = Arithmetic::approximated);

@@ -24,6 +24,7 @@ def _read_options():
         help="how many valid models to check (default 2000)",
     )
     add("--command", choices=NAMES, default="opt", help="what to test (default opt)")
+    add("--seconds", type=float, default=float("inf"), help="stop early, after this long")
     add("--seed", type=int, default=0)
     add(
         "--first",
@@ -61,7 +62,9 @@ def _read_options():
     return parser.parse_args()
 
 
-def _show_progress(tally):
+def _show_progress(tally, folder):
+    if tally.kinds.total() % 500 == 0:
+        _save_findings(tally, folder)  # So that an interrupted run leaves them behind.
     if sys.stderr.isatty() and tally.kinds.total() % 500 == 0:
         print(
             f"{tally.checked} checked, {len(tally.findings)} findings",
@@ -70,13 +73,14 @@ def _show_progress(tally):
         )
 
 
-def _write_findings(tally, folder):
+def _save_findings(tally, folder):
+    saved = {}
     for key, finding in sorted(tally.findings.items()):
         path = folder / (re.sub(r"\W+", "_", " ".join(key))[:120] + ".onnxtxt")
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(finding.text, encoding="utf-8")
-        detail = " ".join(finding.verdict.detail.split())[:200]
-        print(f"{path}: {len(finding.numbers)} from case {finding.numbers[0]}: {detail}")
+        saved[path] = finding
+    return saved
 
 
 def main():
@@ -88,10 +92,13 @@ def main():
         options.count,
         first=options.first,
         most_shrunk=options.shrink,
-        progress=_show_progress,
+        progress=lambda tally: _show_progress(tally, options.out),
+        seconds=options.seconds,
     )
 
-    _write_findings(tally, options.out)
+    for path, finding in _save_findings(tally, options.out).items():
+        detail = " ".join(finding.verdict.detail.split())[:200]
+        print(f"{path}: {len(finding.numbers)} from case {finding.numbers[0]}: {detail}")
     seconds, dropped = time.monotonic() - start, tally.kinds[DROPPED]
     print(f"{tally.checked} models checked in {seconds:.0f} s; {dropped} more were invalid or did not run")
     for kind, count in tally.kinds.most_common():

@@ -1,5 +1,7 @@
 """Checks many cases in a worker process, and gathers the failures into groups with one small example each."""
 
+import math
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -111,14 +113,16 @@ def run_campaign(
     timeout=30,
     most_shrunk=50,
     progress=None,
+    seconds=math.inf,
 ):
-    """Test cases from number `first` on, until `count` of them have proved to be valid models that run.
+    """Test cases from number `first` on, until `count` of them have proved to be valid models that run, or time is up.
 
     `optimizer` stands in for the recipe's command, to test the tester.
     """
     with Worker(timeout) as worker:
         campaign, number, failures = Campaign(recipe, worker, optimizer), first, 0
-        while campaign.tally.checked < count:
+        deadline = time.monotonic() + seconds
+        while campaign.tally.checked < count and time.monotonic() < deadline:
             if campaign.tally.kinds[DROPPED] > 200 + 10 * campaign.tally.checked:
                 raise RuntimeError("most generated models do not run on this ONNX Runtime")
             failures += campaign.test(number, shrinking=failures < most_shrunk).failed

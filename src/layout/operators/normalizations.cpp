@@ -10,6 +10,11 @@
 namespace onnxc::core::layout {
 namespace {
 
+// Kernels for this one give a row that holds NaN or an infinity a result that depends on where the row lies in memory.
+bool depends_on_order(const Survey& survey) {
+  return survey.node.is(Op::LogSoftmax) && survey.type(survey.node.input(0)) == ElemType::float64;
+}
+
 bool has_finite_scale_and_shift(const Node& batch_norm) {
   if (!is_constant_batch_norm(batch_norm)) return false;
   const Affine affine = batch_norm_as_affine(batch_norm);
@@ -33,6 +38,7 @@ void write_as_mul_and_add(Node& node, ElemType type, int axes_after_channels) {
 
 // Along any axis but the last, runtimes transpose within the kernel.
 void cross_softmax(Survey& survey) {
+  if (depends_on_order(survey)) return;
   Node& node = survey.node;
   const auto axis = normalize_axis(int_attribute(node, "axis"), survey.rank(node.input(0)));
   if (!axis || (!survey.may_round() && !node.is(Op::Hardmax))) return;
@@ -48,7 +54,7 @@ void cross_softmax(Survey& survey) {
 void cross_flattening_softmax(Survey& survey) {
   const auto axis = normalize_axis(int_attribute(survey.node, "axis"), survey.rank(survey.node.input(0)));
   if (!axis) return;
-  const bool needs_order = survey.node.is(Op::Hardmax) || !survey.may_round();
+  const bool needs_order = survey.node.is(Op::Hardmax) || !survey.may_round() || depends_on_order(survey);
   survey.add_same_axes().price = [=](const Axes& order) {
     const auto is_normalized = [&](char8_t label) { return label >= *axis; };
     return free_if(needs_order ? keeps_tail(order, *axis)

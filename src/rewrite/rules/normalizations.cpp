@@ -135,6 +135,7 @@ bool fuse_softmax(Rewriter& rw, Node& root) {
   Value* x = centred_operand(rw, exp->input(0), Op::ReduceMax, sum->axes);
   if (!x) return rw.decline("the maximum is not subtracted first, so large inputs give NaN here and not in Softmax");
   if (!is_computable_float(rw.type(x))) return false;
+  if (log && rw.type(x) == ElemType::float64) return rw.decline("kernels for doubles give numbers beside a NaN");
   if (rw.opset() < 13 && sum->axes[0] + 1 != rw.rank(x))
     return rw.decline("before opset 13 Softmax takes only the last axes");
   if (!log && is_softmax_wanted_expanded(rw, x, static_cast<int>(sum->axes[0]))) return false;

@@ -108,6 +108,34 @@ bool fold_pads_into_windows(Rewriter& rw, Node& window) {
   return rw.replace(window, rw.rebuild(window, std::move(inputs), changes).outputs());
 }
 
+// a pool with ceil_mode whose last window would start past the image -> one that asks for no such window
+// Sound: that window is not computed, as opset 22 spells out. Before it ONNX's inference counts the window, and once a
+// simpler graph shows it the sizes, it would declare a shape that fails the nodes after the pool.
+bool drop_windows_past_the_end(Rewriter& rw, Node& pool) {
+  const op::Conv window(pool);
+  const Ints kernel = window.kernel_shape();
+  const size_t spatial = kernel.size();
+  if (rw.opset() >= 22 || !flag_attribute(pool, "ceil_mode") || window.auto_pad() != "NOTSET") return false;
+  if (rw.rank(pool.input(0)) != std::ssize(kernel) + 2) return false;
+  const Ints strides = window.strides(spatial), dilations = window.dilations(spatial), pads = window.pads(spatial);
+  Ints trimmed = pads;
+  bool needs_ceil_mode = false;
+  for (size_t i = 0; i < spatial; ++i) {
+    const std::optional<int64_t> size = constant_dim(rw, pool.input(0), static_cast<int64_t>(i) + 2);
+    const int64_t room = size.value_or(0) + pads[i] + pads[spatial + i] - (kernel[i] - 1) * dilations[i] - 1;
+    const int64_t excess = room % strides[i];
+    if (size && room >= 0 && room - excess + strides[i] >= *size + pads[i]) {
+      trimmed[spatial + i] -= excess;
+    } else {
+      needs_ceil_mode |= size ? excess != 0 : strides[i] > 1;
+    }
+  }
+  if (trimmed == pads) return false;
+  if (needs_ceil_mode && std::ranges::min(trimmed) < 0) return rw.decline("another axis needs ceil_mode");
+  const Attribute change = needs_ceil_mode ? Attribute("pads", trimmed) : Attribute("ceil_mode", 0);
+  return rw.replace(pool, rw.rebuild(pool, pool.inputs(), {change}).outputs());
+}
+
 }  // namespace
 
 Rules rules_for_pads() {
@@ -118,6 +146,11 @@ Rules rules_for_pads() {
        Exactness::rounding,
        {Op::Conv, Op::ConvInteger, Op::AveragePool, Op::MaxPool},
        fold_pads_into_windows},
+      {"drop-windows-past-the-end",
+       "Removes a pool's ceil_mode or padding that only asks for a window outside the image",
+       Exactness::bitwise,
+       {Op::AveragePool, Op::MaxPool, Op::LpPool},
+       drop_windows_past_the_end},
   };
 }
 
