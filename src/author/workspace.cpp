@@ -33,6 +33,7 @@ std::string snake_case(std::string_view name) {
 }  // namespace
 
 Workspace::Workspace(std::shared_ptr<Model> model) : Builder(std::move(model)) {
+  for (int i = 0; i < graph().output_count(); ++i) output_names_.insert(graph().port(i).name);
   const auto remember = [&](const Values& values) {
     for (Value* value : values) {
       if (value) values_.emplace(value->name, value);
@@ -127,12 +128,13 @@ Port Workspace::make_port(const std::string& name, const Value* value, const std
 void Workspace::add_output(const std::string& name, const Operand& operand, const std::optional<Type>& type) {
   require_main_graph("add an output to the model");
   if (operand.is_none()) throw UsageError(cat("the output ", quote(name), " needs a value"));
-  if (position_of_output(graph(), name) >= 0) throw Error(cat(quote(name), " is already an output"));
+  if (output_names_.contains(name)) throw Error(cat(quote(name), " is already an output"));
   Value* value = materialize(operand, {type ? type->elem : ElemType::undefined});
   const auto holder = values_.find(name);
   if (holder != values_.end() && holder->second != value && holder->second->is_input() && is_visible(*holder->second))
     throw Error(cat(quote(name), " is already an input"));
   graph().add_output(value, make_port(name, value, type));
+  output_names_.insert(name);
   if (!type) inferred_outputs_.insert(name);
 }
 
@@ -141,6 +143,7 @@ void Workspace::remove_output(const std::string& name) {
   const int position = position_of_output(graph(), name);
   if (position < 0) throw Error(cat("the model has no output ", quote(name)));
   graph().remove_output(position);
+  if (position_of_output(graph(), name) < 0) output_names_.erase(name);  // A model may list an output twice.
   inferred_outputs_.erase(name);
 }
 

@@ -42,7 +42,7 @@ class Workspace : public Builder {
  private:
   void require_main_graph(std::string_view action) const;
 
-  Names inferred_outputs_;
+  Names output_names_, inferred_outputs_;
   std::unordered_map<std::string, Value*> values_;
   std::unordered_map<std::string, int64_t> counters_;
 };

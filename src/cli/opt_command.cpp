@@ -11,7 +11,7 @@
 #include "cli/opt_verify.h"
 #include "cli/options.h"
 #include "cli/reports.h"
-#include "onnxc/diff.h"
+#include "format/read.h"
 #include "onnxc/optimize.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -33,9 +33,11 @@ void require_replaceable_operand(const Arguments& arguments, const Model& result
     return;
   bool is_same = false;
   try {
-    is_same = diff(load(core::to_path(output)), result).empty();
+    const Model earlier = load(core::to_path(output));
+    is_same =
+        core::is_text_path(output) ? earlier.to_text() == result.to_text() : earlier.to_bytes() == result.to_bytes();
   } catch (const Error&) {
-    is_same = false;
+    is_same = false;  // It is no model, or too large to compare.
   }
   if (is_same) return;
   throw UsageError(cat(quote(output), " exists, and may be an input. To replace it, write '-o ", output,

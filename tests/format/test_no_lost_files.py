@@ -97,8 +97,8 @@ def test_a_second_operand_is_replaced_only_if_nothing_is_lost(tmp_path):
     before = second.read_bytes()
     assert "--out-dir" in run_onnxc("opt", first, second, status=2).stderr
     assert second.read_bytes() == before
-    for _ in range(2):
-        run_onnxc("opt", first, tmp_path / "small.onnx")
+    for name in ["small.onnx", "small.onnxtxt"] * 2:
+        run_onnxc("opt", EXAMPLE, tmp_path / name)
     run_onnxc("opt", first, first)
 
 
