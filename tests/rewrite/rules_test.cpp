@@ -19,12 +19,11 @@ TEST(Rules, EachFiresOnSomeModel) {
   std::set<std::string> idle;
   for (const RuleInfo& rule : rules()) idle.insert(rule.name);
   OptimizeOptions options;
+  options.target = "onnxruntime";  // It has operators that only some rules make.
   options.prefer.assign(idle.begin(), idle.end());
   for (const auto& file : std::filesystem::directory_iterator(folder)) {
     OptimizeReport report;
     try {
-      optimize(load(file.path()), {}, &report);
-      for (const auto& [name, count] : report.fired) idle.erase(name);
       optimize(load(file.path()), options, &report);
       for (const auto& [name, count] : report.fired) idle.erase(name);
     } catch (const Error& error) {
