@@ -85,5 +85,17 @@ TEST(Steps, ChainForkAndMerge) {
   EXPECT_EQ(start.build().to_bytes(), before);
 }
 
+TEST(Steps, ChainWithAModel) {
+  const Model classifier =
+      (step::input("x", "float[N,3,8,8]") | step::global_average_pool() | step::flatten() | step::output("y"))
+          .build(13);
+  const Step chain = step::image_input() | step::resize_image({.height = 8, .width = 8}) |
+                     step::normalize({0.5}, {0.5}) | classifier | step::top_classes(2, {"red", "green", "blue"});
+  const Builder built((chain | step::outputs({"labels", "scores"})).build());
+  EXPECT_EQ(built.opset(), 13);
+  EXPECT_EQ(type_of(built["image"]), "uint8[image_height,image_width,3]");
+  EXPECT_EQ(type_of(built["labels"]), "string[1,2]");
+}
+
 }  // namespace
 }  // namespace onnxc::builder
