@@ -140,12 +140,16 @@ def test_the_node_that_prevents_it_is_named(nodes, reason):
         ("f = Flatten <axis = 2> (x) [culprit] y = Softmax <axis = 0> (f)", "works across"),
         ("f = Flatten <axis = 2> (x) i = ArgMax <axis = 1> (f) [culprit] y = Gather (f, i)", "fixed positions"),
         ("k = Constant <value = float[2,1,1] {1, 2}> () [culprit] y = Add (x, k)", "'k' has 2"),
-        ("a = Constant <value_ints = [1]> () u = Unsqueeze (x, a) [culprit] y = Add (x, u)", "mixes the samples"),
+        (
+            "a = Constant <value_ints = [1]> () u = Unsqueeze (x, a) t = Transpose <perm = [0, 2, 1]> (x) "
+            "[culprit] y = MatMul (u, t)",
+            "mixes the samples",
+        ),
         ("n = Size (x) [culprit] f = Cast <to = 1> (n) y = Div (x, f)", "number of samples"),
         ("[culprit] y = Unique (x)", "nothing is known of what Unique does"),
         (
             "f = Flatten <axis = 2> (x) t = Transpose <perm = [1, 0, 2]> (x) g = Flatten <axis = 2> (t) "
-            "[culprit] y = Add (f, g)",
+            "[culprit] y = Concat <axis = 1> (f, g)",
             "different orders",
         ),
     ],
@@ -154,6 +158,11 @@ def test_samples_of_a_batch_of_one_must_stay_apart(nodes, reason):
     with pytest.raises(onnxc.Error, match=reason) as raised:
         onnxc.edit(model_for(1, nodes), dynamic={"x": {0: "batch"}})
     assert "'culprit'" in raised.value.diagnostics[0].path
+
+
+def test_operands_whose_batch_of_one_lay_in_different_axes():
+    fixed = model_for(1, "t = Transpose <perm = [1, 0, 2]> (x) rows = Flatten <axis = 2> (t) y = Mul (rows, x)")
+    assert_same_results(model_for(3, "y = Mul (x, x)"), onnxc.edit(fixed, dynamic={"x": {0: "batch"}}))
 
 
 def test_the_state_of_a_scan_grows_with_the_batch():

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "edit/dynamic/trace.h"
+#include "ops/traits.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -184,9 +185,37 @@ void move_batch_to_rows(Trace& trace, Node& gemm) {
     gemm.set_input(0, moved);
 }
 
+// At a size of 1, the operands of an elementwise node match wherever each has its batch, as [1,T,C] matches [T,C]. So
+// they all get it where the first of the highest rank does.
+void align_batches(Trace& trace, Node& node) {
+  const auto by_rank = [&](const Value* a, const Value* b) {
+    return std::pair{trace.has_batch(trace.sizes_in(a)), trace.sizes_in(a).size()} <
+           std::pair{trace.has_batch(trace.sizes_in(b)), trace.sizes_in(b).size()};
+  };
+  const Value* leader = *std::max_element(node.inputs().begin(), node.inputs().end(), by_rank);
+  const Shape shape = trace.sizes_in(leader);
+  if (!trace.has_batch(shape) || !is_lone_batch(trace, freed_factors(trace, leader))) return;
+  const int axis = static_cast<int>(
+      std::find_if(shape.begin(), shape.end(), [&](Expr size) { return trace.is_batch(size); }) - shape.begin());
+  const Factors wanted = trace.factors(leader, axis);
+  for (int i = 0; i < node.input_count(); ++i) {
+    const Shape own = trace.sizes_in(node.input(i));
+    std::optional<Ints> dims = trace.has_batch(own) ? constants_of(former_shape(trace, own)) : std::nullopt;
+    const int own_axis = axis - static_cast<int>(shape.size() - own.size());
+    if (!dims || (own_axis >= 0 && trace.factors(node.input(i), own_axis) == wanted)) continue;
+    dims->insert(dims->begin(), shape.size() - own.size(), 1);
+    const std::vector<FreedFactor> factors = freed_factors(trace, node.input(i));
+    if (!is_lone_batch(trace, factors) || factors.front().size != wanted.front() ||
+        trace.former(shape[axis]) != (*dims)[axis] || element_count(*dims).value_or(0) == 0)
+      continue;
+    if (Value* moved = with_factor_moved(trace, node.input(i), *dims, factors.front(), axis)) node.set_input(i, moved);
+  }
+}
+
 }  // namespace
 
 void repair_reshape(Trace& trace, Node& node) {
+  if (is_broadcasting(node.op())) return align_batches(trace, node);
   if (node.is(Op::Gemm)) return move_batch_to_rows(trace, node);
   if (!node.is(Op::Reshape) && !node.is(Op::Flatten)) return;
   if (!trace.has_freed(trace.fact(node.input(0)).shape)) return;
