@@ -69,7 +69,7 @@ if TYPE_CHECKING:
     from ._run import ValueRange as ValueRange
     from ._run import run as run
     from ._run import run_each as run_each
-    from ._tune import TuneReport as TuneReport
+    from ._tuning.report import TuneReport as TuneReport
     from ._tune import tune as tune
     from ._user_rules import Match as Match
     from ._user_rules import MatchedValue as MatchedValue
@@ -108,7 +108,8 @@ _EXPORTS = {
     "_quantize": "QuantizedLayer QuantizeReport apply_quantization_plan quantize quantize_with_report",
     "_report": "Change ModelInfo diff info",
     "_run": "NotFinite RunResult ValueRange run run_each",
-    "_tune": "TuneReport tune",
+    "_tune": "tune",
+    "_tuning.report": "TuneReport",
     "_user_rules": "Match MatchedValue UserRule load_rules parse_rules",
     "_verify": "Difference Layer Trial Verification optimize_verified verify",
     "_verify_rules": "RuleVerdict verify_rules",

@@ -3,28 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._html import Report
 from ._model import FilePath, Model, ModelLike, to_native
 from ._optimize import Choice, optimize_with_report
+from ._tuning.report import TuneReport
 
 if TYPE_CHECKING:
     from ._running.samples import Data
-
-
-@dataclass(frozen=True)
-class TuneReport(Report):
-    """What `tune` found."""
-
-    ratio: float
-    """The tuned model's time over that of the model that `optimize` makes without choices."""
-    choices: list[Choice]
-    trials: int
-    is_complete: bool
-    """False if the time ran out first."""
 
 
 def tune(

@@ -21,7 +21,7 @@ from .._running.runnable import Settings
 from .._running.runner import REFERENCE_RUNTIME, RUNTIMES, RunFailure, Runner, Session
 from .._running.samples import Data, read_samples
 from .._running.timing import Timing, timing_against
-from .._tune import TuneReport
+from .report import TuneReport
 from .search import Decisions, Search, decisions_of
 
 Optimizer = Callable[[Path, Path], Sequence[Choice]]

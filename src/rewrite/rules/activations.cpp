@@ -214,8 +214,12 @@ bool fuse_leaky_relu(Rewriter& rw, Node& root) {
   if (slopes.empty() || !std::all_of(slopes.begin(), slopes.end(), [](double s) { return std::isfinite(s); }))
     return false;
   if (slopes.size() > 1 && !root.is(Op::Where) &&
-      (rw.target().avoids("PRelu") || is_prelu_wanted_expanded(rw, x, slope)))
-    return rw.decline("the target's PRelu is slower than this form");
+      (rw.target().avoids("PRelu") || is_prelu_wanted_expanded(rw, x, slope))) {
+    // In wide layers, runtimes that recognise the written form gain more from it than the others do from fewer nodes.
+    constexpr size_t kWideLayer = 16;
+    Value* maximum = slopes.size() < kWideLayer ? prelu_as_maximum(rw, x, slope) : nullptr;
+    return maximum ? rw.replace(root, maximum) : rw.decline("the target's PRelu is slower than this form");
+  }
   if (slopes.size() > 1) return rw.replace(root, rw.emit(Op::PRelu, {x, rw.constant(slope)}));
   return rw.replace(root, rw.emit(Op::LeakyRelu, {x}, {{"alpha", static_cast<float>(slopes.front())}}));
 }

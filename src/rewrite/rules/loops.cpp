@@ -106,6 +106,8 @@ bool stack_appended_lists(Rewriter& rw, Node& concat) {
   const int64_t written = int_attribute(concat, "axis");
   const std::optional<int> axis = written == 0 ? 0 : item_rank ? normalize_axis(written, *item_rank + 1) : std::nullopt;
   if (!axis) return false;
+  const bool needs_it = rw.target().is_one_runtime() && !runs(rw.target().support(Op::SequenceInsert, rw.opset()));
+  if (*axis != 0 && !needs_it) return rw.decline("the stacked output would need a Transpose");
   parts->body->add_output(append->input(1));
   Value* stacked = loop->add_output();
   rw.restructured(*loop, {});

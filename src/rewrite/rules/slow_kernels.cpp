@@ -39,12 +39,14 @@ bool expand_softmax(Rewriter& rw, Node& softmax) {
   return rw.replace(softmax, rw.emit(Op::Div, {powers, rw.reduce(Op::ReduceSum, powers, {*axis}, true)}));
 }
 
-// PRelu(x, a) -> Relu(x) + Min(x, 0) a
-// Sound: one of the terms is zero, as the slopes are finite.
+// PRelu(x, a) -> Max(x, a x), or else Relu(x) + Min(x, 0) a
+// Sound: with a <= 1, a x is the larger just where x is negative. Of the two terms one is zero, as the slopes are
+// finite.
 bool expand_prelu(Rewriter& rw, Node& prelu) {
   Value* x = prelu.input(0);
   const Tensor slopes = prelu.input(1)->constant();
   if (!slopes || !broadcasts_into(rw, prelu.input(1), x) || !is_prelu_wanted_expanded(rw, x, slopes)) return false;
+  if (Value* maximum = prelu_as_maximum(rw, x, slopes)) return rw.replace(prelu, maximum);
   Value* negative = rw.emit(Op::Min, {x, rw.scalar(ElemType::float32, 0)});
   return rw.replace(prelu, rw.emit(Op::Add, {rw.emit(Op::Relu, {x}), rw.emit(Op::Mul, {negative, prelu.input(1)})}));
 }
@@ -84,6 +86,13 @@ bool is_prelu_wanted_expanded(const Rewriter& rw, const Value* data, const Tenso
   const std::vector<double> numbers = slopes.to_doubles();
   return std::all_of(numbers.begin(), numbers.end(), [](double slope) { return std::isfinite(slope); }) &&
          rw.would_choose(kExpandPrelu, cat(slopes.size(), " slopes"), Gain::likely);
+}
+
+Value* prelu_as_maximum(Rewriter& rw, Value* x, const Tensor& slopes) {
+  const std::vector<double> numbers = slopes.to_doubles();
+  // A slope of 0 would make NaN of a positive infinity.
+  const bool suit = std::all_of(numbers.begin(), numbers.end(), [](double slope) { return slope <= 1 && slope != 0; });
+  return suit && rw.opset() >= 8 ? rw.emit(Op::Max, {x, rw.emit(Op::Mul, {x, rw.constant(slopes)})}) : nullptr;
 }
 
 Rules rules_for_slow_kernels() {
