@@ -69,8 +69,8 @@ if TYPE_CHECKING:
     from ._run import ValueRange as ValueRange
     from ._run import run as run
     from ._run import run_each as run_each
-    from ._tuning.report import TuneReport as TuneReport
     from ._tune import tune as tune
+    from ._tuning.report import TuneReport as TuneReport
     from ._user_rules import Match as Match
     from ._user_rules import MatchedValue as MatchedValue
     from ._user_rules import UserRule as UserRule

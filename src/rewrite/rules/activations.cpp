@@ -87,6 +87,8 @@ bool fuse_hard_sigmoid(Rewriter& rw, Node& root) {
     const double alpha = (*line)[1] / *top, beta = (*line)[0] / *top;
     if (alpha == 0 || !fits_float(alpha, type) || !fits_float(beta, type)) continue;
     if (const auto obstacle = obstacle_to_distributing(beta, 1, type); !obstacle.empty()) return rw.decline(obstacle);
+    if (rw.target().prefers("written-hard-swish") && factors.size() == 2 && !rw.can_use(Op::HardSwish))
+      return rw.decline("the target recognises HardSwish in this form, but not as a product with HardSigmoid");
     if (!tolerates_rounding(rw, root, Arithmetic::plain)) return false;
     Value* ramp = emit_hard_sigmoid(rw, x, alpha, beta);
     return rw.replace(root, factors.size() == 1 ? ramp : rw.emit(Op::Mul, {factors[1 - i], ramp}));
