@@ -88,9 +88,14 @@ Tensor gathered(const Tensor& weights, const Ints& positions, int axis) {
 }
 
 std::string site_of(const Node& convolution) {
-  std::string site = cat(convolution.op_type(), " ", crossed(convolution.input(1)->constant().dims()));
+  Ints dims = convolution.input(1)->constant().dims();
+  // A layer keeps its site when lift-convolutions gives it a height of 1.
+  const bool is_row = dims.size() == 4 && dims[2] == 1 && dims[3] > 1;
+  if (is_row) dims.erase(dims.begin() + 2);
+  std::string site = cat(convolution.op_type(), " ", crossed(dims));
   for (const auto& [attribute, label] : {std::pair("strides", " stride "), std::pair("dilations", " dilation ")}) {
-    const Ints steps = convolution.ints_attribute(attribute);
+    Ints steps = convolution.ints_attribute(attribute);
+    if (is_row && steps.size() == 2 && steps.front() == 1) steps.erase(steps.begin());
     if (!are_ones(steps)) site += cat(label, crossed(steps));
   }
   return site;
