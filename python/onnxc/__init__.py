@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import builder as builder
+    from . import checker as checker
+    from . import compose as compose
     from . import ebm as ebm
     from . import inliner as inliner
+    from . import parser as parser
     from . import script as script
     from . import steps as steps
     from . import utils as utils
@@ -115,7 +118,7 @@ _EXPORTS = {
     "_verify_rules": "RuleVerdict verify_rules",
     "_view": "Heat Page view",
 }
-_SUBMODULES = ["builder", "ebm", "inliner", "script", "steps", "utils"]
+_SUBMODULES = ["builder", "checker", "compose", "ebm", "inliner", "parser", "script", "steps", "utils"]
 
 if not TYPE_CHECKING:
     _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
