@@ -20,6 +20,7 @@ std::string obstacle_to_integers(Scheme scheme, const Layer& layer, const Forms&
   if (layer.shape.columns > kLongestIntegerSum) return "its sums could overflow 32 bits";
   if (scheme != Scheme::static_int8) {
     if (!forms.dynamic) return "the target has no fast dynamic kernel";
+    if (layer.sliding_axis()) return {};
     if (layer.kind != LayerKind::matmul && !layer.is_pointwise()) return "it needs ranges from samples";
     if (scheme == Scheme::dynamic_rows && !least_row_peak(layer, statistics)) return "its input is not mostly positive";
     return {};

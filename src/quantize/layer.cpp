@@ -15,6 +15,8 @@ namespace {
 
 // A smaller constant is left alone unless it is multiplied, as its scales and nodes would eat what it saves.
 constexpr int64_t kSmallestStoredWeight = 1024;
+// With fewer, copying the input for each tap takes longer than integer products save.
+constexpr int64_t kFewestUnfoldedChannels = 128;
 
 Tensor real_constant(const Value* value) {
   const Tensor tensor = value ? value->constant() : Tensor();
@@ -125,6 +127,17 @@ bool Layer::is_pointwise() const {
   if (kind != LayerKind::convolution || shape.taps != 1 || shape.groups != 1) return false;
   const size_t rank = weight().rank() - 2;
   return op::Conv(*node).strides(rank) == Ints(rank, 1) && op::Conv(*node).pads(rank) == Ints(2 * rank, 0);
+}
+
+std::optional<int> Layer::sliding_axis() const {
+  if (kind != LayerKind::convolution || shape.taps == 1 || shape.groups != 1) return std::nullopt;
+  const Ints dims = weight().dims();
+  const size_t rank = dims.size() - 2;
+  const auto long_side = std::find(dims.begin() + 2, dims.end(), shape.taps);
+  const op::Conv conv(*node);
+  const bool is_plain = conv.strides(rank) == Ints(rank, 1) && !conv.pads_to_same_size();
+  if (long_side == dims.end() || !is_plain || shape.input_channels() < kFewestUnfoldedChannels) return std::nullopt;
+  return static_cast<int>(long_side - dims.begin()) - 2;
 }
 
 Layers find_layers(const Model& model) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,9 @@ struct Layer {
   int channel_axis() const { return kind == LayerKind::matmul ? -1 : 1; }
   // A convolution that is a matrix product over the channels of each position.
   bool is_pointwise() const;
+  // For a wide convolution that slides along one axis in steps of 1: which of the spatial axes. It is a matrix product
+  // over shifted copies of its input, side by side.
+  std::optional<int> sliding_axis() const;
 };
 using Layers = std::vector<Layer>;
 

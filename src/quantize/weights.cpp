@@ -32,7 +32,7 @@ RoundedWeight Weights::rounded(const Layer& layer, Grid grid, const Packing& pac
     MatrixShape stored = shape;
     stored.is_transposed = packing.is_transposed;
     if (packing.dims.size() == 2) stored.taps = 1;
-    return arrange(codes, stored, packing.type, packing.dims);
+    return arrange(packing.is_unfolded ? by_tap(codes, shape) : codes, stored, packing.type, packing.dims);
   };
   RoundedWeight result{{}, scales, layer.bias()};
   const ChannelStatistics* input = statistics_.of_input(layer);

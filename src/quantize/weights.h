@@ -14,6 +14,7 @@ struct Packing {
   ElemType type;
   Ints dims;
   bool is_transposed;
+  bool is_unfolded = false;  // The columns go tap by tap, not channel by channel.
 };
 
 struct RoundedWeight {

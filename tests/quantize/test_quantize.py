@@ -143,6 +143,8 @@ def test_the_command(tmp_path):
     assert report["agreements"][0]["bound"] >= 0.99
     assert len(report["layers"]) == 6
     assert (tmp_path / "errors.html").exists()
+    refused = run_onnxc("quantize", "in.onnx", "-o", "out.onnx", "--save-plan", "./in.onnx", status=2, cwd=tmp_path)
+    assert "would overwrite the input" in refused.stderr
     run_onnxc("quantize", "in.onnx", "-o", "again.onnx", "--plan", "plan.json", cwd=tmp_path)
     assert error_of(tmp_path / "out.onnx", tmp_path / "again.onnx", samples(1, 8, 12, 16)) < 1e-5
 

@@ -42,6 +42,20 @@ def test_embeddings(scheme, most_error):
     assert onnxc.info(result).weight_bytes < 0.51 * onnxc.info(model).weight_bytes
 
 
+@pytest.mark.parametrize("scheme", ["dynamic", "dynamic-rows"])
+@pytest.mark.parametrize(
+    ("kernel", "attributes", "shape"),
+    [((3,), "<pads = [1,4], dilations = [2]>", (2, 128, 9)), ((4, 1), "<pads = [0,1,0,0]>", (2, 128, 7, 3))],
+)
+def test_convolutions_along_one_axis_unfold(scheme, kernel, attributes, shape):
+    sizes = ",".join("?" for _ in kernel)
+    signature = f"(float[N,128,{sizes}] x) => (float[N,16,{sizes}] y)"
+    model = build(signature, f"y = Conv {attributes} (x, w, b)", w=normal(16, 128, *kernel), b=normal(16))
+    result = applied(calibrated(model, samples(*shape)), scheme)
+    assert "MatMulInteger" in operators(result)
+    assert error_of(model, result, samples(*shape, seed=1)) < 0.025
+
+
 def test_float16_models_keep_their_type():
     model = build("(float16[N,64] x) => (float16[N,64] y)", "y = MatMul (x, w)", w=normal(64, 64).astype(np.float16))
     quantizer = calibrated(model)

@@ -35,17 +35,17 @@ class Agreement:
     """What as many new samples would likely reach: the mean, less a margin for their number."""
 
 
-def _expected_changes(before: Reals, after: Reals) -> float:
-    """How many positions should change class, given how far each one's class led before and after.
+def _expected_changes(leads: Sequence[tuple[Reals, Reals]]) -> Reals:
+    """For each sample, how many positions should change class, given how far each one's class led before and after.
 
     Counting changes says little when they are rare. The expected count is the density of leads near zero, times the
     mean shift towards zero, which is half the mean absolute shift. Both come from the closest calls.
     """
-    shifts = np.abs(after - before)
+    before, after = (np.concatenate(side) for side in zip(*leads, strict=True))
     rank = min(len(before), max(_FEWEST_CLOSE_CALLS, round(math.sqrt(len(before))))) - 1
     window = float(np.partition(before, rank)[rank])
-    window = max(window, 2 * float(shifts[before <= window].mean()))
-    return float(shifts[before <= window].sum()) / window / 2 if window else 0.0
+    window = max(window, 2 * float(np.abs(after - before)[before <= window].mean()), 1e-30)
+    return np.array([np.abs(now - was)[was <= window].sum() / window / 2 for was, now in leads])
 
 
 @dataclass
@@ -66,13 +66,17 @@ class _Column:
         mean = sum(self.sums) / items if items else 1.0
         if not items or samples < 2:
             return Agreement(self.output, name, mean, mean)
+
+        def variance_of_mean(sums: Reals) -> float:
+            """The items of one sample are not independent, so the spread is taken between samples."""
+            return float((sums - sums.sum() / items * np.array(self.counts)).var(ddof=1)) * samples / items**2
+
         if len(self.leads) == samples:
-            rate = _expected_changes(*(np.concatenate(side) for side in zip(*self.leads, strict=True))) / items
-            bound = 1 - rate - _COUNT_DEVIATIONS * math.sqrt(rate / items)
+            changes = _expected_changes(self.leads)
+            rate = float(changes.sum()) / items
+            bound = 1 - rate - _COUNT_DEVIATIONS * math.sqrt(rate / items + variance_of_mean(changes))
         else:
-            # The items of one sample are not independent, so the spread is taken between samples.
-            residuals = np.array(self.sums) - mean * np.array(self.counts)
-            bound = mean - _STANDARD_ERRORS * float(residuals.std(ddof=1)) * math.sqrt(samples) / items
+            bound = mean - _STANDARD_ERRORS * math.sqrt(variance_of_mean(np.array(self.sums)))
         return Agreement(self.output, name, mean, max(min(mean, bound), min(mean, 0.0)))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .choices import INTEGER_SCHEMES, Choices, Layer, Outcome, Schemes, first_possible, regions_of
-from .selection import Option, best_of_each, select
+from .selection import TOO_INACCURATE, Option, best_of_each, select
 from .trials import Trials
 
 # As shares of the whole model's multiplications and of its time.
@@ -115,6 +115,10 @@ def fastest(trials: Trials, all_layers: Sequence[Layer], allowed: Sequence[str])
         return outcome
     found = [Choices(), _adding(trials, layers, integer, outcome)]
 
+    # What was too inaccurate there is no better among more integer layers.
+    layers = [
+        layer for layer in layers if layer.name in found[1].schemes or outcome.reasons[layer.name] != TOO_INACCURATE
+    ]
     convolutions = sum(layer.op_type == "Conv" and "static" in layer.bytes for layer in layers)
     if "static" in allowed and convolutions > 1 and trials.seconds_left() > 40 * trials.seconds_per_probe():
         schemes = {

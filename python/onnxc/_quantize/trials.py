@@ -7,13 +7,14 @@ import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _native
-from .._agreement import Agreement, Criterion, MeasureFunction, Tally
+from .._agreement import Agreement, Criterion, MeasureFunction
 from .._errors import Error
 from .._model import Model, ModelLike
 from .._running.opening import model_inputs
@@ -25,7 +26,7 @@ from .choices import Choices
 FEWEST_SAMPLES = 4
 _MOST_HELD_OUT = 256
 _PROBE_SAMPLES = 8
-_MOST_SECOND_OPINIONS = 64
+_MOST_KEPT = 64
 # A slow model is probed on fewer samples, so that each probe runs for about this long.
 _PROBE_SECONDS = 0.25
 
@@ -91,9 +92,7 @@ class Trials:
                 if number % 2 and self.held_out.count < _MOST_HELD_OUT:
                     self.held_out.add(sample.feed, _run_sample(self.original, sample))
                     continue
-                if self._seen.count < _PROBE_SAMPLES or (
-                    self._counts_changes and self._seen.count < _MOST_SECOND_OPINIONS
-                ):
+                if self._seen.count < _PROBE_SAMPLES or (self._counts_changes and self._seen.count < _MOST_KEPT):
                     self._seen.add(sample.feed, _run_sample(self.original, sample))
                     if self._seen.count == _PROBE_SAMPLES:
                         self._choose_measures(measure)
@@ -133,26 +132,35 @@ class Trials:
                 raise RunFailure(str(error), "load", "error") from None
         return self._models[choices.key()]
 
-    def _tally(self, session: Session, samples: Iterable[tuple[Feed, Feed]], *, give_up: bool = False) -> Tally:
+    def agreements(self, session: Session, *, give_up: bool = False) -> list[Agreement]:
+        """On the held-out samples. With `give_up`, a model that is far off is not run on them all."""
         tally = self._criterion.tally()
-        for count, (feed, expected) in enumerate(samples, 1):
+        for count, (feed, expected) in enumerate(self.held_out, 1):
             tally.add(expected, session.run(feed), feed)
-            if give_up and count % 4 == 0 and 1 - min(each.mean for each in tally.agreements()) > 4 * (1 - self.agree):
+            if (
+                give_up
+                and count % 4 == 0
+                and not self._counts_changes
+                and 1 - tally.worst().mean > 4 * (1 - self.agree)
+            ):
                 break
-        return tally
-
-    def agreements(self, session: Session) -> list[Agreement]:
-        return self._tally(session, self.held_out).agreements()
+        held_out = tally.agreements()
+        if not self._counts_changes:
+            return held_out
+        # Close decisions between classes are rare, so their rate is predicted from the calibration samples too.
+        for feed, expected in self._seen:
+            tally.add(expected, session.run(feed), feed)
+        return [
+            replace(own, bound=min(own.mean, pooled.bound)) if own.measure == "top-class" else own
+            for own, pooled in zip(held_out, tally.agreements(), strict=True)
+        ]
 
     def verdict(self, choices: Choices) -> Agreement:
         """The worst agreement of the model that would be written. One that does not run has none."""
         if choices.key() not in self._verdicts:
             try:
                 with self.runner.load(self.model(choices)) as session:
-                    worst = self._tally(session, self.held_out, give_up=not self._counts_changes).worst()
-                    # Changes of class are rare, so one of several candidates may pass by luck, but hardly twice.
-                    if worst.bound >= self.agree and self._counts_changes:
-                        worst = min(worst, self._tally(session, self._seen).worst(), key=lambda each: each.bound)
+                    worst = min(self.agreements(session, give_up=True), key=lambda each: each.bound)
             except RunFailure:
                 worst = Agreement("", "running", -np.inf, -np.inf)
             self.say(f"judged {len(choices.schemes)} quantized layers: agreement {worst.mean:.4f} ({worst.bound:.4f})")
@@ -171,7 +179,10 @@ class Trials:
             count = min(max(1, int(_PROBE_SECONDS / max(self.seconds, 1e-6))), _PROBE_SAMPLES)
             try:
                 with self.runner.load(Model(self.quantizer.apply(choices.native(), False))) as session:
-                    distortion = self._tally(session, itertools.islice(self.held_out, count)).distortion
+                    tally = self._criterion.tally()
+                    for feed, expected in itertools.islice(self.held_out, count):
+                        tally.add(expected, session.run(feed), feed)
+                    distortion = tally.distortion
             except RunFailure:
                 distortion = np.inf
             self._distortions[choices.key()] = distortion

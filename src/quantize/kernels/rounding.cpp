@@ -167,6 +167,16 @@ Floats mean_shortfall(const Matrix& matrix, const Scales& scales, const Codes& c
   return result;
 }
 
+Codes by_tap(const Codes& codes, const MatrixShape& shape) {
+  const int64_t channels = shape.columns / shape.taps;
+  Codes result(codes.size());
+  for (int64_t first = 0; first < std::ssize(codes); first += shape.columns) {
+    for (int64_t i = 0; i < shape.columns; ++i)
+      result[first + i % shape.taps * channels + i / shape.taps] = codes[first + i];
+  }
+  return result;
+}
+
 Tensor arrange(const Codes& codes, const MatrixShape& shape, ElemType type, Ints dims) {
   const int64_t size = *element_count(dims) * (type == ElemType::uint8 ? 2 : 1), width = size / shape.rows;
   std::vector<std::byte> bytes(size);

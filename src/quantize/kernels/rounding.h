@@ -33,6 +33,9 @@ Codes round_weights(const Matrix& matrix, Grid grid, const Scales& scales, const
 // rounding, for inputs whose channels have these means.
 Floats mean_shortfall(const Matrix& matrix, const Scales& scales, const Codes& codes, const Floats& channel_means);
 
+// Each row in the order [tap, channel].
+Codes by_tap(const Codes& codes, const MatrixShape& shape);
+
 // The codes as a tensor of int8, uint4, or uint8 holding pairs of uint4, laid out as `shape` says. If `dims` has room
 // to spare, the rows are padded with zeros.
 Tensor arrange(const Codes& codes, const MatrixShape& shape, ElemType type, Ints dims);
