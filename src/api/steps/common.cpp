@@ -37,7 +37,7 @@ Step ready_step(StepNeeds needs, std::function<Value(const Value&)> compute) {
 void require_opset(std::string_view what, const Value& value, int opset) {
   if (value.builder().opset() >= opset) return;
   throw Error(core::cat(what, " needs opset ", opset, ", not ", value.builder().opset(),
-                        "; build the chain at that opset, or convert the model to it first"));
+                        "; build the chain at that opset, or first run `onnxc convert --opset ", opset, "`"));
 }
 
 void require_positive(std::string_view what, int64_t number) {
