@@ -45,8 +45,10 @@ def tune(
 
     source = Model(to_native(model))
 
-    def optimizer(decisions: Path, result: Path) -> list[Choice]:
-        optimized, report = optimize_with_report(source, choices=decisions, **options)
+    def optimizer(decisions: Path, result: Path, exact: bool) -> list[Choice]:
+        optimized, report = optimize_with_report(
+            source, choices=decisions, **(options | {"exact": True} if exact else options)
+        )
         optimized.save(result)
         return report.choices
 

@@ -11,8 +11,9 @@ from ._optimizer import run_optimizer
 
 
 def main(flags: Flags) -> int:
-    def optimizer(decisions: Path, result: Path) -> list[Choice]:
-        return [Choice(**choice) for choice in run_optimizer(flags, result, f"--choices={decisions}")["choices"]]
+    def optimizer(decisions: Path, result: Path, exact: bool) -> list[Choice]:
+        more = [f"--choices={decisions}", *(["--exact"] if exact else [])]
+        return [Choice(**choice) for choice in run_optimizer(flags, result, *more)["choices"]]
 
     with runner_for(flags.target) as runner:
         tuner = Tuner(optimizer, runner, flags.threads, Tolerance(flags.exact, flags.rtol, flags.atol))

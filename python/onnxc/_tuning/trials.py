@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import math
 import shutil
 import tempfile
 import time
@@ -15,7 +16,7 @@ from .._errors import Error, UsageError
 from .._files import all_or_nothing
 from .._model import FilePath
 from .._optimize import Choice
-from .._running.compare import Tolerance, compare
+from .._running.compare import Difference, Tolerance, compare
 from .._running.onnx_model import OnnxModel
 from .._running.runnable import Settings
 from .._running.runner import REFERENCE_RUNTIME, RUNTIMES, RunFailure, Runner, Session
@@ -24,14 +25,17 @@ from .._running.timing import Timing, timing_against
 from .report import TuneReport
 from .search import Decisions, Search, decisions_of
 
-Optimizer = Callable[[Path, Path], Sequence[Choice]]
-"""Given a file of choices and a path, writes the optimized model there and returns the choices that it met."""
+Optimizer = Callable[[Path, Path, bool], Sequence[Choice]]
+"""Given a file of choices, a path and whether to keep every bit, writes the model there and returns the choices met."""
 
 _VERSION = 1
 _MAX_SAMPLES = 4
 _ROUNDS_PER_LOOK, _SECONDS_PER_LOOK, _MAX_LOOKS = 6, 0.25, 3
 # Two loads of one model can differ by this much, through where their weights lie in memory.
 _LEAST_GAIN = 0.005
+# Some models amplify any change of rounding beyond the default tolerance. An alternative may then move a result this
+# many times as far as the default rewrites do.
+_NOISE_FACTOR = 4
 
 
 def runner_for(target: object) -> Runner:
@@ -54,6 +58,7 @@ class Tuner:
         if threads < 1:
             raise UsageError("tuning needs at least one thread")
         self._optimizer, self._runner, self._tolerance = optimizer, runner, tolerance
+        self._noise: dict[str, float] | None = None
         self._settings = Settings(runner=runner, optimized=True, threads=threads)
 
     def tune(self, data: Data, choices: FilePath, seconds: float, progress: Callable[[str], None]) -> TuneReport:
@@ -79,10 +84,11 @@ class Tuner:
             _write_choices(partial, best.decisions, about)
         return TuneReport(ratio, [Choice(*key, apply) for key, apply in best.decisions.items()], trials, change is None)
 
-    def _build(self, decisions: Decisions, scratch: str) -> tuple[Path, Decisions]:
+    def _build(self, decisions: Decisions, scratch: str, *, exact: bool = False) -> tuple[Path, Decisions]:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         _write_choices(folder / "choices.json", decisions, {})
-        return folder / "model.onnx", decisions_of(self._optimizer(folder / "choices.json", folder / "model.onnx"))
+        path = folder / "model.onnx"
+        return path, decisions_of(self._optimizer(folder / "choices.json", path, exact))
 
     def _load(self, path: Path, decisions: Decisions) -> _Candidate:
         return _Candidate(path, decisions, self._runner.load(path, threads=self._settings.threads))
@@ -106,7 +112,7 @@ class Tuner:
         except RunFailure as failure:
             return None, 1, f"dropped, as it does not run: {failure}"
         is_faster = timing.is_faster and timing.ratio < 1 - _LEAST_GAIN
-        fault = self._fault_of(candidate.path) if is_faster else None
+        fault = self._fault_of(candidate.path, scratch) if is_faster else None
         if is_faster and not fault:
             return candidate, timing.ratio, f"{timing.ratio:.3f} of the time, kept"
         candidate.discard()
@@ -126,15 +132,34 @@ class Tuner:
                 break
         return timing
 
-    def _fault_of(self, path: Path) -> str | None:
+    def _differences(self, path: Path) -> list[Difference]:
+        """Of each output on each sample, from the untuned model's."""
         outcomes = OnnxModel(path, "the candidate").run(self._feeds, self._settings)
-        for want, got in zip(self._expected, outcomes, strict=True):
-            if got.error:
-                return f"it does not run: {got.error}"
-            for name, value in want.outputs.items():
-                if problem := compare(name, value, got.outputs[name], self._tolerance).problem:
-                    return f"{name!r} changes: {problem}"
+        if error := next((outcome.error for outcome in outcomes if outcome.error), None):
+            return [Difference("the outputs", math.inf, error)]
+        return [
+            compare(name, value, got.outputs[name], self._tolerance)
+            for want, got in zip(self._expected, outcomes, strict=True)
+            for name, value in want.outputs.items()
+        ]
+
+    def _fault_of(self, path: Path, scratch: str) -> str | None:
+        for difference in self._differences(path):
+            if difference.problem and difference.largest_error > _NOISE_FACTOR * self._noise_of(
+                difference.name, scratch
+            ):
+                return f"{difference.name!r} changes: {difference.problem}"
         return None
+
+    def _noise_of(self, output: str, scratch: str) -> float:
+        """How far the default rewrites move an output. A tolerance that the user gave leaves no room for that."""
+        if self._noise is None:
+            self._noise = {}
+            if self._tolerance == Tolerance():
+                for one in self._differences(self._build({}, scratch, exact=True)[0]):
+                    if math.isfinite(one.largest_error):
+                        self._noise[one.name] = max(self._noise.get(one.name, 0), one.largest_error)
+        return self._noise.get(output, 0)
 
 
 def _write_choices(path: Path, decisions: Decisions, about: dict[str, object]) -> None:

@@ -48,6 +48,12 @@ int operands_by_position(const Rewriter& rw, const Node& work, int axis) {
   return normalizes && axis_of(rw, work) == rank - 1 && is_list(work.input(1)) && is_list(work.input(2)) ? 1 : 0;
 }
 
+// A runtime runs an activation inside a Conv, and the scaling inside an integer product, for free.
+bool is_fused_with_its_reader(const Rewriter& rw, const Value* value) {
+  const Node* cast = rw.producer(value, Op::Cast);
+  return rw.producer(value, Op::Conv) || (cast && rw.producer(cast->input(0), Op::MatMulInteger));
+}
+
 // The same selection of `value`, on its `axis`, which stays even where a Gather would drop it.
 Value* select_alike(Rewriter& rw, const Node& selector, Value* value, int axis) {
   if (selector.is(Op::Gather)) return rw.gather(value, rw.ints(*constant_ints(selector.input(1))), axis);
@@ -72,8 +78,8 @@ bool select_early(Rewriter& rw, Node& selector) {
     const int own_axis = *axis - static_cast<int>(shape.size() - operand->size());
     if (own_axis < 0 || (*operand)[own_axis] == 1) continue;
     if ((*operand)[own_axis] != shape[*axis]) return rw.decline("an operand may be broadcast along the axis");
-    // A runtime runs an activation inside the layer before it, for free.
-    if (rw.producer(work->input(i), Op::Conv)) return false;
+    if (is_fused_with_its_reader(rw, work->input(i)) || !rw.can_use(selector.op(), rw.type(work->input(i))))
+      return false;
     selected.emplace_back(i, own_axis);
   }
   if (selected.empty() || !tolerates_rounding(rw, selector)) return false;

@@ -73,6 +73,7 @@ bool is_wanted_as_sum(const Rewriter& rw, const Node& addition) {
 bool is_softmax_wanted_expanded(const Rewriter& rw, const Value* data, int axis) {
   const int64_t size = constant_dim(rw, data, axis).value_or(0);
   if (size < 2 || axis + 1 == rw.rank(data) || rw.opset() < 13 || rw.type(data) != ElemType::float32) return false;
+  if (rw.producer(data, Op::DequantizeLinear)) return false;  // A runtime may have a quantized Softmax.
   // The written form loops over the axes that follow, and is slow if they hold only a few elements.
   constexpr int64_t kLongRow = 32;
   const Shape& shape = *rw.shape(data);
