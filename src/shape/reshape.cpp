@@ -62,6 +62,8 @@ void fill_wildcard(ShapeContext& cx, Shape& result, int wildcard) {
   const int64_t least = cx.flag("allowzero") ? 0 : 1;
   for (const Expr dim : others) cx.assume(dim, at_least(least));
   for (Expr& dim : others) dim = simplest(dim);
+  if (least == 1 && std::ranges::count(others, Expr(0)) > 0)
+    cx.fail("Reshape cannot work out a -1 beside a size of 0", "any size would fit");
   const Shape* input = cx.shape(0);
   if (!input || std::find(others.begin(), others.end(), 0) != others.end()) {
     result[wildcard] = cx.unknown();

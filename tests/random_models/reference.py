@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+from onnx.reference.ops.op_dequantize_linear import DequantizeLinear_25
 
 
 class _WithBody(OpRun):
@@ -66,6 +67,10 @@ class Scan(_WithBody):
         )
 
 
+class DequantizeLinear(DequantizeLinear_25):
+    """The reference has none before opset 19, though later ones only add types and attributes."""
+
+
 class Reference:
     """One model, to be run many times."""
 
@@ -78,7 +83,7 @@ class Reference:
                 for implementation in self.rt_nodes_:
                     implementation.run = functools.partial(call, implementation.onnx_node, implementation.run)
 
-        self._evaluator = _or_error(Hooked, onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan])
+        self._evaluator = _or_error(Hooked, onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan, DequantizeLinear])
 
     def run(self, feed, hook=None):
         """The outputs, or the error. `perturb.py` describes hooks."""

@@ -80,14 +80,17 @@ void compare_difference(Lowering& cx) {
   cx.replace({cx.repeat_subject({cx.sub(cx.input(0), cx.input(1)), cx.like(cx.input(0), 0)}).output()});
 }
 
+// A longer list fails the Range if that ever runs, but a Squeeze of it would keep the model from loading.
+bool is_list_of_one(const Fact& fact) { return fact.rank() == 1 && !proved_different(fact.shape->front(), 1); }
+
 bool has_list_for_scalar(const Node& range, const FactOf& fact) {
-  return std::ranges::any_of(range.inputs(), [&](const Value* input) { return fact(input).rank() == 1; });
+  return std::ranges::any_of(range.inputs(), [&](const Value* input) { return is_list_of_one(fact(input)); });
 }
 
 // Sound: the standard asks for scalars here, and runtimes that take a list of one read its element.
 void squeeze_lists(Lowering& cx) {
   for (int i = 0; i < cx.subject().input_count(); ++i) {
-    if (cx.fact(cx.input(i)).rank() == 1) cx.subject().set_input(i, cx.squeeze(cx.input(i), {0}));
+    if (is_list_of_one(cx.fact(cx.input(i)))) cx.subject().set_input(i, cx.squeeze(cx.input(i), {0}));
   }
 }
 
