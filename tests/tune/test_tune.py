@@ -67,17 +67,17 @@ def test_a_faster_form_with_other_results_is_dropped(model, monkeypatch):
 def test_a_model_that_amplifies_rounding_is_judged_by_its_own_noise(model, monkeypatch, factor, is_kept):
     """Sin of a huge product shows every change of rounding. Only a factor other than 1 is folded with one."""
     proto = onnx.load(model)
-    nodes = (
-        f"f = Constant <value_float = {factor}> () g = Constant <value_float = 1e4> () a = Conv <pads = [2,2]> (x, w)"
+    graph = onnx.parser.parse_graph(
+        f"g () => () {{ f = Constant <value_float = {factor}> () g = Constant <value_float = 1e4> ()"
+        "a = Mul (x, f) b = Conv <pads = [2,2]> (a, w) c = Abs (b) d = Mul (c, g) y = Sin (d) }"
     )
-    graph = onnx.parser.parse_graph(f"g () => () {{ {nodes} b = Mul (a, f) c = Abs (b) d = Mul (c, g) y = Sin (d) }}")
     del proto.graph.node[:]
     proto.graph.node.extend(graph.node)
     weights = onnx.numpy_helper.to_array(proto.graph.initializer[0])
     proto.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(weights * 1e3, "w"))
     onnx.save(proto, model)
     script_times(monkeypatch, 0.5)
-    assert tune(model, only=[WINOGRAD, "fold-affine"])[0].choices[0].apply == is_kept
+    assert tune(model, only=[WINOGRAD, "fold-affine-inputs"])[0].choices[0].apply == is_kept
 
 
 def test_no_trial_starts_after_the_budget(model):
