@@ -75,9 +75,9 @@ def profile(
         feeds = [[one.feed for one in read_samples(samples, file.inputs, others=True)] for file in files]
 
         times, sessions = [], []
-        for one, file, own in zip(models, files, feeds, strict=True):
+        for file, own in zip(files, feeds, strict=True):
             try:
-                times.append(node_times(one, file, own, settings))
+                times.append(node_times(file, own, settings))
                 sessions.append(file.load(settings))
             except RunFailure as failure:
                 raise Error(f"{file.name} does not run: {failure}") from None

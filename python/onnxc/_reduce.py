@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import Error, UsageError
+from ._html import Report
 from ._model import Model, ModelLike, load
 from ._reducing.cuts import Case, node_count
 from ._reducing.failures import Failure as Failure
@@ -27,7 +28,7 @@ from ._running.sizes import FALLBACK_PLANS, USUAL_PLANS, Sizes, distinct_shapes
 
 
 @dataclass(frozen=True)
-class Reduction:
+class Reduction(Report):
     """The result of `reduce`."""
 
     model: Model

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._errors import Error, UsageError
+from ._html import Report
 from ._model import ModelLike
 from ._partition import Partition
 from ._running.baseline import does_not_run, first_feed_that_runs
@@ -26,7 +27,7 @@ _SAMPLES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(Report):
     """What `run` fed and got, by name, and how long it took."""
 
     inputs: dict[str, Any]

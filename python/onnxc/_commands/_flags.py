@@ -11,6 +11,7 @@ from typing import Any
 
 from .._errors import UsageError
 from .._model import Model, ModelLike, load, parse
+from .._optional import require
 
 
 class Flags(SimpleNamespace):
@@ -33,11 +34,12 @@ def _read_pipe() -> Model:
     return parse(content.decode("utf-8-sig", errors="replace")) if is_text else load(content)
 
 
-def page_path(path: str, flag: str) -> str:
-    """Keeps a drawing from being written over a model."""
-    if Path(path).suffix.lower() in (".onnx", ".onnxtxt", ".onnxtext"):
-        raise UsageError(f"{flag} takes the name of a page, and {path!r} is that of a model")
-    return path
+def require_drawable(page: str | None) -> None:
+    """For --view, before the work whose result it would show. The suffix keeps it from replacing an input."""
+    if page is not None:
+        if Path(page).suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"--view takes the name of a page that ends in .html, not {page!r}")
+        require("pygraphviz", "drawing a model")
 
 
 def print_json(value: Any) -> None:

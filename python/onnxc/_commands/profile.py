@@ -3,10 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from .._optional import require
 from .._profile import Profile, profile
 from .._profiling.text import report
-from ._flags import Flags, generation_keywords, model_operand, page_path, print_json
+from ._flags import Flags, generation_keywords, model_operand, print_json, require_drawable
 
 
 def _as_json(result: Profile) -> dict[str, Any]:
@@ -19,9 +18,7 @@ def _as_json(result: Profile) -> dict[str, Any]:
 
 
 def main(flags: Flags) -> int:
-    if flags.view:
-        page_path(flags.view, "--view")
-        require("pygraphviz", "drawing a model")
+    require_drawable(flags.view)
     result = profile(
         *map(model_operand, flags.operands),
         **{name: getattr(flags, name) for name in ("data", "target", "repeat", "threads")},

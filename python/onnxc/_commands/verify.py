@@ -7,11 +7,10 @@ from typing import Any
 
 from .._errors import UsageError
 from .._functions import load_function
-from .._optional import require
 from .._running.text import report
 from .._verify import verify
 from .._view import Heat, view
-from ._flags import Flags, generation_keywords, model_operand, page_path, print_json
+from ._flags import Flags, generation_keywords, model_operand, print_json, require_drawable
 
 
 def _reference(word: str) -> Any:
@@ -28,9 +27,7 @@ def _pairs(texts: list[str]) -> dict[str, str]:
 
 
 def main(flags: Flags) -> int:
-    if flags.view:
-        page_path(flags.view, "--view")
-        require("pygraphviz", "drawing a model")
+    require_drawable(flags.view)
     first = _reference(flags.operands[0])
     result = verify(
         first,
@@ -56,4 +53,6 @@ def main(flags: Flags) -> int:
         print_json({"passed": result.passed, **asdict(result)})
     else:
         print(report(result, layers=flags.layers))
+        if flags.target and not result and not result.first_divergence:
+            print(f"note: if the runtime is at fault, `onnxc reduce MODEL --target {flags.target}` finds the nodes")
     return 0 if result else 1

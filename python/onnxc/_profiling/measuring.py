@@ -12,7 +12,7 @@ from onnx import ModelProto, NodeProto
 
 from .. import _native
 from .._errors import MissingDependencyError
-from .._model import Model
+from .._model import to_native
 from .._running.onnx_model import OnnxModel, reads_of
 from .._running.runnable import Feed, Settings
 from .._running.runner import REFERENCE_RUNTIME, RunFailure, Runner
@@ -20,8 +20,8 @@ from .attribution import Node, attribute, tag
 from .times import NodeTime
 
 
-def node_times(model: Model, runnable: OnnxModel, feeds: Sequence[Feed], settings: Settings) -> list[NodeTime]:
-    """`runnable` is `model` as a file."""
+def node_times(runnable: OnnxModel, feeds: Sequence[Feed], settings: Settings) -> list[NodeTime]:
+    """`runnable` must be a file that we saved, whose nodes are in the order in which the library reads them."""
     nodes = runnable.proto.graph.node
     tagged = ModelProto()
     tagged.CopyFrom(runnable.proto)
@@ -33,11 +33,11 @@ def node_times(model: Model, runnable: OnnxModel, feeds: Sequence[Feed], setting
         rounds=settings.repeat,
         optimized=settings.optimized,
         threads=settings.threads,
-        data_folder=runnable.folder,
+        data_folder=runnable.file.parent,
     )
     described = [Node(node.op_type, reads_of(node), list(node.output)) for node in nodes]
     groups = attribute(kernels, described, {value.name for value in runnable.inputs})
-    costs, modules = _costs(model, runnable, feeds, settings.runner), _modules(nodes)
+    costs, modules = _costs(runnable, feeds, settings.runner), _modules(nodes)
     results = [next(filter(None, node.output), "") for node in nodes]
     names = [node.name or result for node, result in zip(nodes, results, strict=True)]
     times = []
@@ -64,12 +64,13 @@ def _main_node(operations: dict[int, float], nodes: Sequence[NodeProto], kernel:
     return next(iter([*dominant, *namesakes, *(ranked if len(ranked) <= 2 else [])]), None)
 
 
-def _costs(model: Model, runnable: OnnxModel, feeds: Sequence[Feed], runner: Runner) -> np.ndarray:
+def _costs(runnable: OnnxModel, feeds: Sequence[Feed], runner: Runner) -> np.ndarray:
     """Each node's operations and bytes, averaged over the feeds."""
 
     def shapes_of(feed: Feed) -> tuple[tuple[str, tuple[int, ...]], ...]:
         return tuple((name, value.shape) for name, value in feed.items() if isinstance(value, np.ndarray))
 
+    model = to_native(runnable.file)
     counts, examples = Counter(map(shapes_of, feeds)), {shapes_of(feed): feed for feed in feeds}
     seen = {key: dict(key) for key in counts}
     # Sizes that depend on the data are known only from a run. Without one, the cost model estimates them.
@@ -78,8 +79,8 @@ def _costs(model: Model, runnable: OnnxModel, feeds: Sequence[Feed], runner: Run
         with runnable.load(Settings(threads=1, runner=reference), list(runnable.inner_values())) as session:
             for key, feed in examples.items():
                 seen[key] |= session.shapes(feed)
-    costs = (np.reshape(_native.node_costs(model._native, seen[key]), (-1, 2)) * count for key, count in counts.items())
-    return np.asarray(sum(costs)) / len(feeds)
+    costs = (np.reshape(_native.node_costs(model, seen[key]), (-1, 2)) * count for key, count in counts.items())
+    return np.asarray(sum(costs) / len(feeds))
 
 
 def _modules(nodes: Sequence[NodeProto]) -> list[str]:

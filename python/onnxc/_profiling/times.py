@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from .._html import as_html
 from .._model import Model
 from .._view import Heat, Page, view
 
@@ -76,6 +77,12 @@ class Profile:
         whole = sum(node.seconds for node in self.nodes) or 1
         shares = {name: total.seconds / whole for name, total in self._totals(lambda node: [node.result]).items()}
         return view(self.model, heat=Heat("share of the time", shares, "{:.1%}", additive=True))
+
+    def _repr_html_(self) -> str:
+        operators = {op_type: total.seconds for op_type, total in self.by_operator.items()}
+        figures: dict[str, object] = {"runtime": self.runtime, "seconds": self.seconds, "by operator": operators}
+        figures |= {"other's seconds": self.other.seconds, "ratio": self.other.ratio} if self.other else {}
+        return f"<b>Profile</b>{as_html(figures)}"
 
     def _totals(self, keys: Callable[[NodeTime], Iterable[str]]) -> dict[str, Total]:
         members = defaultdict(list)

@@ -134,10 +134,15 @@ class Baseline:
     def _provoke(self, shapes: list[Shapes], seed: int) -> None:
         """Try larger and stronger inputs, until every output responds to them."""
         styles: tuple[Style, ...] = ("picture", "bytes", "wide")
+        dull = self._unresponsive() if any(not outcome.error for outcome in self.outcomes) else []
         for style in styles:
             for one in shapes[1:] if style == "picture" else shapes:
-                if self._unresponsive() and not all(outcome.error for outcome in self.outcomes):
-                    self._generate([(one, style)] * 2, seed)
+                if not dull:
+                    return
+                self._generate([(one, style)] * 2, seed)
+                # Such inputs also magnify rounding errors, so they stay only if they have shown something.
+                if dull == (dull := self._unresponsive()):
+                    del self.feeds[-2:], self.outcomes[-2:]
 
     def _generate(self, kinds: Sequence[tuple[Shapes, Style]], seed: int) -> None:
         numbered = enumerate(kinds, len(self.feeds))
@@ -186,7 +191,8 @@ class Baseline:
             names = [] if got.error else self.outputs
             outputs = [compare(name, want.outputs[name], got.outputs[name], by_output[name]) for name in names]
             if tally and names:
-                tally.add(*({name: side.outputs[name] for name in names} for side in (want, got)), inputs=feed)
+                expected, actual = ({name: side.outputs[name] for name in names} for side in (want, got))
+                tally.add(expected, actual, feed)
                 outputs = [replace(output, problem=None) for output in outputs]
             sample = self._samples[place] if self._samples else None
             trials.append(Trial(describe_feed(feed), outputs, None if want.error else got.error, want.error, sample))

@@ -48,7 +48,8 @@ def _strong_values(rng: np.random.Generator, value: Input, shape: tuple[int, ...
         return None
     is_real = is_float(value.dtype)
     if is_image(value) and style != "wide" and not re.search("past|cache|mask", value.name.lower()):
-        return picture(rng, shape) * 2 - 1 if is_real and style == "picture" else picture(rng, shape) * 255
+        pixels = picture(rng, shape)
+        return np.asarray(pixels * 2 - 1 if is_real and style == "picture" else pixels * 255)
     if style == "picture" or not (is_real or value.dtype.kind in "biu"):
         return None
     if value.dtype.kind == "b":

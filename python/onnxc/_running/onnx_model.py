@@ -32,9 +32,8 @@ _KEEP_VALUES = {
 
 class OnnxModel:
     def __init__(self, path: Path, name: str) -> None:
-        self.name, self._file = name, path.absolute()
-        self.path: Path | None = self._file
-        self.folder = self._file.parent
+        self.name, self.file = name, path.absolute()
+        self.path: Path | None = self.file
         self.proto = onnx.load(path, format="protobuf", load_external_data=False)
         self.graphs = graphs = list(_graphs(self.proto))
         nodes = [node for holder in (*graphs, *self.proto.functions) for node in holder.node]
@@ -57,11 +56,11 @@ class OnnxModel:
 
     def load(self, settings: Settings, also: Sequence[str] = ()) -> Session:
         return settings.runner.load(
-            self.proto if self._is_random or self._is_renamed else self._file,
+            self.proto if self._is_random or self._is_renamed else self.file,
             optimized=settings.optimized,
             threads=settings.threads,
             also=also,
-            data_folder=self.folder,
+            data_folder=self.file.parent,
         )
 
     def run(self, feeds: Sequence[Feed], settings: Settings, also: Sequence[str] = ()) -> list[Outcome]:

@@ -22,7 +22,7 @@ def picture(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
 def _one(rng: np.random.Generator, channels: int, height: int, width: int) -> NDArray[Any]:
     canvas = np.ones((channels, height, width)) * rng.uniform(0.8, 0.95, (channels, 1, 1))
     for _ in range(3):
-        top, left = rng.integers(height), rng.integers(width)
+        top, left = int(rng.integers(height)), int(rng.integers(width))
         canvas[:, top : top + height // 3 + 1, left : left + width // 3 + 1] = rng.uniform(0.3, 1, (channels, 1, 1))
     for top in range(int(rng.integers(1 + height // 6)), height, 36):
         for left in range(int(rng.integers(1 + width // 4)), width - int(rng.integers(1 + width // 4)), 12):
