@@ -84,7 +84,9 @@ def structural_fault(case, result):
     after = onnx.ModelProto.FromString(result)
     if _interface(after) != _interface(case.model):
         return Verdict("interface changed", f"{_interface(after)}, not {_interface(case.model)}")
-    if _opset(after) not in (None, case.options.get("opset", _opset(case.model))):
+    # A target's opsets start at 7.
+    raised = 7 if "target" in case.options and _opset(case.model) == 6 else None
+    if _opset(after) not in (None, raised, case.options.get("opset", _opset(case.model))):
         return Verdict("wrong opset", str(_opset(after)))
     return None
 

@@ -5,22 +5,14 @@ All evidence comes from the original model. Each kind names the elements that it
 
 import ctypes
 import functools
-import re
 
 import numpy as np
 
 from . import oracle, perturb
-from .reference import Reference
+from .reference import MISFITS, Reference
 
 _NOISY_RUNS = 12
 _M_PERTURB = -6
-# NumPy's words for parts that do not fit, an axis that is not there, a -1 beside a literal 0, and too large a window.
-_MISFITS = re.compile(
-    "except for the concatenation axis must match|must have same number of dimensions"
-    "|all input arrays must have the same shape"
-    "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
-    "|cannot reshape array of size 0|window shape cannot be larger"
-)
 
 
 class Evidence:
@@ -36,7 +28,7 @@ class Evidence:
         """The reference refuses operands that ONNX Runtime lets pass, as it does when they are empty."""
         error = self._plain
         while isinstance(error, Exception):
-            if _MISFITS.search(str(error)):
+            if MISFITS.search(str(error)):
                 return True
             error = error.__cause__
         return False

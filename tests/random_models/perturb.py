@@ -100,4 +100,18 @@ def _with_halves_as_floats(_node, run, operands):
     return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
 
 
-OTHER_READINGS = [*(functools.partial(_with_nan_as, number) for number in (-1000, 1000)), _with_halves_as_floats]
+def _without_overflow(node, run, operands):
+    """Whether a sum of numbers next to the largest float overflows on the way depends on the order of its terms."""
+
+    def shrunk(array):
+        is_wide = _is_float(array) and array.dtype != "f2"
+        return np.where(np.abs(array) > np.finfo(array.dtype).max / 16, array / 2**20, array) if is_wide else array
+
+    return run(*(map(shrunk, operands) if node.op_type in _SUMMING else operands))
+
+
+OTHER_READINGS = [
+    *(functools.partial(_with_nan_as, number) for number in (-1000, 1000)),
+    _with_halves_as_floats,
+    _without_overflow,
+]

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import warnings
 
 import numpy as np
@@ -9,6 +10,16 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 from onnx.reference.ops.op_dequantize_linear import DequantizeLinear_25
+
+from . import oracle
+
+# NumPy's words for parts that do not fit, an axis that is not there, a -1 beside a literal 0, and too large a window.
+MISFITS = re.compile(
+    "except for the concatenation axis must match|must have same number of dimensions"
+    "|all input arrays must have the same shape"
+    "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
+    "|cannot reshape array of size 0|window shape cannot be larger"
+)
 
 
 class _WithBody(OpRun):
@@ -83,7 +94,8 @@ class Reference:
                 for implementation in self.rt_nodes_:
                     implementation.run = functools.partial(call, implementation.onnx_node, implementation.run)
 
-        self._evaluator = _or_error(Hooked, onnx.ModelProto.FromString(encoded), new_ops=[Loop, Scan, DequantizeLinear])
+        self._model = onnx.ModelProto.FromString(encoded)
+        self._evaluator = _or_error(Hooked, self._model, new_ops=[Loop, Scan, DequantizeLinear])
 
     def run(self, feed, hook=None):
         """The outputs, or the error. `perturb.py` describes hooks."""
@@ -91,8 +103,27 @@ class Reference:
         return self._evaluator if isinstance(self._evaluator, Exception) else _or_error(self._evaluator.run, None, feed)
 
     def _call(self, node, run, *operands, **context):
-        bound = functools.partial(run, **context)
+        def bound(*arrays):
+            try:
+                return run(*arrays, **context)
+            except Exception as error:
+                # One form that the reference lacks must not cost the evidence about all other nodes.
+                lacks_form = all(isinstance(array, np.ndarray) for array in arrays) and not context.get("context")
+                if not lacks_form or MISFITS.search(f"{error} {error.__cause__}"):
+                    raise
+                return self._on_runtime(node, arrays)
+
         return self._hook(node, bound, operands) if self._hook else bound(*operands)
+
+    def _on_runtime(self, node, arrays):
+        feed = dict(zip(node.input, arrays, strict=True))
+        inputs = [onnx.ValueInfoProto(name=name, type=oracle.type_of(array)) for name, array in feed.items()]
+        graph = onnx.helper.make_graph([node], "g", inputs, [onnx.ValueInfoProto(name=name) for name in node.output])
+        model = onnx.ModelProto(graph=graph, ir_version=self._model.ir_version, opset_import=self._model.opset_import)
+        (results,) = oracle.run(model.SerializeToString(), [feed])
+        if isinstance(results, Exception):
+            raise results
+        return tuple(results)
 
 
 def _or_error(function, *arguments, **keywords):

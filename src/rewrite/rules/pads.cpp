@@ -115,7 +115,11 @@ bool drop_windows_past_the_end(Rewriter& rw, Node& pool) {
   const op::Conv window(pool);
   const Ints kernel = window.kernel_shape();
   const size_t spatial = kernel.size();
-  if (rw.opset() >= 22 || !flag_attribute(pool, "ceil_mode") || window.auto_pad() != "NOTSET") return false;
+  if (rw.opset() >= 22 || !flag_attribute(pool, "ceil_mode")) return false;
+  // Padding to the same size fixes the number of windows by itself.
+  if (window.pads_to_same_size() && window.dilations(spatial) == Ints(spatial, 1))
+    return rw.replace(pool, rw.rebuild(pool, pool.inputs(), {{"ceil_mode", 0}}).outputs());
+  if (window.pads_to_same_size()) return false;
   if (rw.rank(pool.input(0)) != std::ssize(kernel) + 2) return false;
   const Ints strides = window.strides(spatial), dilations = window.dilations(spatial), pads = window.pads(spatial);
   Ints trimmed = pads;
