@@ -1,6 +1,7 @@
 """`onnxc profile`: what the times are attributed to. The times themselves are not judged."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from small_models import proto
 
 import onnxc
 from onnxc._profiling.attribution import Node, attribute, tag
+from onnxc._profiling.text import report
 from onnxc._running.protocol import Kernel
 from support.command import run_onnxc
 
@@ -30,6 +32,8 @@ def test_fused_kernels_get_the_model_s_names_and_costs():
     assert result.by_operator["Conv"].count == 2
     assert set(result.by_module) == {"stem", "head", "head/inner"}
     assert result.by_module["head"] == result.by_module["head/inner"]
+    assert "Conv+Relu" in report(result, top=0)
+    assert "2 -> 0  Conv" in report(replace(result, other=replace(result, nodes=own[2:])), top=0)
 
 
 @pytest.mark.parametrize("target", ["openvino", "opencv"])
@@ -69,8 +73,7 @@ def test_a_kernel_without_a_known_name_gets_the_nodes_that_are_left():
 def test_two_models_side_by_side_with_a_drawing(tmp_path):
     onnx.save(network(), tmp_path / "a.onnx")
     onnxc.load(proto("g (float[N,16,8,8] x) => (float[N,16,8,8] y) { y = Tanh (x) }")).save(tmp_path / "b.onnxtxt")
-    flags = ["a.onnx", "b.onnxtxt", "--repeat", 1]
-    assert "2 -> 0  Conv" in run_onnxc("profile", *flags, "--view", "time.html", cwd=tmp_path).stdout
+    flags = ["--repeat", 1, "--view", "time.html", "--json"]
+    printed = json.loads(run_onnxc("profile", "a.onnx", "b.onnxtxt", *flags, cwd=tmp_path).stdout)
+    assert list(printed["other"]["by_operator"]) == ["Tanh"] and printed["other"]["ratio"] > 0
     assert "Tanh  100.0%" in (tmp_path / "time.html").read_text()
-    report = json.loads(run_onnxc("profile", *flags, "--json", cwd=tmp_path).stdout)
-    assert list(report["other"]["by_operator"]) == ["Tanh"] and report["other"]["ratio"] > 0

@@ -73,8 +73,8 @@ def test_a_refusal_is_reduced_although_no_runtime_gives_the_values():
 
 
 def test_a_model_that_does_not_fail_is_not_reduced():
-    with pytest.raises(onnxc.Error, match="tract runs the model rightly"):
-        onnxc.reduce(proto(long_chain(2, {}).replace("N,", "2,")), target="tract")
+    with pytest.raises(onnxc.Error, match="ONNX Runtime runs the model rightly"):
+        onnxc.reduce(proto(long_chain(2, {})), target="onnxruntime")
 
 
 def test_failures_are_alike_but_for_numbers_and_names():

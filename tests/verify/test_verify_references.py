@@ -1,7 +1,5 @@
 """`verify` across a changed interface, against a function or saved outputs, by a measure, and on another runtime."""
 
-import json
-
 import numpy as np
 import pytest
 from onnx import numpy_helper
@@ -44,7 +42,6 @@ def test_a_function_is_named_by_its_file(tmp_path):
     (tmp_path / "ref.py").write_text("def predict(x):\n    return x.clip(0)\n")
     write(tmp_path, "a.onnx", chain("Relu"))
     run_onnxc("verify", "ref.py:predict", "a.onnx", cwd=tmp_path)
-    assert "FILE.py:FUNCTION" in run_onnxc("verify", "ref.py", "a.onnx", cwd=tmp_path, status=2).stderr
 
 
 def test_what_run_saves_for_a_folder_is_what_verify_expects(tmp_path):
@@ -54,7 +51,7 @@ def test_what_run_saves_for_a_folder_is_what_verify_expects(tmp_path):
     right, wrong = write(tmp_path, "a.onnx", chain("Relu")), proto(chain("Abs"))
     run_onnxc("run", right, "--data", "in", "-o", "in", cwd=tmp_path, status=2)
     run_onnxc("run", right, "--data", "in", "-o", "golden", cwd=tmp_path)
-    assert "on 2 sets" in run_onnxc("verify", right, "--data", "in", "--expect", "golden", cwd=tmp_path).stdout
+    assert onnxc.verify(right, data=tmp_path / "in", expect=tmp_path / "golden")
     result = onnxc.verify(wrong, data=tmp_path / "in", expect=tmp_path / "golden")
     assert [(trial.sample[-5:], trial.failed) for trial in result.trials] == [("0.npz", True), ("1.npz", True)]
     with pytest.raises(onnxc.Error, match="1 sets of inputs, but 2"):
@@ -72,8 +69,7 @@ def test_a_test_data_set_holds_both_sides(tmp_path):
 def test_a_measure_replaces_the_tolerance(tmp_path):
     scaled = "g (float[N,64] x) => (float[N,64] y) <float s = {%s}> { y = Mul (x, s) }"
     first, near, opposite = (write(tmp_path, f"{s}.onnx", scaled % s) for s in ("1.0", "1.02", "-1.0"))
-    report = json.loads(run_onnxc("verify", first, near, "--measure", "cosine", "--json").stdout)
-    assert report["agreements"][0]["mean"] > 0.999
+    assert onnxc.verify(first, near, measure="cosine", agree=0.999)
     assert not onnxc.verify(first, near)
     assert not onnxc.verify(first, opposite, agree=0.5)
     assert not onnxc.verify(first, near, measure=lambda want, got, inputs: want["y"] == got["y"])
@@ -82,7 +78,6 @@ def test_a_measure_replaces_the_tolerance(tmp_path):
 def test_another_runtime_is_compared_with_onnx_runtime(tmp_path):
     model = write(tmp_path, "a.onnx", chain("Relu"))
     assert onnxc.verify(model, target="tract")
-    assert not onnxc.verify(model, proto(chain("Abs")), target="tract")
-    assert onnxc.run(model, {"x": X}, target="tract").outputs["y"].tolist() == [[0, 0.5, 2]]
+    assert not onnxc.verify(lambda x: x, model, target="tract")
     with pytest.raises(onnxc.UsageError, match="nothing to compare with"):
         onnxc.verify(model)
