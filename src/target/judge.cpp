@@ -23,6 +23,10 @@ bool is_known_at_load(const Value* value, bool from_sizes) {
     const Node* producer = pending[i]->producer();
     if (!producer || producer->has_subgraphs() || pending.size() > kMostValuesVisited) return false;
     if (from_sizes && (producer->is(Op::Shape) || producer->is(Op::Size))) continue;
+    // A size stays a formula only as an int64.
+    const bool leaves_int64 =
+        producer->is(Op::Cast) && producer->int_attribute("to", 0) != static_cast<int64_t>(ElemType::int64);
+    if (from_sizes && leaves_int64 && !is_known_at_load(producer->input(0), false)) return false;
     for (Value* input : producer->inputs()) {
       if (input && std::ranges::count(pending, input) == 0) pending.push_back(input);
     }

@@ -91,6 +91,9 @@ def test_plain_opt_leaves_a_form_that_the_input_had(name):
         ("tract", "slice-far-past-the-end", "1000000000", "2"),
         ("tract", "slice-to-a-cast-end", "9223372036854775807", "2"),
         ("tract", "ranges-compared", "(columns, rows)", "(columns, one)"),
+        ("tract", "range-of-lists", "Shape (x)", "Size (x)"),
+        ("tract", "cumsum-after-cast", "Cast <to = 7> (mask)", "Where (mask, axis, axis)"),
+        ("tract", "unnamed-input-size", "(float[?,4] x)", "(float[N,4] x)"),
         ("tract", "batch-under-two-names", "float[M,6]", "float[N,6]"),
     ],
 )

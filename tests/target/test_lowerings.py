@@ -44,7 +44,7 @@ LOOP = """(float[N,4] x, int64 extra) => (float[N,4] y, float[?,N,4] rows) <int6
     u = Neg (t)
   }>
 }"""
-HALF_GEMM = "(float16[2,4] x, float16[4,4] weight) => (float16[2,4] y) { y = Gemm <transB = 1> (x, weight) }"
+HALF_GEMM = "(float16[2,4] x, float16[4,4] w, float16[4] b) => (float16[2,4] y) { y = Gemm (x, w, b) }"
 HALF_NORM = "(float16[2,4] x, float16[4] weight) => (float16[2,4] y) { y = LayerNormalization (x, weight) }"
 CALL = '(float[2] x) => (float[2] y) { y = com.microsoft.Twice (x) } <domain: "com.microsoft", opset_import: ["" : 17]>'
 

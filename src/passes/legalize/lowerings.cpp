@@ -26,7 +26,9 @@ void compute_in_float(Lowering& cx) {
 bool always_runs_its_count(const Node& loop) {
   const Graph* body = loop.graph_attribute("body");
   if (!loop.input(0) || (loop.input(1) && constant_scalar(loop.input(1)) != 1.0)) return false;
-  return body->output(0) == body->inputs()[1] || constant_scalar(body->output(0)) == 1.0;
+  const Value* again = body->output(0);
+  while (const Node* copy = again->producer_if(Op::Identity)) again = copy->input(0);
+  return again == body->inputs()[1] || constant_scalar(again) == 1.0;
 }
 
 // Loop(count, true, ...) -> Scan over Range(count)

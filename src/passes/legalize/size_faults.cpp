@@ -94,6 +94,35 @@ void squeeze_lists(Lowering& cx) {
   }
 }
 
+bool counts_cast_booleans(const Node& sum, const FactOf& fact) {
+  const Node* cast = sum.input(0)->producer_if(Op::Cast);
+  return cast && cast->int_attribute("to", 0) == static_cast<int64_t>(ElemType::int64) &&
+         fact(cast->input(0)).elem == ElemType::boolean;
+}
+
+// Sound: Cast makes 1 of true and 0 of false.
+void select_ones(Lowering& cx) {
+  cx.subject().set_input(0, cx.where(cx.input(0)->producer()->input(0), cx.int64(1), cx.int64(0)));
+}
+
+// The Concat of floats that the new shape of `reshape` is cast from, if each part is a constant or a cast integer.
+const Node* sizes_joined_as_floats(const Node& reshape, const FactOf& fact) {
+  const Node* cast = reshape.input(1)->producer_if(Op::Cast);
+  const Node* concat = cast && is_float(fact(cast->input(0)).elem) ? cast->input(0)->producer_if(Op::Concat) : nullptr;
+  const auto is_integral = [&](const Value* part) {
+    return part->is_constant() || (part->producer_if(Op::Cast) && is_integer(fact(part->producer()->input(0)).elem));
+  };
+  return concat && std::ranges::all_of(concat->inputs(), is_integral) ? concat : nullptr;
+}
+
+// Sound for the sizes that a float holds exactly; larger ones could only make the original fail.
+void join_sizes_as_integers(Lowering& cx) {
+  Values parts = cx.input(1)->producer()->input(0)->producer()->inputs();
+  for (Value*& part : parts)
+    part = cx.as_type(part->is_constant() ? part : part->producer()->input(0), ElemType::int64);
+  cx.subject().set_input(1, cx.concat(parts, 0));
+}
+
 bool is_joined_integer_list(const Node& constant, const FactOf&) {
   if (!constant.attribute("value_ints")) return false;
   for (const Use& use : constant.output()->uses()) {
@@ -137,10 +166,24 @@ std::vector<Fault> size_faults() {
       {"range-of-lists",
        "a Range with a list in place of a scalar",
        Symptom::refusal,
-       InGroup::if_introduced,
+       InGroup::never,
        {Op::Range},
        has_list_for_scalar,
        squeeze_lists},
+      {"cumsum-after-cast",
+       "a CumSum of booleans that were cast to int64",
+       Symptom::refusal,
+       InGroup::never,
+       {Op::CumSum},
+       counts_cast_booleans,
+       select_ones},
+      {"sizes-joined-as-floats",
+       "a Reshape whose sizes are joined as floats",
+       Symptom::refusal,
+       InGroup::never,
+       {Op::Reshape},
+       [](const Node& reshape, const FactOf& fact) { return sizes_joined_as_floats(reshape, fact) != nullptr; },
+       join_sizes_as_integers},
       {"integer-list-constant",
        "a Concat of a Constant that has 'value_ints'",
        Symptom::refusal,
