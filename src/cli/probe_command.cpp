@@ -12,6 +12,7 @@ Command probe_command() {
           {
               output_flag("FILE.json", "the file to write; - for a pipe", /*is_required=*/true),
               {"--only", "NAME,...", "try only these operators and faults, and inherit the rest", FlagType::list},
+              kJsonFlag,
           },
       .examples = {"onnxc probe openvino -o openvino.json", "onnxc probe tract --only Loop,Resize -o tract.json"},
   };

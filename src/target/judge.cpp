@@ -162,6 +162,10 @@ Verdict Target::judge(const Node& node, const FactOf& fact_of, std::optional<int
         best = std::move(verdict);
     }
   }
+  // Optimizers write LayerNormalization in opsets that lack it, and most runtimes go by the name alone.
+  if (best.obstacle == Obstacle::opset && !node.is(Op::Other) && !find_schema(node.op(), version) &&
+      !settings.lists_all_operators)
+    best = {Support::unsure, Obstacle::form, cat("was not tried with ", name, " in opset ", version)};
   return general.support < best.support ? general : best;
 }
 

@@ -1,4 +1,4 @@
-"""Writes the JSON of a target file, as docs/target-files.md describes it."""
+"""Writes the JSON of a target file, as docs/targets.md describes it."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ namespace onnxc::core {
 const std::vector<Fault>& all_faults() {
   static const std::vector<Fault> kFaults = [] {
     std::vector<Fault> all;
-    for (const std::vector<Fault>& table : {layer_faults(), quantization_faults(), size_faults()})
+    for (const std::vector<Fault>& table : {layer_faults(), quantization_faults(), size_faults(), loop_faults()})
       all.insert(all.end(), table.begin(), table.end());
     return all;
   }();

@@ -47,6 +47,7 @@ bool has_required_operands(const Graph& root);
 std::vector<Fault> layer_faults();
 std::vector<Fault> quantization_faults();
 std::vector<Fault> size_faults();
+std::vector<Fault> loop_faults();
 
 // The longest chain of nodes that a pattern follows.
 constexpr int kLongestFaultChain = 8;

@@ -93,6 +93,11 @@ bool is_gate_like_hard_swish(const Node& ramp, const FactOf&) {
 
 bool normalizes_odd_convolution(const Node& norm, const FactOf& fact) {
   const Node* node = norm.input(0)->producer();
+  // The runtime removes the Reshapes that PyTorch puts around it for GroupNorm.
+  const std::optional<Ints> sizes = node && node->is(Op::Reshape) ? constant_ints(node->input(1)) : std::nullopt;
+  const Node* reader = norm.output()->only_user();
+  if (sizes && sizes->size() == 3 && sizes->back() == -1 && reader && reader->is(Op::Reshape))
+    node = node->input(0)->producer();
   for (int i = 0; i < kLongestFaultChain && node && (is_pointwise(*node) || node->is(Op::BatchNormalization)); ++i)
     node = node->input(node->input(0)->is_constant() && node->input(1) ? 1 : 0)->producer();
   const std::optional<int> rank = node && node->is(Op::Conv) ? fact(node->input(1)).rank() : std::nullopt;
