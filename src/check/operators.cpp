@@ -7,7 +7,7 @@
 namespace onnxc::core {
 namespace {
 
-// ONNX Runtime and TensorRT register these in the standard domain, some of them in opsets before the standard had them.
+// Runtimes register these in the standard domain, some of them in opsets before the standard had them.
 bool is_runtime_extension(std::string_view name) {
   static constexpr std::string_view kNames[] = {"ATen",
                                                 "Affine",
@@ -46,7 +46,7 @@ std::string domain_name(const Node& node) {
 
 void report_missing_import(const Node& node, Findings& findings) {
   const std::string_view domain = node.domain();
-  // ONNX Runtime imports the domains that it implements by itself.
+  // A runtime imports the domains that it implements by itself.
   const bool is_implied = domain == "ai.onnx.ml" || domain.starts_with("com.microsoft");
   findings.add(is_implied ? Gravity::tolerated : Gravity::fatal, node, cat(domain_name(node), " is not imported"),
                cat("add \"", domain, "\" and its version to opset_import"));
@@ -61,7 +61,7 @@ void check_function_import(const Node& node, const Function& function, Findings&
   } else if (models != 0 && find_schema(node.op(), own) != find_schema(node.op(), models)) {
     findings.add(Gravity::tolerated, node,
                  cat(node.op_type(), " differs between the function's opset ", own, " and the model's opset ", models),
-                 "ONNX Runtime applies the model's version, against the standard");
+                 "runtimes may apply the model's version, against the standard");
   }
 }
 

@@ -63,7 +63,7 @@ void check_node_names(const Graph& graph, Findings& findings) {
   for (const Node& node : graph.nodes()) {
     if (node.name.empty() || names.insert(node.name).second) continue;
     findings.add(Gravity::remark, node, cat("an earlier node is also named ", quote(node.name)),
-                 "ONNX Runtime refuses that; 'onnxc opt' makes the names unique");
+                 "runtimes may refuse that; 'onnxc opt' makes the names unique");
   }
 }
 

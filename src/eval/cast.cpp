@@ -28,7 +28,7 @@ Filler convert_through(const Tensor& tensor, ElemType to, Narrowing narrowing) {
 
 Filler convert_numbers(const Tensor& tensor, ElemType to, Narrowing narrowing) {
   const ElemType from = tensor.type();
-  // ONNX Runtime reaches the narrow floats by way of float, and so may round twice.
+  // The reference runtime reaches the narrow floats by way of float, and so may round twice.
   if (is_minifloat(to) || (is_float(from) && from != ElemType::float64))
     return convert_through<float>(tensor, to, narrowing);
   if (from == ElemType::float64) return convert_through<double>(tensor, to, narrowing);

@@ -1,4 +1,4 @@
-// Computes a node on constant tensors, giving what ONNX Runtime would.
+// Computes a node on constant tensors, giving what the reference runtime, on which results are verified, would.
 #pragma once
 
 #include <functional>
@@ -34,8 +34,8 @@ Tensor concatenated(std::span<const Tensor> parts, int axis);
 // fail, and reads only `operands`.
 Tensor deferred(ElemType type, Ints dims, std::span<const Tensor> operands, std::function<Tensor()> compute);
 
-// Whether ONNX Runtime's results for this operator are exactly rounded, so that evaluate() gives the same bits.
-// False for transcendental functions and for sums of floats, whose order is free.
+// Whether the reference runtime's results for this operator are exactly rounded, so that evaluate() gives the same
+// bits. False for transcendental functions and for sums of floats, whose order is free.
 bool evaluates_exactly(Op op, ElemType type);
 
 }  // namespace onnxc::core

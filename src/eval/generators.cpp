@@ -54,7 +54,7 @@ Tensor integer_range(Call& call, ElemType type) {
   };
   const auto [low, high] = delta > 0 ? std::pair(start, limit) : std::pair(limit, start);
   const uint64_t span = low < high ? distance(low, high) : 0, step = delta > 0 ? delta : distance(delta, 0);
-  // ONNX Runtime counts the elements in double.
+  // The reference runtime counts the elements in double.
   require(fits(type, static_cast<double>(span)) && static_cast<double>(span) < kMaxExactInteger);
   require(std::fabs(static_cast<double>(start)) < kMaxExactInteger);
   const auto count = static_cast<int64_t>(span == 0 ? 0 : (span - 1) / step + 1);
@@ -72,7 +72,7 @@ Tensor real_range(Call& call, ElemType type) {
   require(std::fabs(steps) < kMaxExactInteger);
   const auto count = static_cast<int64_t>(std::max(steps, 0.0));
   call.reserve(type, {count});
-  // ONNX Runtime, like the operator's function body, adds `delta` again and again, so rounding errors add up.
+  // The reference runtime, like the operator's function body, adds `delta` again and again, so rounding errors add up.
   Doubles values(count, start);
   for (int64_t i = 1; i < count; ++i) values[i] = round_to(working, values[i - 1] + delta);
   return tensor_of(type, {count}, values);

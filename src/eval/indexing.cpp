@@ -83,7 +83,7 @@ Tensors gather_nd_kernel(Call& call) {
   return {take(slices, 0, selection.slices).reshaped(selection.dims)};
 }
 
-// Later updates win, as in ONNX Runtime on one thread.
+// Later updates win, as in the reference runtime on one thread.
 Tensor scatter_over(const Tensor& x, const Tensor& updates, const Selection& selection) {
   Assembly result(x.type(), x.dims());
   result.copy(0, Cells(x), 0, x.size());
@@ -146,7 +146,7 @@ Tensors compress_kernel(Call& call) {
 
 Tensors nonzero_kernel(Call& call) {
   const Tensor& x = call.input(0);
-  require(x.rank() > 0);  // For a scalar ONNX Runtime gives one row and the standard none.
+  require(x.rank() > 0);  // For a scalar the reference runtime gives one row and the standard none.
   Ints offsets = nonzero_positions(x);
   const auto count = static_cast<int64_t>(offsets.size());
   call.reserve(ElemType::int64, {x.rank(), count});

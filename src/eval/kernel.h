@@ -62,7 +62,7 @@ Ints checked_axes(Ints axes, int rank);
 int64_t checked_index(int64_t index, int64_t size);
 int64_t checked_product(int64_t a, int64_t b);
 
-// For which element types a kernel gives the very bits that ONNX Runtime does.
+// For which element types a kernel gives the very bits that the reference runtime does.
 enum class Exact : uint8_t { always, except_floats, never };
 
 struct KernelEntry {

@@ -51,7 +51,7 @@ struct Stepping {
 Stepping resolve_slice(int64_t start, int64_t end, int64_t step, int64_t dim) {
   require(step != 0);
   if (dim == 0) return {0, 0, 1};
-  // ONNX Runtime reads these ends as "to the far side" even going backwards, which the standard does not.
+  // The reference runtime reads these ends as "to the far side" even going backwards, which the standard does not.
   require(step > 0 || (end != INT64_MAX && end != INT32_MAX));
   step = std::clamp(step, -dim, dim);
   start = std::clamp<int64_t>(start < 0 ? start + dim : start, 0, step > 0 ? dim : dim - 1);

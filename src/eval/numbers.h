@@ -16,7 +16,7 @@ constexpr double kMaxExactInteger = 0x1p53;
 
 template <class T>
 std::vector<T> numbers_of(const Tensor& tensor);
-// A narrow float is rounded to float first, as ONNX Runtime computes it in float.
+// A narrow float is rounded to float first, as the reference runtime computes it in float.
 template <class T>
 Tensor tensor_of(ElemType type, Ints dims, const std::vector<T>& values);
 // The value that a tensor of `type` would hold.

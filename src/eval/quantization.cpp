@@ -34,7 +34,7 @@ Tensors quantization_operands(const Call& call) {
   return {call.input(0), aligned_parameter(call, call.input(1)), zero};
 }
 
-// The division is done in float whatever the operands' type, as in ONNX Runtime.
+// The division is done in float whatever the operands' type, as in the reference runtime.
 Tensor quantize(ElemType type, const Tensors& operands, bool saturate) {
   require(bit_width(type) <= 16);
   const bool to_float = is_float(type);

@@ -1,5 +1,5 @@
-// Resize and Upsample, one axis at a time. Coordinates are computed in float, as in ONNX Runtime, since a different
-// rounding would pick a different neighbour.
+// Resize and Upsample, one axis at a time. Coordinates are computed in float, as in the reference runtime, since a
+// different rounding would pick a different neighbour.
 #include <algorithm>
 #include <cmath>
 
@@ -84,7 +84,8 @@ float source_coordinate(std::string_view mode, const ResizedAxis& axis, int64_t 
   if (mode == "tf_half_pixel_for_nn") return centered;
   if (mode == "half_pixel_symmetric") return from / 2 * (1 - to / (axis.scale * from)) + centered - 0.5F;
   if (mode == "align_corners") {
-    // Where a scale gives a fractional length, the standard divides by that and ONNX Runtime by its whole part.
+    // Where a scale gives a fractional length, the standard divides by that and the reference runtime by its whole
+    // part.
     require(std::fabs(axis.scale * from - to) < 1e-3F);
     return axis.to > 1 ? x * (from - 1) / (to - 1) : 0;
   }
@@ -202,7 +203,7 @@ Tensors resize_kernel(Call& call) {
   std::erase_if(axes, [](const ResizedAxis& a) { return a.scale == 1 && a.region_start == 0 && a.region_end == 1; });
   Ints dims = input.dims();
   for (const ResizedAxis& axis : axes) {
-    require(axis.to > 0 && axis.to != axis.from);  // ONNX Runtime may copy an axis that keeps its length.
+    require(axis.to > 0 && axis.to != axis.from);  // The reference runtime may copy an axis that keeps its length.
     dims[axis.axis] = axis.to;
   }
   call.reserve(input.type(), dims);

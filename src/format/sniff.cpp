@@ -34,7 +34,7 @@ constexpr Magic kMagics[] = {
     {0, "\x1f\x8b", "a gzip archive; unpack it first"},
     {257, "ustar", "a tar archive; unpack it first"},
     {4, "TFL3", "a TensorFlow Lite model"},
-    {4, "ORTM", "in ONNX Runtime's own .ort format"},
+    {4, "ORTM", "in a runtime's own .ort format"},
     {0, "<!DOCTYPE", kWebPage},
     {0, "<!doctype", kWebPage},
     {0, "<html", kWebPage},

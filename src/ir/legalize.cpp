@@ -80,7 +80,7 @@ void bind_main_outputs(Graph& graph) {
   }
 }
 
-// ONNX Runtime wants each result of a body or function to be a distinct value of that body. It also loses track of an
+// Some runtimes want each result of a body or function to be a distinct value of that body. They also lose track of an
 // input that is returned in another position than the one it is carried in, and of a function's input that is returned.
 void bind_inner_outputs(Graph& graph) {
   std::unordered_set<const Value*> returned;

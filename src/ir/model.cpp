@@ -43,7 +43,7 @@ struct OpNameHash {
 };
 
 int imported_version(const OpsetImports& imports, std::string_view domain) {
-  // Of two entries the later counts, as in ONNX Runtime and the official checker.
+  // Of two entries the later counts, as in runtimes and the official checker.
   for (auto entry = imports.rbegin(); entry != imports.rend(); ++entry) {
     if (same_domain(entry->domain, domain)) return static_cast<int>(std::clamp<int64_t>(entry->version, 0, INT32_MAX));
   }

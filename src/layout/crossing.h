@@ -11,6 +11,7 @@
 
 #include "layout/axes.h"
 #include "layout/costs.h"
+#include "target/target.h"
 
 namespace onnxc::core::layout {
 
@@ -48,6 +49,6 @@ struct Crossing {
 };
 
 // Every crossing of `node`; none if it needs its tensors as they are. With `exact`, only those that keep every bit.
-std::vector<Crossing> crossings_of(Node& node, const Facts& facts, Costs& costs, bool exact);
+std::vector<Crossing> crossings_of(Node& node, const Facts& facts, Costs& costs, const Target& target, bool exact);
 
 }  // namespace onnxc::core::layout

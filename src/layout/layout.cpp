@@ -27,7 +27,7 @@ bool choose_layouts(FactCache& cache, Journal& journal) {
     // Runtimes keep extra precision between neighbouring float16 nodes, and a Transpose parts them.
     const auto moves_halves = [&](const Node* node) { return facts.of(node->input(0)).elem == ElemType::float16; };
     if (journal.options().exact && std::any_of(transposes.begin(), transposes.end(), moves_halves)) continue;
-    layout::Plan plan(transposes, facts, journal.options().exact);
+    layout::Plan plan(transposes, facts, journal.target(), journal.options().exact);
     layout::improve(plan, journal);
     layout::apply_plan(plan, journal);
     if (journal.options().explain && journal.rewrites() == rewrites) layout::explain_transposes(plan, journal);

@@ -50,9 +50,10 @@ Values values_of(const Family& family) {
   return values;
 }
 
-Plan::Plan(const std::vector<Node*>& transposes, const Facts& facts, bool exact)
+Plan::Plan(const std::vector<Node*>& transposes, const Facts& facts, const Target& target, bool exact)
     : facts_(facts),
       costs_(transposes.front()->model(), facts),
+      target_(target),
       exact_(exact),
       explored_(transposes.front()->model().node_id_limit()) {
   for (Node* transpose : transposes) add_transpose(*transpose);
@@ -126,7 +127,7 @@ void Plan::add_transpose(Node& transpose) {
 void Plan::explore(Node& node) {
   if (explored_[node.id()]) return;
   explored_[node.id()] = true;
-  for (Crossing& crossing : crossings_of(node, facts_, costs_, exact_)) {
+  for (Crossing& crossing : crossings_of(node, facts_, costs_, target_, exact_)) {
     const auto has_other_rank = [&](const Terminal& terminal) {
       const Member* known = member(terminal.value);
       return known && known->layout.size() != terminal.labels.size();

@@ -74,7 +74,7 @@ struct Site {
 class Plan {
  public:
   // `transposes` are all those under one root graph, in topological order.
-  Plan(const std::vector<Node*>& transposes, const Facts& facts, bool exact);
+  Plan(const std::vector<Node*>& transposes, const Facts& facts, const Target& target, bool exact);
 
   // Finds all the sites that the family's producer and readers have.
   void expand(Family& family);
@@ -106,6 +106,7 @@ class Plan {
 
   const Facts& facts_;
   Costs costs_;
+  const Target& target_;
   bool exact_;
   std::unordered_map<const Value*, Member> members_;
   std::vector<bool> explored_;                               // By node.

@@ -53,7 +53,7 @@ bool is_reshape_like(Op op) { return kReshapeLike.contains(op); }
 
 bool is_deterministic(const Node& node) {
   if (kUnpredictable.contains(node.op()) || (node.is(Op::Dropout) && may_be_training(node))) return false;
-  // ONNX Runtime updates the running statistics in place.
+  // Some runtimes update the running statistics in place.
   if (node.is(Op::BatchNormalization) && node.output_count() > 1) return false;
   for (const Attribute& attribute : node.attributes()) {
     if (attribute.kind == AttrKind::graph && !attribute.reference.empty()) return false;

@@ -100,7 +100,7 @@ class Annotator {
     if (!output) return;
     Port& port = graph.port(i);
     const Type* written = port.declared_type();
-    // After no trips, ONNX Runtime takes the shape of a stacked output from this declaration.
+    // After no trips, some runtimes take the shape of a stacked output from this declaration.
     if (written && i >= first_stacked_output(graph)) refine = false;
     // A false declaration that control flow hid from ONNX's inference would make the simpler graph invalid.
     if (written && !agrees(*written, facts_.of(output))) refine = true;

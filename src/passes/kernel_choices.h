@@ -1,4 +1,4 @@
-// KernelChoices: for --exact, keeps ONNX Runtime on the code paths that it took for the input.
+// KernelChoices: for --exact, keeps the reference runtime on the code paths that it took for the input.
 //
 // It packs a constant right factor of a product, and then sums in another order. It writes a Scan's rows straight into
 // the stack, where their alignment decides which elements are approximated in vector registers. An Identity hides both.

@@ -74,7 +74,7 @@ void declare_width_of_values(Value& values, FactCache& cache) {
   if (fact.shape->back().is_constant()) values.declared = declare(to_type(fact));
 }
 
-// In opset 10 it lets a sliced axis keep its name, and ONNX Runtime then reuses a buffer of another size.
+// In opset 10 it lets a sliced axis keep its name, and some runtimes then reuse a buffer of another size.
 class SlicedAxisNamer {
  public:
   explicit SlicedAxisNamer(Graph& root) {

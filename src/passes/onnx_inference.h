@@ -1,4 +1,4 @@
-// Spells a few operators so that ONNX's own inference, which the official checker and ONNX Runtime run, gets them
+// Spells a few operators so that ONNX's own inference, which the official checker and runtimes run, gets them
 // right. An input may have passed only because that inference knew too little, and a simpler graph tells it more.
 // Also hides from a runtime the constants that it would refuse or overwrite.
 #pragma once

@@ -123,6 +123,7 @@ std::optional<WrittenGelu> as_gelu(const Rewriter& rw, const Node& root) {
 }
 
 bool awaits_fused_scale(const Rewriter& rw, Value* value) {
+  if (!rw.target().avoids("function-without-its-scale")) return false;
   // Exporters put a Cast between the two where the model is in half precision.
   if (const Node* cast = rw.producer(value, Op::Cast)) value = cast->input(0);
   if (const Node* division = rw.producer(value, Op::Div); division && rw.producer(division->input(1), Op::Sqrt))

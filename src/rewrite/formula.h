@@ -34,8 +34,8 @@ struct WrittenGelu {
 // For the last multiplication or division of a Gelu that is written out.
 std::optional<WrittenGelu> as_gelu(const Rewriter& rw, const Node& root);
 
-// Whether `value` is the unscaled result of a normalization or Gelu that is written out. ONNX Runtime fuses those only
-// together with the multiplication that follows, so that must stay.
+// Whether `value` is the unscaled result of a normalization or Gelu that is written out, and the target fuses
+// those only together with the multiplication that follows, which must then stay.
 bool awaits_fused_scale(const Rewriter& rw, Value* value);
 
 }  // namespace onnxc::core

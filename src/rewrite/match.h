@@ -35,7 +35,7 @@ bool broadcasts_into(const Rewriter& rw, const Value* operand, const Value* othe
 bool is_near(double value, double expected, ElemType type);
 // Whether `number`, stored as `type`, keeps full precision: finite, and zero or normal.
 bool fits_float(double number, ElemType type);
-// float and float16: the types for which ONNX Runtime has nearly every kernel.
+// float and float16: the types for which runtimes have nearly every kernel.
 bool is_common_float(ElemType type);
 // Those and double.
 bool is_computable_float(ElemType type);

@@ -84,7 +84,7 @@ Value* emit_reshaping(Rewriter& rw, Value* data, const Reshaping& plan) {
 }
 
 int free_axis_of(const Rewriter& rw, const Node& node) {
-  // Under allowzero, ONNX Runtime accepts a -1 beside a 0, so that proves nothing.
+  // Under allowzero, some runtimes accept a -1 beside a 0, so that proves nothing.
   if (!node.is(Op::Reshape) || op::Reshape(node).allow_zero()) return -1;
   const auto& target = rw.fact(node.input(1)).elements;
   if (!target) return -1;

@@ -8,7 +8,7 @@ namespace onnxc::core {
 
 std::optional<Stride> resolve_slice(int64_t start, int64_t end, int64_t step, int64_t size) {
   if (size <= 0 || step < -INT32_MAX || step > INT32_MAX) return std::nullopt;
-  // Going backwards, ONNX Runtime reads the largest integers as "to the beginning"; the standard does not.
+  // Going backwards, some runtimes read the largest integers as "to the beginning"; the standard does not.
   if (step < 0 && (end == INT32_MAX || end == INT64_MAX)) return std::nullopt;
   if (start < 0) start += size;
   if (end < 0) end += size;

@@ -86,7 +86,7 @@ Fact final_state(ShapeContext& cx, const Iterated& iterated, size_t i, const Fac
   return result;
 }
 
-// The iteration number or the condition, which ONNX Runtime passes as a list of one if the body declares it so.
+// The iteration number or the condition, which some runtimes pass as a list of one if the body declares it so.
 Fact loop_scalar(const Graph& body, size_t i, ElemType type, Expr value) {
   const Type* declared = i < body.inputs().size() ? body.inputs()[i]->declared_type() : nullptr;
   Fact fact = Fact::tensor(type, declared && declared->dims && !declared->dims->empty() ? Shape{1} : Shape{});
@@ -136,7 +136,7 @@ Fact stacked_result(ShapeContext& cx, const Fact& each, const Fact* first, const
   if (!each.shape) return Fact::tensor(each.elem);
   Shape dims = *each.shape;
   const bool runs = bounds(trips).low >= 1;
-  // After no trips, ONNX Runtime gives the shape that the body declares, with 0 for each size that is not a number.
+  // After no trips, some runtimes give the shape that the body declares, with 0 for each size that is not a number.
   const std::vector<Dim>* written = declared && declared->dims ? &*declared->dims : nullptr;
   if (!runs && written && written->size() != dims.size()) return Fact::tensor(each.elem);
   for (size_t axis = 0; axis < dims.size(); ++axis) {

@@ -120,7 +120,7 @@ void clip(ShapeContext& cx) {
   });
 }
 
-// The standard lets only the slope broadcast, but ONNX Runtime lets the data too.
+// The standard lets only the slope broadcast, but some runtimes let the data too.
 void prelu(ShapeContext& cx) {
   if (cx.shape(1)) {
     broadcast_inputs(cx);

@@ -12,7 +12,7 @@ namespace {
 Expr scaled_size(ShapeContext& cx, Expr size, double scale) {
   if (!(scale > 0) || scale > 1e9) return cx.unknown();
   if (size.is_constant()) {
-    // Some runtimes multiply in single precision and some in double; ONNX Runtime is among the first.
+    // Some runtimes multiply in single precision and some in double. The reference runtime uses single.
     const float rough = std::floor(static_cast<float>(size.offset()) * static_cast<float>(scale));
     const double exact = std::floor(static_cast<double>(size.offset()) * scale);
     return scale == 1 ? size : rough == exact && exact < 1e18 ? Expr(static_cast<int64_t>(exact)) : cx.unknown();

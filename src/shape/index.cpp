@@ -103,7 +103,7 @@ Interval up_to(const Shape* shape) { return {0, shape ? bounds(product(*shape)).
 
 void non_zero(ShapeContext& cx) {
   const Shape* input = cx.shape(0);
-  // Of a scalar, the standard gives 0 rows and ONNX Runtime gives 1.
+  // Of a scalar, the standard gives 0 rows and some runtimes give 1.
   const Expr rows = input && !input->empty() ? std::ssize(*input) : cx.unknown();
   const std::optional<Ints> numbers = cx.in(0).constant_elements();
   if (!numbers) return cx.set_shape({rows, cx.unknown(up_to(input))});

@@ -103,7 +103,7 @@ void gemm_shape(ShapeContext& cx, int second, int bias) {
   const bool any_rank = cx.op() == Op::Gemm && cx.opset() >= 29;
   const Shape* given = cx.shape_of_min_rank(0, 1);
   if (any_rank && !given) return;
-  // Before that, ONNX Runtime takes a vector for a matrix of one row.
+  // Before that, some runtimes take a vector for a matrix of one row.
   Shape result = any_rank ? *given : given && given->size() == 1 ? Shape{1, given->front()} : cx.shape_of_rank(0, 2);
   Shape b = cx.shape_of_rank(second, 2);
   if (cx.flag("transA") && result.size() > 1) std::swap(result[result.size() - 2], result.back());

@@ -1,4 +1,4 @@
-// Shape rules for the operators of com.microsoft that ONNX Runtime's optimizer and quantizer write.
+// Shape rules for the operators of com.microsoft that optimizers and quantizers write.
 //
 // An output that a rule gives no shape takes its declaration.
 #include <algorithm>
@@ -169,7 +169,7 @@ void add_microsoft_shapes(ShapeRules& rules) {
        "RotaryEmbedding", "Trilu", "Inverse", "QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax"},
       same_shape);
   rules.add_microsoft({"BiasSplitGelu"}, bias_split_gelu);
-  // ONNX Runtime has these in the standard domain, also in opsets that lack them.
+  // Some runtimes have these in the standard domain, also in opsets that lack them.
   rules.add_foreign("", {"LayerNormalization", "SimplifiedLayerNormalization"}, contributed_layer_normalization);
   rules.add_foreign("",
                     {"Affine", "ImageScaler", "MeanVarianceNormalization", "ParametricSoftplus", "Scale", "ScaledTanh",

@@ -50,7 +50,7 @@ void regressor(ShapeContext& cx) {
 
 void array_feature_extractor(ShapeContext& cx) {
   const Shape* input = cx.shape_of_min_rank(0, 1);
-  // Of a vector, the standard gives a vector and ONNX Runtime a matrix of one row.
+  // Of a vector, the standard gives a vector and some runtimes a matrix of one row.
   if (!input || input->size() == 1) return;
   Shape result = *input;
   result.back() = cx.shape(1) ? product(*cx.shape(1)) : cx.unknown();

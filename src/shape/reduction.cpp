@@ -41,7 +41,7 @@ void reduce(ShapeContext& cx) {
   if (listed && listed->empty() && cx.flag("noop_with_empty_axes")) return cx.copy_shape();
   if (!input) return listed && listed->empty() && !keep_dims ? cx.set_shape({}) : void();
   if (const std::optional<Ints> axes = listed ? constants_of(*listed) : std::nullopt) {
-    // ONNX Runtime accepts axis 0 or -1 of a scalar.
+    // Some runtimes accept axis 0 or -1 of a scalar.
     cx.set_shape(reduced_shape(*input, cx.axes(*axes, std::max<size_t>(input->size(), 1)), keep_dims));
     reduce_elements(cx);
   } else if (keep_dims) {

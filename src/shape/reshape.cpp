@@ -54,7 +54,7 @@ std::optional<int> wildcard_of(ShapeContext& cx, const Exprs& target) {
   return wildcard;
 }
 
-// A Reshape fails if the sizes beside its -1 multiply to 0, so here they do not. But with allowzero, ONNX Runtime goes
+// A Reshape fails if the sizes beside its -1 multiply to 0, so here they do not. But with allowzero, some runtimes go
 // on and picks a size, where the standard leaves it undefined: that run must stay possible, and any size will do.
 void fill_wildcard(ShapeContext& cx, Shape& result, int wildcard) {
   Shape others = result;

@@ -111,7 +111,7 @@ void split_to_sequence(ShapeContext& cx) {
     return;
   }
   const std::optional<int> split_rank = cx.in(1).rank();
-  // The standard ignores keepdims when there is a `split`; ONNX Runtime does not for a scalar one.
+  // The standard ignores keepdims when there is a `split`; some runtimes do not for a scalar one.
   if (drops_axis && split_rank != 1) return;
   const Expr chunk = split_rank == 0 ? cx.scalar(1).value_or(0) : 0;
   const bool chunked = bounds(chunk).low >= 1;

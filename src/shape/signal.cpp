@@ -42,7 +42,7 @@ void dft(ShapeContext& cx) {
 }
 
 void stft(ShapeContext& cx) {
-  // ONNX Runtime also takes a real signal without its last axis.
+  // Some runtimes also take a real signal without its last axis.
   const Shape* known = cx.shape_of_min_rank(0, 2);
   const Shape signal = known ? *known : cx.unknown_shape(2);
   const Expr step = size_input(cx, 1);

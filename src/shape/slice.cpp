@@ -15,7 +15,7 @@ bool proved_nonempty(const Shape& shape) {
   return std::all_of(shape.begin(), shape.end(), [](Expr dim) { return bounds(dim).low >= 1; });
 }
 
-// The size of Concat's result on an axis other than the one that it joins. ONNX Runtime does not look at the sizes of
+// The size of Concat's result on an axis other than the one that it joins. Some runtimes do not look at the sizes of
 // an empty part, so only parts with elements prove anything.
 Expr concat_other_axis(ShapeContext& cx, const std::vector<const Shape*>& parts, int i, int axis) {
   const Shape* chosen = parts[0];
@@ -118,7 +118,7 @@ struct Stride {
 std::optional<Stride> slice_axis(Expr size, Expr start, Expr end, Expr step) {
   const bool forward = bounds(step).low >= 0;
   if (!forward && bounds(step).high > 0) return std::nullopt;
-  // Going backwards, ONNX Runtime reads these two as "to the very beginning" and the standard as "nothing".
+  // Going backwards, some runtimes read these two as "to the very beginning" and the standard as "nothing".
   if (!forward && (end == INT64_MAX || end == INT32_MAX)) return std::nullopt;
   const Expr last = forward ? size : size - 1;
   const std::optional<Expr> first = clamped_index(start, size, 0, last);

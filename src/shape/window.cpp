@@ -82,7 +82,7 @@ void conv_transpose(ShapeContext& cx) {
     if (asked.size() >= axes.size()) {
       result.emplace_back(asked[asked.size() - axes.size() + i]);
     } else if (pads_to_same_size(cx)) {
-      // With a kernel shorter than the stride, ONNX Runtime gives less than the standard.
+      // With a kernel shorter than the stride, some runtimes give less than the standard.
       result.push_back(proved_less_equal(axis.stride, reach) ? size * axis.stride : cx.unknown());
     } else {
       result.push_back((size - 1) * axis.stride + reach - axis.padding);
@@ -92,7 +92,7 @@ void conv_transpose(ShapeContext& cx) {
 }
 
 Expr pooled_size(ShapeContext& cx, Expr size, const WindowAxis& axis) {
-  // ONNX Runtime leaves the dilation out when it works out the padding.
+  // Some runtimes leave the dilation out when they work out the padding.
   if (pads_to_same_size(cx)) return axis.dilation == 1 ? ceil_div(size, axis.stride) : cx.unknown();
   const Expr room = size + axis.padding - axis.extent;
   if (!cx.flag("ceil_mode")) {

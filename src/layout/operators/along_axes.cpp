@@ -98,12 +98,11 @@ void cross_arg_extreme(Survey& survey) {
 }
 
 // Once batch and channels leave the front, the pool is written as the reduction that it is. GlobalMaxPool has no
-// entry, as ONNX Runtime's ReduceMax treats NaN differently.
+// entry, as a runtime's ReduceMax may treat NaN differently.
 void cross_global_average_pool(Survey& survey) {
   Node& node = survey.node;
   if (survey.rank(node.input(0)) < 3 || !survey.may_round() || survey.has_dequantized_input()) return;
-  // ONNX Runtime's pool takes an empty batch, but no empty channel axis.
-  const bool may_swap = is_positive(survey.shape(node.input(0))[0]);
+  const bool may_swap = is_positive(survey.shape(node.input(0))[0]) || !survey.target.avoids("pool-of-no-channels");
   const auto stays_a_pool = [=](const Axes& order) { return order[0] + order[1] == 1 && (order[0] == 0 || may_swap); };
   Crossing& crossing = survey.add_same_axes();
   crossing.price = [=](const Axes& order) { return Price{stays_a_pool(order) ? 0 : 1}; };

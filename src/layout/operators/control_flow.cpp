@@ -30,12 +30,12 @@ Crossing& add_stack(Survey& survey, Graph& body, int result, int output, int axi
   return crossing;
 }
 
-// Any axis but 0 costs ONNX Runtime a copy. That crashes on an empty output, and on an input that is empty along an
-// axis after the scanned one.
+// Any axis but 0 costs a copy.
 auto price_of_scan_axis(const Survey& survey, const Value* whole, int label) {
+  const bool copies_empty_tensors = !survey.target.avoids("empty-scan-copy");
   Axes never_empty{as_axis(label)};  // A Scan of no steps fails in any layout.
   for (int axis = 0; axis < survey.rank(whole); ++axis) {
-    if (proved_less(0, survey.shape(whole)[axis])) never_empty += as_axis(axis);
+    if (copies_empty_tensors || proved_less(0, survey.shape(whole)[axis])) never_empty += as_axis(axis);
   }
   return
       [=, is_output = whole->producer() == &survey.node, copy = survey.extra_pass(whole)](const Axes& order) -> Offer {

@@ -62,7 +62,7 @@ Axes scaled_axes(const Survey& survey, const ResizeLists& lists, const Ints& axe
   return scaled;
 }
 
-// ONNX Runtime interpolates the last two axes, the last three of an odd rank, or more slowly those of an NHWC image.
+// Kernels interpolate the last two axes, the last three of an odd rank, or more slowly those of an NHWC image.
 std::function<Offer(const Axes&)> price_of_interpolation(const Survey& survey, const Axes& scaled) {
   const Node& node = survey.node;
   const int rank = survey.rank(node.input(0));

@@ -129,8 +129,9 @@ void cross_matmul(Survey& survey) {
   const int left = survey.rank(node.input(0)), right = survey.rank(node.input(1));
   if (left < 2 || right < 2 || !survey.may_round()) return;
   const ElemType type = survey.type(node.input(0));
-  // ONNX Runtime has no Gemm for integers, and before opset 11 a Gemm needs a bias.
-  const bool has_gemm = node.opset() >= 11 && is_computable_float(type);
+  // Before opset 11 a Gemm needs a bias.
+  const bool has_gemm = node.opset() >= 11 && is_computable_float(type) &&
+                        runs(survey.target.primary().support(Op::Gemm, node.opset(), type));
   left == 2 && right == 2 && has_gemm && !survey.has_dequantized_input() ? cross_matrices(survey)
                                                                          : cross_batches(survey);
 }
@@ -140,16 +141,15 @@ void cross_einsum(Survey& survey) {
   Node& node = survey.node;
   const std::vector<std::string> terms = einsum_terms(node);
   if (std::ssize(terms) != node.input_count() + 1 || !survey.may_round()) return;
-  // ONNX Runtime dies of a division by zero when an equation makes it transpose an empty tensor.
   const auto has_elements = [&](const Value* input) {
     return survey.rank(input) >= 0 && std::ranges::all_of(survey.shape(input), is_positive);
   };
-  if (!std::ranges::all_of(node.inputs(), has_elements)) return;
+  if (!std::ranges::all_of(node.inputs(), has_elements) && survey.target.avoids("empty-einsum-layouts")) return;
   for (int i = 0; i < std::ssize(terms); ++i) {
     const std::string& term = terms[i];
     const bool is_result = i == node.input_count();
     const int elided = survey.rank(is_result ? node.output() : node.input(i)) - static_cast<int>(term.size()) + 1;
-    // ONNX Runtime fails on diagonals in some layouts.
+    // A diagonal names one axis twice, and runtimes fail on that in some layouts.
     const auto repeats = [&](char letter) { return term.find(letter) != term.rfind(letter); };
     if (elided < 0 || std::any_of(term.begin(), term.end(), repeats)) continue;
     Axes labels;

@@ -14,6 +14,7 @@ struct Survey {
   Node& node;
   const Facts& facts;
   Costs& costs;
+  const Target& target;
   bool exact;
   std::deque<Crossing> found;
 

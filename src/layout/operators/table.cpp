@@ -79,16 +79,16 @@ bool can_be_permuted(const Survey& survey, const Terminal& terminal) {
   if (type == ElemType::undefined) return true;
   if (terminal.value->constant()) return bit_width(type) != 0 || type == ElemType::string;
   const Schema* transpose = find_schema(Op::Transpose, survey.node.graph().opset());
-  // ONNX Runtime cannot transpose all the packed types that the standard allows.
-  return transpose && transpose->accepts_input(0, type) && (bit_width(type) >= 8 || type == ElemType::string);
+  const bool is_packed = bit_width(type) < 8 && type != ElemType::string;
+  return transpose && transpose->accepts_input(0, type) && !(is_packed && survey.target.avoids("packed-transpose"));
 }
 
 }  // namespace
 
-std::vector<Crossing> crossings_of(Node& node, const Facts& facts, Costs& costs, bool exact) {
+std::vector<Crossing> crossings_of(Node& node, const Facts& facts, Costs& costs, const Target& target, bool exact) {
   const Entry entry = schema_of(node) ? entry_for(node.op(), node.opset()) : entry_for_contrib(node);
   if (!entry || node.has_attribute_references()) return {};
-  Survey survey{node, facts, costs, exact};
+  Survey survey{node, facts, costs, target, exact};
   entry(survey);
   std::vector<Crossing> usable;
   for (Crossing& crossing : survey.found) {

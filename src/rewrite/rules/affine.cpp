@@ -136,7 +136,7 @@ bool fold_affine_inputs(Rewriter& rw, Node& node) {
   if (!affine || op::Gemm(node).trans_a() || groups < 1 || layer->channels % groups != 0) return false;
   if (node.is(Op::MatMul) && !affine->shift.empty()) return false;
   if (!rw.same_shape(affine->data, source->output())) return false;
-  if (awaits_fused_scale(rw, affine->data)) return rw.decline("ONNX Runtime fuses this scale with what precedes it");
+  if (awaits_fused_scale(rw, affine->data)) return rw.decline("the target fuses this scale with what precedes it");
   const WeightView view = view_by_input(*layer);
   if (!affine->fits(view.dims[0] * view.dims[2])) return false;
 

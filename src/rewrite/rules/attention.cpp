@@ -81,8 +81,8 @@ double lower_bound_of(const Rewriter& rw, const Value* mask, int depth = 0) {
   return moves ? of(0) : -INFINITY;
 }
 
-// ONNX Runtime gives zeros for a row that is wholly the lowest float or -inf, where Softmax gives equal weights or NaN,
-// and it does not broadcast a mask's last two axes. Layers that share a mask share these few nodes.
+// Some kernels give zeros for a row that is wholly the lowest float or -inf, where Softmax gives equal weights or NaN,
+// and do not broadcast a mask's last two axes. Layers that share a mask share these few nodes.
 Value* runnable_mask(Rewriter& rw, const AttentionParts& parts, Value* key) {
   Value* mask = parts.masks.front();
   if (parts.masks.size() > 1) mask = rw.emit(Op::Add, parts.masks);
@@ -127,8 +127,8 @@ bool fuse_attention(Rewriter& rw, Node& root) {
   const Shape &q = *rw.shape(parts.query), &k = *rw.shape(parts.transposed_key), &v = *rw.shape(parts.value);
   if (!agree_on_batch_and_heads(rw, parts)) return rw.decline("batch or heads may be broadcast");
   const Shape sizes{q[0], q[1], q[2], q[3], k[3], v[3]};
-  if (!std::all_of(sizes.begin(), sizes.end(), is_positive)) {
-    return rw.decline("ONNX Runtime's Attention refuses empty inputs; --assume-nonempty rules them out");
+  if (!std::all_of(sizes.begin(), sizes.end(), is_positive) && rw.target().avoids("empty-attention")) {
+    return rw.decline("the target's Attention refuses empty inputs; --assume-nonempty rules them out");
   }
   if (!key_order || !tolerates_rounding(rw, root)) return false;
 

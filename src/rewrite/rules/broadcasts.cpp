@@ -48,8 +48,7 @@ bool drop_explicit_broadcasts(Rewriter& rw, Node& node) {
     return false;
   for (int i = 0; i < node.input_count(); ++i) {
     const Node* source = rw.producer(node.input(i));
-    // ONNX Runtime computes a power by other means when the exponent is a scalar.
-    if (!source || (node.is(Op::Pow) && !rw.may_round())) continue;
+    if (!source || (node.is(Op::Pow) && !rw.may_round() && rw.target().avoids("exact-scalar-power"))) continue;
     if (source->is(Op::ConstantOfShape)) {
       const Tensor fill = fill_of(*source);
       if (fill && broadcast_with(rw, node, i, {}) == result) return rw.set_input(node, i, rw.constant(fill));

@@ -18,8 +18,7 @@ bool remove_neutral_conditions(Rewriter& rw, Node& node) {
 // Where(true, a, b) -> a, Where(c, a, a) -> a, and Where(Not(c), a, b) -> Where(c, b, a)
 // Sound: the chosen operand is proved to have the result's shape.
 bool simplify_where(Rewriter& rw, Node& where) {
-  // ONNX Runtime's Where turns -0.0 into 0.0, on one side only.
-  if (!rw.may_round() && is_float(rw.type(where.output()))) return false;
+  if (!rw.may_round() && is_float(rw.type(where.output())) && rw.target().avoids("exact-where-rewrites")) return false;
   if (const Node* negation = rw.sole_producer(where.input(0), Op::Not)) {
     return rw.set_inputs(where, {negation->input(0), where.input(2), where.input(1)});
   }

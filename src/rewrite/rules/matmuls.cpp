@@ -13,7 +13,7 @@ namespace onnxc::core {
 namespace {
 
 // MatMul(a, b) + c -> Gemm(a, b, c) for matrices, and the same for a Gemm without a bias
-// Sound: Gemm's definition, given that c does not widen the product. ONNX Runtime has no Gemm for integers.
+// Sound: Gemm's definition, given that c does not widen the product.
 bool fuse_gemm(Rewriter& rw, Node& add) {
   if (!is_computable_float(rw.type(add.output()))) return false;
   for (const auto& [product, bias] : both_orders(add)) {

@@ -92,8 +92,8 @@ bool remove_dropout(Rewriter& rw, Node& dropout) {
 }
 
 // a last optional output that nobody reads -> left out
-// Sound: for these operators, asking for an output does not change the others. It does for MaxPool, where ONNX Runtime
-// then treats NaN differently.
+// Sound: for these operators, asking for an output does not change the others. It does for MaxPool, where a runtime
+// may then treat NaN differently.
 bool drop_unread_outputs(Rewriter& rw, Node& node) {
   const int last = node.output_count() - 1;
   if (last < 1 || (node.output(last) && !node.output(last)->is_unused())) return false;

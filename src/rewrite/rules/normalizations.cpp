@@ -99,17 +99,18 @@ bool fuse_layer_norm(Rewriter& rw, Node& root) {
 }
 
 // the same over all axes after the channels -> InstanceNormalization(x)
-// Sound: the operator's definition. One last axis of a known size is left, as ONNX Runtime fuses that by itself.
+// Sound: the operator's definition.
 bool fuse_instance_norm(Rewriter& rw, Node& root) {
   const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
   Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
   if (!x || rms->axes.front() != 2 || rms->axes != iota(*rw.rank(x) - 2, 2) || !is_common_float(rw.type(x)))
     return false;
   const int64_t channels = constant_dim(rw, x, 1).value_or(0);
-  if (channels < 1 || 8 * channels > rw.growth_limit() || (rms->axes.size() == 1 && constant_dim(rw, x, 2)))
-    return false;
-  if (rw.type(x) == ElemType::float16 && !std::all_of(rw.shape(x)->begin(), rw.shape(x)->end(), is_positive)) {
-    return rw.decline("ONNX Runtime's float16 kernel crashes on an empty tensor");
+  if (channels < 1 || 8 * channels > rw.growth_limit()) return false;
+  if (rms->axes.size() == 1 && constant_dim(rw, x, 2) && rw.target().avoids("instance-norm-of-last-axis")) return false;
+  if (rw.type(x) == ElemType::float16 && !std::all_of(rw.shape(x)->begin(), rw.shape(x)->end(), is_positive) &&
+      rw.target().avoids("empty-float16-instance-norm")) {
+    return rw.decline("the target's float16 kernel crashes on an empty tensor");
   }
   if (!tolerates_rounding(rw, root)) return false;
   const Values inputs{x, filled(rw, rw.type(x), {channels}, 1), filled(rw, rw.type(x), {channels}, 0)};

@@ -34,9 +34,8 @@ bool fold_reshapes_into_reductions(Rewriter& rw, Node& reshape) {
   Value* data = reduce->input(0);
   const Shape& shape = *rw.shape(data);
   if (rw.shape(reshape.output()) != reduced_shape(shape, *axes, keep_dims) || (pools && !rw.may_round())) return false;
-  // ONNX Runtime refuses to drop an empty axis in some reductions.
   if (!keep_dims && !std::all_of(axes->begin(), axes->end(), [&](int64_t axis) { return is_positive(shape[axis]); }) &&
-      !pools) {
+      !pools && rw.target().avoids("dropping-an-empty-axis")) {
     return rw.decline("a reduced axis may be empty");
   }
   return rw.replace(reshape, rw.reduce(pools ? Op::ReduceMean : reduce->op(), data, *axes, keep_dims));

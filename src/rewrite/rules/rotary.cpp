@@ -63,7 +63,7 @@ bool is_angle_table(const Rewriter& rw, const Value* angles, const Value* x, int
          has_equal_halves(rw, angles, half);
 }
 
-// [batch, sequence, half]: ONNX Runtime does not broadcast it. Layers that share a table share these nodes.
+// [batch, sequence, half]: not every kernel broadcasts it. Layers that share a table share these nodes.
 Value* as_cache(Rewriter& rw, Value* angles, Value* x, int64_t half) {
   Value* cache = rw.slice(angles, {{0}, {half}, {*rw.rank(angles) - 1}, {1}});
   if (rw.rank(angles) == 4) cache = rw.squeeze(cache, {1});

@@ -105,7 +105,7 @@ bool split_known_sequences(Rewriter& rw, Node& split) {
     }
     return !readers.empty();
   }
-  // With a scalar chunk size and no keepdims, ONNX Runtime and the standard disagree.
+  // With a scalar chunk size and no keepdims, some runtimes disagree with the standard.
   const std::optional<Ints> sizes = keep_dims || rw.rank(split.input(1)) == 1 ? chunk_sizes(rw, split) : std::nullopt;
   if (!sizes || sizes->empty()) return rw.decline("the number of parts is not known");
   return rw.replace(split, rw.emit(Op::SequenceConstruct, rw.split(split.input(0), axis, *sizes)));

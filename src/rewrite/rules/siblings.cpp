@@ -26,16 +26,16 @@ std::optional<Projection> gemm_as_projection(Node& gemm, const Tensor& weights) 
   return fits || !gemm.input(2) ? std::optional(Projection{&gemm, weights, bias}) : std::nullopt;
 }
 
-// ONNX Runtime runs an activation inside the Gemm before it, which a Split would prevent.
-bool feeds_activation(const Node& gemm) {
+bool fuses_with_activation(const Rewriter& rw, const Node& gemm) {
   const Node* reader = gemm.output()->only_user();
-  return reader && is_unary_elementwise(reader->op());
+  return reader && is_unary_elementwise(reader->op()) && rw.target().avoids("split-before-activation");
 }
 
-std::optional<Projection> as_projection(Node& matmul) {
+std::optional<Projection> as_projection(const Rewriter& rw, Node& matmul) {
   const Tensor weights = matmul.input(1)->constant();
   if (!weights || weights.rank() != 2 || weights.size() == 0 || matmul.input(1)->use_count() > 1) return std::nullopt;
-  if (matmul.is(Op::Gemm)) return feeds_activation(matmul) ? std::nullopt : gemm_as_projection(matmul, weights);
+  if (matmul.is(Op::Gemm))
+    return fuses_with_activation(rw, matmul) ? std::nullopt : gemm_as_projection(matmul, weights);
   Node* add = matmul.output()->only_user();
   const bool adds = add && add->is(Op::Add) && &add->graph() == &matmul.graph() && Rewriter::is_well_formed(*add);
   const std::optional<ConstantOperand> operands = adds ? constant_operand(*add) : std::nullopt;
@@ -51,7 +51,7 @@ bool merge_projections(Rewriter& rw, Node& matmul) {
   Value* x = matmul.input(0);
   const ElemType type = rw.type(x);
   const std::optional<Projection> own =
-      x->use_count() > 1 && is_common_float(type) ? as_projection(matmul) : std::nullopt;
+      x->use_count() > 1 && is_common_float(type) ? as_projection(rw, matmul) : std::nullopt;
   if (!own || !rw.rank(x)) return false;
   std::vector<Node*> results;
   std::vector<Tensor> weights, biases;
@@ -59,7 +59,7 @@ bool merge_projections(Rewriter& rw, Node& matmul) {
   int64_t biased = 0, total = 0;
   const int axis = output_axis_of(matmul);
   for (Node* sibling : readers_of(x, matmul.op(), matmul.graph())) {
-    const std::optional<Projection> other = sibling->comes_before(matmul) ? std::nullopt : as_projection(*sibling);
+    const std::optional<Projection> other = sibling->comes_before(matmul) ? std::nullopt : as_projection(rw, *sibling);
     if (!other || output_axis_of(*sibling) != axis ||
         other->weights.dims()[1 - axis] != own->weights.dims()[1 - axis] || other->weights.type() != type)
       continue;

@@ -89,7 +89,7 @@ class Twins {
     for (const Node* node : nodes_) {
       for (const Value* input : node->inputs()) unpaired_uses -= twin_of(input) ? 2 : 0;
     }
-    // ONNX Runtime has no Split for the types that a Cast or a comparison may give.
+    // Runtimes lack Split for some types that a Cast or a comparison may give.
     keeps_type_ &= !left.is(Op::Cast) && (left.is(Op::Split) || left.is(Op::Concat) || returns_operand_type(left));
     if (unpaired_uses != 0 || !keeps_type_) return;
     closed_nodes_ = nodes_.size();
