@@ -238,6 +238,8 @@ bool flatten_rows(FactCache& cache, Journal& journal) {
     for (const RowRegion& region : find_row_regions(graph, facts)) {
       Flattening flattening(region, facts, has_allowzero);
       if (journal.is_exhausted() || !flattening.pays()) continue;
+      const ElemType type = facts.of(region.front().node->output()).elem;
+      if (is_float(type) && !runs(journal.target().support(Op::Gemm, graph.opset(), type))) continue;
       const int64_t width = flattening.width();
       if (!journal.chooses(kFlattenRows, cat("width ", width), width < kWideRow ? Gain::likely : Gain::possible))
         continue;

@@ -28,7 +28,7 @@ void require_known(const Resampling& resampling) {
   if (name == "nearest" && resampling.antialias) throw UsageError("the nearest pixel cannot be antialiased");
 }
 
-// The attributes give OpenCV's results, or with antialiasing Pillow's.
+// The attributes give the results of cv2.resize, or with antialiasing Pillow's.
 Value resampled(const Value& image, const Arg& height, const Arg& width, const Resampling& resampling) {
   const Builder builder = image.builder();
   const Arg unused = builder.opset() < 13 ? Arg(Tensor::from_reals(DType::float32, {0}, {})) : Arg();

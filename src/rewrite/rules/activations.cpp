@@ -31,7 +31,7 @@ std::vector<Gated> as_gated(const Rewriter& rw, const Node& root) {
 bool fuse_gelu(Rewriter& rw, Node& root) {
   const std::optional<WrittenGelu> gelu = as_gelu(rw, root);
   if (!gelu) return false;
-  if (!rw.can_use(Op::Gelu)) return rw.decline("Gelu needs opset 20");
+  if (!rw.can_use(Op::Gelu)) return rw.decline("Gelu needs opset 20 and a target that runs it");
   if (!tolerates_rounding(rw, root)) return false;
   return rw.replace(root,
                     rw.emit(Op::Gelu, {gelu->x}, gelu->by_tanh ? Attributes{{"approximate", "tanh"}} : Attributes()));
@@ -105,7 +105,7 @@ bool fuse_hard_swish(Rewriter& rw, Node& mul) {
     if (coefficient != 1 || !ramp || ramp->input(0) != x) continue;
     if (!is_near(float_attribute(*ramp, "alpha"), 1.0 / 6, type) || !is_near(float_attribute(*ramp, "beta"), 0.5, type))
       continue;
-    if (!rw.can_use(Op::HardSwish)) return rw.decline("HardSwish needs opset 14");
+    if (!rw.can_use(Op::HardSwish)) return rw.decline("HardSwish needs opset 14 and a target that runs it");
     if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::HardSwish, {x}));
   }
@@ -119,7 +119,7 @@ bool fuse_swish(Rewriter& rw, Node& mul) {
     const Node* sigmoid = coefficient == 1 ? rw.sole_producer(gate, Op::Sigmoid) : nullptr;
     const std::optional<Cubic> line = sigmoid ? as_cubic(rw, sigmoid->input(0), x) : std::nullopt;
     if (!line || *line != Cubic{0, (*line)[1], 0, 0} || !fits_float((*line)[1], rw.type(x))) continue;
-    if (!rw.can_use(Op::Swish)) return rw.decline("Swish needs opset 24");
+    if (!rw.can_use(Op::Swish)) return rw.decline("Swish needs opset 24 and a target that runs it");
     if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::Swish, {x}, {{"alpha", static_cast<float>((*line)[1])}}));
   }
@@ -133,7 +133,7 @@ bool fuse_mish(Rewriter& rw, Node& mul) {
     const Node* tanh = coefficient == 1 ? rw.sole_producer(gate, Op::Tanh) : nullptr;
     const Node* softplus = tanh ? rw.producer(tanh->input(0), Op::Softplus) : nullptr;
     if (!softplus || softplus->input(0) != x) continue;
-    if (!rw.can_use(Op::Mish)) return rw.decline("Mish needs opset 18");
+    if (!rw.can_use(Op::Mish)) return rw.decline("Mish needs opset 18 and a target that runs it");
     if (!tolerates_rounding(rw, mul)) return false;
     return rw.replace(mul, rw.emit(Op::Mish, {x}));
   }

@@ -121,7 +121,7 @@ bool fuse_attention(Rewriter& rw, Node& root) {
   const std::optional<AttentionParts> found = as_attention(rw, root);
   if (!found) return false;
   const AttentionParts& parts = *found;
-  if (!rw.can_use(Op::Attention)) return rw.decline("Attention needs opset 23");
+  if (!rw.can_use(Op::Attention)) return rw.decline("Attention needs opset 23 and a target that runs it");
   std::optional<Ints> key_order =
       rw.sole_producer(parts.transposed_key) ? permutation_behind(rw, parts.transposed_key) : std::nullopt;
   const Shape &q = *rw.shape(parts.query), &k = *rw.shape(parts.transposed_key), &v = *rw.shape(parts.value);

@@ -15,7 +15,7 @@ namespace {
 // MatMul(a, b) + c -> Gemm(a, b, c) for matrices, and the same for a Gemm without a bias
 // Sound: Gemm's definition, given that c does not widen the product.
 bool fuse_gemm(Rewriter& rw, Node& add) {
-  if (!is_computable_float(rw.type(add.output()))) return false;
+  if (!is_computable_float(rw.type(add.output())) || rw.rank(add.output()) != 2 || !rw.can_use(Op::Gemm)) return false;
   for (const auto& [product, bias] : both_orders(add)) {
     const Node* node = rw.sole_producer(product);
     if (!node || !(node->is(Op::MatMul) || (node->is(Op::Gemm) && !node->input(2)))) continue;

@@ -83,7 +83,8 @@ bool fuse_rotary_embedding(Rewriter& rw, Node& add) {
     for (const auto& [x, cos] : both_orders(*by_cos)) {
       for (const auto& [rotated, sin] : both_orders(*by_sin)) {
         if (rw.rank(x) != 4 || constant_dim(rw, x, 3) != width || !is_rotated_half(rw, rotated, x, half)) continue;
-        if (!rw.can_use(Op::RotaryEmbedding)) return rw.decline("RotaryEmbedding needs opset 23");
+        if (!rw.can_use(Op::RotaryEmbedding))
+          return rw.decline("RotaryEmbedding needs opset 23 and a target that runs it");
         if (!is_angle_table(rw, cos, x, half) || !is_angle_table(rw, sin, x, half)) {
           return rw.decline("the angles are not proved to be the same for all heads and both halves");
         }
