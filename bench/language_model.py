@@ -21,7 +21,7 @@ from sessions import open_session
 
 REPOSITORY = "distilbert/distilgpt2"
 BLOCKS, HEADS, WIDTH, TOKENS = 6, 12, 768, 128
-CALIBRATION_TEXTS, SCORED_TEXTS = 32, 24
+CALIBRATION_TEXTS, SCORED_TEXTS = 24, 16
 
 
 def block(number: int) -> str:

@@ -138,7 +138,7 @@ class MaskOverlap(Measure):
     def _scores(self, expected: Array, actual: Array) -> Reals:
         def dice(threshold: float) -> float:
             a, b = expected > threshold, actual > threshold
-            return float(1 - np.count_nonzero(a != b) / max(np.count_nonzero(a) + np.count_nonzero(b), 1))
+            return 1 - int((a != b).sum()) / max(int(a.sum() + b.sum()), 1)
 
         return np.array([min(map(dice, (0.3, 0.5, 0.7)))])
 

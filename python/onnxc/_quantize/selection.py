@@ -73,7 +73,7 @@ def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], o
     affordable = int(trials.seconds_left() / 3 / trials.seconds_per_probe())
     regions = _merged(regions, min(max(affordable, _FEWEST_PROBES), _MOST_PROBES))
     alone = Choices({}, base.ranges)
-    measured = []
+    measured: list[list[tuple[Option, float]]] = []
     for options in regions:
         trials.say(f"measuring the error of region {len(measured) + 1} of {len(regions)}")
         errors = [(option, trials.distortion(alone.plus(option.schemes))) for option in options]

@@ -207,7 +207,7 @@ class Trials:
         inputs = [[value.name for value in model_inputs(Model(first))] if first else [] for first, *_ in windows]
         with self._load_prepared(sorted({name for names in inputs for name in names})) as session:
             values = {**self.feeds[0], **session.run(self.feeds[0])}
-        result = []
+        result: list[list[float]] = []
         for models, names, (_, candidates) in zip(windows, inputs, regions, strict=True):
             self.say(f"timing region {len(result) + 1} of {len(regions)}")
             feed = {name: values[name] for name in names if name in values}
@@ -226,7 +226,7 @@ class Trials:
         try:
             with ExitStack() as stack:
                 sessions = [stack.enter_context(self.runner.load(Model(model))) for model in models if model]
-                timings = self.runner.time(sessions, [feed], rounds=5, seconds=0.02)
+                timings = self.runner.time(sessions, [feed], rounds=7, seconds=0.15)
         except RunFailure:
             return None
         return [timings[0].seconds * (1 - timing.ratio) for timing in timings[1:]]
