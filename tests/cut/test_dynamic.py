@@ -146,6 +146,12 @@ def test_the_node_that_prevents_it_is_named(nodes, reason):
             "mixes the samples",
         ),
         ("n = Size (x) [culprit] f = Cast <to = 1> (n) y = Div (x, f)", "number of samples"),
+        ("s = Shape <end = 1> (x) k = Constant <value_floats = [1.0, 2.0]> () [culprit] y = Expand (k, s)", "expands"),
+        (
+            "s = Shape <end = 1> (x) k = Constant <value_floats = [1.0, 2.0]> () m = Constant <value_ints = [-1]> () "
+            "t = Concat <axis = 0> (s, m) [culprit] y = Reshape (k, t)",
+            "number of samples",
+        ),
         ("[culprit] y = Unique (x)", "nothing is known of what Unique does"),
         (
             "f = Flatten <axis = 2> (x) t = Transpose <perm = [1, 0, 2]> (x) g = Flatten <axis = 2> (t) "
@@ -256,4 +262,6 @@ def test_freed_axes_of_one_name_are_one_size():
         return text_model(f"""g (float[{b},2,3] x, float[{b},6] z) => (float[{b},6] y) {{
             s = Constant <value_ints = [{b}, 6]> () r = Reshape (x, s) y = Add (r, z) }}""")
 
-    assert_same_results(model(3), onnxc.edit(model(1), dynamic={"*": {0: "batch"}}))
+    dynamic = onnxc.edit(model(1), dynamic={"*": {0: "batch"}})
+    assert recorded_shape(dynamic, "y") == ["batch", 6]
+    assert_same_results(model(3), dynamic)

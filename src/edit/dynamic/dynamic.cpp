@@ -152,6 +152,21 @@ void forget_sizes_in_bodies(Model& model) {
   for (int i = 0; i < model.graph().output_count(); ++i) model.graph().port(i).declared = kept[i];
 }
 
+// Only the trace knows that freed axes of one name are one size, so inference alone would leave these sizes unnamed.
+void name_freed_output_sizes(Graph& graph, const Trace& trace) {
+  for (int i = 0; i < graph.output_count(); ++i) {
+    const Fact& fact = trace.fact(graph.output(i));
+    Port& port = graph.port(i);
+    if (!fact.shape || !port.declared_type() || !port.declared_type()->dims) continue;
+    Type type = *port.declared_type();
+    const std::vector<Dim> proved = *to_type(fact).dims;
+    for (size_t axis = 0; type.dims->size() == proved.size() && axis < proved.size(); ++axis) {
+      if (trace.is_freed((*fact.shape)[axis])) (*type.dims)[axis].name = proved[axis].name;
+    }
+    port.declared = declare(std::move(type), port.declared);
+  }
+}
+
 std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
                                      std::vector<Diagnostic>& warnings) {
   Trace trace(model, axes, baseline.shapes);
@@ -161,6 +176,7 @@ std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>&
     return obstacle;
   }
   require_no_constant_output(model, trace, axes);
+  name_freed_output_sizes(model.graph(), trace);
   for (const Value* output : model.graph().outputs()) {
     for (int axis = 0; trace.first_guess && axis < trace.fact(output).rank().value_or(0); ++axis) {
       const Factors factors = trace.factors(output, axis);

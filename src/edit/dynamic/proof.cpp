@@ -13,11 +13,14 @@ namespace {
 
 constexpr int kMostPositionNodes = 256;
 
-// Whether input `i` only says how large the result is.
-bool is_size_operand(const Node& node, int i) {
+// Whether input `i` only says how many samples the result has. Data without samples can be repeated for each, but not
+// shared out among them.
+bool is_size_operand(const Trace& trace, const Node& node, int i) {
   if (node.is(Op::ConstantOfShape) || node.is(Op::Shape) || node.is(Op::Size)) return true;
-  return i > 0 && (node.is(Op::Reshape) || node.is(Op::Expand) || node.is(Op::Tile) || node.is(Op::Resize) ||
-                   node.is(Op::Slice) || node.is(Op::Split) || node.is(Op::AffineGrid));
+  if (i == 0) return false;
+  if (node.is(Op::Expand) || node.is(Op::Tile)) return true;
+  return (node.is(Op::Reshape) || node.is(Op::Resize) || node.is(Op::Slice) || node.is(Op::Split)) &&
+         trace.has_batch(trace.sizes_in(node.input(0)));
 }
 
 bool numbers_samples(const Trace& trace, const Node& node) {
@@ -43,7 +46,7 @@ void require_batch_size_unused(const Trace& trace, const Node& node) {
     return elements && std::none_of(elements->begin(), elements->end(), [](Expr e) { return has_trait(e, kData); });
   };
   for (int i = 0; i < node.input_count(); ++i) {
-    if (!trace.has_batch(trace.fact(node.input(i)).elements) || is_size_operand(node, i)) continue;
+    if (!trace.has_batch(trace.fact(node.input(i)).elements) || is_size_operand(trace, node, i)) continue;
     if (node.has_subgraphs() || !std::all_of(node.outputs().begin(), node.outputs().end(), is_exact))
       trace.refuse("it computes with a size that was 1, so a sample's result would depend on the number of samples");
   }
@@ -203,7 +206,9 @@ void prove_inputs(Trace& trace, const Node& node) {
   const auto any_input = [&](const auto& test) {
     return std::any_of(node.inputs().begin(), node.inputs().end(), test);
   };
-  if (!any_input([&](const Value* input) { return trace.has_freed(trace.sizes_in(input)); })) return;
+  const bool expands_to_freed = node.is(Op::Expand) && trace.has_freed(trace.fact(node.input(1)).elements);
+  if (!expands_to_freed && !any_input([&](const Value* input) { return trace.has_freed(trace.sizes_in(input)); }))
+    return;
   for (const Value* input : node.inputs()) {
     if (input && trace.fact(input).is_tensor() && !trace.fact(input).shape)
       trace.refuse(cat("the shape of ", quote(input->name), " cannot be inferred"));
