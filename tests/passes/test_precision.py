@@ -308,7 +308,7 @@ def test_measuring_between_pipes(form):
 @pytest.mark.filterwarnings("ignore::onnxc.ModelWarning")
 def test_exported_models(long_run):
     """The stored inputs are not those that the conversion measures with."""
-    for path in corpus_models()[:: 1 if long_run else 11]:
+    for path in corpus_models()[:: 1 if long_run else 8]:
         result = as_proto(onnxc.convert(path, precision="float16"))
         assert official_objection(result) is None or official_objection(path), path.name
         assert signature(result) == signature(as_proto(path))
