@@ -142,7 +142,7 @@ def convert_and_measure(
     wide = Model(_native.convert(to_native(model), _convert_options(**rest)))
     for warning in wide.warnings if options.get("opset") or options.get("expand") else ():
         warnings.warn(str(warning), ModelWarning, stacklevel=4)
-    narrowing = _convert_options(**{**options, "opset": None, "expand": ()})
+    narrowing = _convert_options(**{name: value for name, value in options.items() if name not in ("opset", "expand")})
     return narrow(wide, narrowing, data, input_shapes, rtol, atol)
 
 

@@ -12,7 +12,7 @@
 #include "passes/inline.h"
 #include "passes/ir_version.h"
 #include "passes/opset/converter.h"
-#include "passes/opset/declarations.h"
+#include "passes/opset/stricter_inference.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -141,7 +141,7 @@ std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions optio
   std::vector<Diagnostic> warnings;
   if (!is_there || !expand.empty()) warnings = run_conversion(model, conversion);
   if (!is_there) {
-    forget_false_declared_sizes(model);
+    prepare_for_stricter_inference(model);
     convert_training_graphs(model, source, conversion);
   }
   set_lowest_ir_version(model);

@@ -100,7 +100,7 @@ void Converter::convert(Node& node, int opset) {
     if (node.is(Op::Other)) return;
     if (!schema) refuse(cat("opset ", opset, " has no such operator"));
     if (is_listed) return expand(node, schema);
-    if (origin_ || find_schema(node.op(), opset) != find_schema(node.op(), target)) convert_operator(node, schema);
+    if (origin_ || schema != find_schema(node.op(), target)) convert_operator(node, schema);
     if (!node.is_erased()) keep_running(node, find_schema(node.op(), target));
   } catch (const Refusal& refusal) {
     report(node, refusal.reason);

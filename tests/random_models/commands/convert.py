@@ -4,7 +4,7 @@ import warnings
 
 import onnx
 
-from .. import oracle
+from .. import evidence, oracle
 from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
 from ..graphs import graphs
 from ..worker import Stage, enter
@@ -69,6 +69,10 @@ def check(case):
     case, expected = completed
     original = case.model.SerializeToString()
     verdict = _judge(case, expected, lambda: _convert(original, case.options))
+    # ONNX Runtime lets some operands pass that do not fit. Our check may refuse them, or folding show them to ONNX's.
+    if verdict.kind in ("invalid result", "refused"):
+        run = evidence.Evidence(original, case.feeds[0], expected[0], exact=False, precision=None)
+        return Verdict(DROPPED, "the inputs break the standard") if run.breaks_the_standard() else verdict
     # Without measuring, float16 promises a model that runs. Measuring takes a process, so it is left for the models
     # whose values need it.
     if "precision" in case.options and verdict.kind in ("wrong values", "wrong shapes"):

@@ -1,6 +1,9 @@
-#include "passes/opset/declarations.h"
+#include "passes/opset/stricter_inference.h"
+
+#include <unordered_set>
 
 #include "ir/walk.h"
+#include "ops/schema.h"
 #include "shape/facts.h"
 
 namespace onnxc::core {
@@ -22,13 +25,27 @@ void forget_false_sizes(DeclarationPtr& declared, const Fact& fact) {
   if (is_false) declared = declare(std::move(type), declared);
 }
 
+// Inference reads only constants, and does not look through an Identity.
+void hide_axes(Node& node) {
+  const Schema* schema = schema_of(node);
+  if (!schema || !schema->input(1) || schema->input(1)->name != "axes" || !node.input(1) ||
+      !node.input(1)->is_constant())
+    return;
+  node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
+}
+
 }  // namespace
 
-void forget_false_declared_sizes(Model& model) {
+void prepare_for_stricter_inference(Model& model) {
   Facts facts(model);
   facts.infer_model();
+  std::unordered_set<const Node*> failing;
+  for (const Contradiction& contradiction : facts.contradictions()) {
+    if (contradiction.conditional) failing.insert(contradiction.node);
+  }
   for_each_graph(model.graph(), [&](Graph& graph) {
-    for (const Node& node : graph.nodes()) {
+    for (Node& node : graph.nodes()) {
+      if (failing.contains(&node)) hide_axes(node);
       for (Value* output : node.outputs()) {
         if (output) forget_false_sizes(output->declared, facts.of(output));
       }

@@ -1,0 +1,12 @@
+// ONNX's own inference, which runtimes run as they load a model, may reject in one opset what it tolerated in another.
+#pragma once
+
+#include "ir/model.h"
+
+namespace onnxc::core {
+
+// Makes unknown each declared size that is false: from opset 22, for example, a pool with ceil_mode drops a window that
+// earlier versions counted. Also hides the axes of a node that must fail, if it is in a body that may never run.
+void prepare_for_stricter_inference(Model& model);
+
+}  // namespace onnxc::core
