@@ -159,7 +159,11 @@ def _check_malformed(case, rewrite):
         result, fired = rewrite(original, case.options)
     except Exception as error:
         return Verdict("refused", str(error)) if "a bug in onnxc" in str(error) else None
-    error = oracle.inference_error(result)
+    # The original's outputs have no types, so the inference had nothing to contradict there.
+    after = onnx.ModelProto.FromString(result)
+    for output in after.graph.output:
+        output.ClearField("type")
+    error = oracle.inference_error(after.SerializeToString())
     return error and Verdict("malformed model becomes invalid", error, fired)
 
 
