@@ -72,6 +72,8 @@ class TypeObserver {
   void check_operand_shapes(const Node& node) {
     const std::string fault = fault_in_operand_shapes(node, facts_);
     if (fault.empty() || !contradicted_.insert(&node).second) return;
+    // Runtimes broadcast PRelu's data too. Shapes that do not broadcast at all are found by inference.
+    if (node.is(Op::PRelu)) return findings_.add(Gravity::tolerated, node, fault);
     contradictions_.push_back({&node, diagnose(node, fault), &node.graph() != &node.model().graph()});
   }
 

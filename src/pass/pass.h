@@ -43,6 +43,8 @@ struct Pass {
   // pass has changed something.
   std::function<bool(PassContext&)> run;
   Keeps keeps = Keeps::nothing;
+  // For a heuristic that does not finish its job: its own changes are a reason to call it again.
+  bool may_improve_on_itself = false;
 };
 
 }  // namespace onnxc::core

@@ -70,7 +70,7 @@ class PassRunner {
     ++time.runs;
     if (changed) ++changes_;
     if (changed && pass.keeps == Keeps::nothing) cx_.facts().note_edit();
-    last_run->second = changes_;
+    last_run->second = changed && pass.may_improve_on_itself ? changes_ - 1 : changes_;
 
     if (cx_.options().verify_each) require_intact(cx_.model(), cat("'s pass ", quote(pass.name)));
     const auto asks_for_it = [&](const std::string& name) { return name == pass.name || name == "all"; };

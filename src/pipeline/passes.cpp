@@ -41,7 +41,7 @@ const std::vector<Pass>& named_passes() {
       {"simplify-late", "Applies all rules, including those whose results would stop others from matching",
        [](PassContext& cx) { return rewrite(cx.facts(), Stage::finish, cx.journal()); }, Keeps::shapes},
       {kChooseLayouts, "Removes Transposes by choosing the layout of whole regions",
-       [](PassContext& cx) { return choose_layouts(cx.facts(), cx.journal()); }},
+       [](PassContext& cx) { return choose_layouts(cx.facts(), cx.journal()); }, Keeps::nothing, true},
       {kFlattenRows, "Runs a region on matrices, where that lets its MatMuls become Gemms",
        [](PassContext& cx) { return flatten_rows(cx.facts(), cx.journal()); }},
       {kLiftConvolutions,

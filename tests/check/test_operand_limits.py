@@ -50,7 +50,7 @@ def model(inputs, node, value):
 def test_the_wrong_twin_alone_is_refused(inputs, node, right, wrong, message):
     assert str(onnxc.check(model(inputs, node, right))) == "valid"
     assert message in "".join(map(str, onnxc.check(model(inputs, node, wrong)).errors))
-    if "pads" not in node:
+    if "pads" not in node and "PRelu" not in node:
         with pytest.raises(onnxc.Error):
             onnxc.optimize(model(inputs, node, wrong))
 

@@ -142,3 +142,10 @@ def test_exact_refuses_an_opset_in_which_an_operator_rounds_differently(node, op
     optimized(model, opset=wanted)
     with pytest.raises(onnxc.Error, match=f"{node.split()[0]} has no form in opset {wanted} that gives the same bits"):
         optimized(model, opset=wanted, exact=True)
+
+
+def test_layouts_are_chosen_until_a_second_run_finds_nothing():
+    graph = """g (double[B,C,3] a, double[B,C,3] b) => (double[?,?,?] y) <double[3,4] w = {1,2,3,4,5,6,7,8,9,1,2,3}> {
+      t = Transpose <perm = [0, 2, 1]> (a) p = MatMul (t, b) q = MatMul (p, w) y = Transpose <perm = [0, 2, 1]> (q) }"""
+    assert_same_results(parse(graph), dict.fromkeys("ab", np.ones((2, 5, 3))))
+    assert operators(optimized(parse(graph))).count("Transpose") == 1
