@@ -285,6 +285,11 @@ def test_quantizing_by_channel(zero, opset):
     assert census(converted(model_at(21, graph), opset, [{"N": 9}]))["QuantizeLinear"] == 0
 
 
+def test_resizing_by_a_row_of_scales():
+    graph = 'g (float[1,4,2,3] x) => (float[?,?,?,?] y) <float[1,4] by = {1, 1, 2, 3}> { y = Resize (x, "", by) }'
+    converted(model_at(17, graph), 17, expand="Resize")
+
+
 def test_resizing_keeps_an_infinity_in_its_own_sample():
     graph = 'g (float[N,1,2,W] x, int64[4] to) => (float[?,?,?,?] y) { y = Resize <mode = "linear"> (x, "", "", to) }'
     result = onnxc.convert(model_at(13, graph), opset=10)

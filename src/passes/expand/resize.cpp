@@ -53,6 +53,7 @@ std::vector<ResizedAxis> resized_axes(Lowering& cx) {
   Value* from = cx.gather(cx.sizes(cx.input(0)), cx.ints(axes), 0);
   Value* to = given_sizes(cx);
   Value* scales = to ? cx.div(to_float(cx, to), to_float(cx, from)) : given_scales(cx);
+  if (cx.fact(scales).rank() != 1) scales = cx.reshape(scales, {-1});  // Runtimes accept a row of scales as a list.
   const std::string policy = cx.text("keep_aspect_ratio_policy");
   if (to && policy.starts_with("not_")) {
     Value* common = cx.reduce(policy == "not_larger" ? Op::ReduceMin : Op::ReduceMax, scales, {0}, true);

@@ -29,11 +29,12 @@ def options(rng, model):
 
 
 def _convert(encoded, options):
+    """Unchecked, so that a model which ONNX Runtime runs against the standard is converted and compared too."""
     import onnxc
 
-    options = dict(options)
+    options = dict(options, check=False)
     if through := options.pop("through", None):
-        encoded = onnxc.convert(encoded, opset=through, target="onnx").to_bytes()
+        encoded = onnxc.convert(encoded, opset=through, target="onnx", check=False).to_bytes()
     return onnxc.convert(encoded, verify=False, **options).to_bytes()
 
 
@@ -42,7 +43,7 @@ def _convert_measured(encoded, feeds):
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", onnxc.ModelWarning)
-        return onnxc.convert_verified(encoded, precision="float16", data=feeds).to_bytes()
+        return onnxc.convert_verified(encoded, precision="float16", data=feeds, check=False).to_bytes()
 
 
 def _judge(case, expected, convert):
@@ -69,8 +70,8 @@ def check(case):
     case, expected = completed
     original = case.model.SerializeToString()
     verdict = _judge(case, expected, lambda: _convert(original, case.options))
-    # ONNX Runtime lets some operands pass that do not fit. Our check may refuse them, or folding show them to ONNX's.
-    if verdict.kind in ("invalid result", "refused"):
+    # ONNX Runtime lets some operands pass that do not fit, and folding may show them to the official checker.
+    if verdict.kind == "invalid result":
         run = evidence.Evidence(original, case.feeds[0], expected[0], exact=False, precision=None)
         return Verdict(DROPPED, "the inputs break the standard") if run.breaks_the_standard() else verdict
     # Without measuring, float16 promises a model that runs. Measuring takes a process, so it is left for the models
