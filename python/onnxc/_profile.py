@@ -16,6 +16,7 @@ from ._profiling.times import NodeTime as NodeTime
 from ._profiling.times import Profile as Profile
 from ._report import info
 from ._running.baseline import first_feed_that_runs
+from ._running.opening import open_model, with_utf8_names
 from ._running.runnable import Settings
 from ._running.runner import REFERENCE_RUNTIME, RunFailure, Runner
 from ._running.samples import Data, read_samples
@@ -57,7 +58,6 @@ def profile(
     with ExitStack() as stack:
         runner = stack.enter_context(Runner(target, timeout=timeout))
         from ._profiling.measuring import node_times
-        from ._running.opening import open_model
 
         settings = Settings(runtime_optimizations, repeat, threads, runner).checked()
         sources = [model] if other is None else [model, other]
@@ -93,5 +93,5 @@ def profile(
 
 def _flat(source: ModelLike) -> Model:
     """A runtime inlines functions too, and the nodes inside them are what it times."""
-    model = load(source)
+    model = with_utf8_names(load(source))
     return inline(model, check=False) if info(model).functions else model

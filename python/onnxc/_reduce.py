@@ -20,8 +20,8 @@ from ._reducing.search import Shrinker
 from ._running.baseline import first_feed_that_runs
 from ._running.compare import Tolerance
 from ._running.feeds import generate_feed
-from ._running.onnx_model import OnnxModel
-from ._running.runnable import Feed, Settings
+from ._running.opening import read_model, with_utf8_names
+from ._running.runnable import Feed, Runnable, Settings
 from ._running.runner import Runner
 from ._running.samples import Data, read_samples
 from ._running.sizes import FALLBACK_PLANS, USUAL_PLANS, Sizes, distinct_shapes
@@ -93,11 +93,11 @@ def reduce(
             runner = stack.enter_context(Runner(target, timeout=timeout))
             judge = OnRuntime(runner, reference.runner, Tolerance(False, rtol, atol))
 
-        def opened(case: Case) -> OnnxModel:
+        def opened(case: Case) -> Runnable:
             case.model.save(path)
-            return OnnxModel(path, "the model")
+            return read_model(path, "the model")
 
-        original = load(model)
+        original = with_utf8_names(load(model))
         feeds = _feeds(opened(Case(original, {})), data, Sizes(input_shapes or {}, dims or {}), seed, reference)
         feed, first = next(((feed, found) for feed in feeds if (found := judge(path, feed))), ({}, None))
         if first is None:
@@ -133,7 +133,7 @@ def reduce(
         return Reduction(result.model, result.feed, expected.outputs, failures[-1], *counts, shrinker.attempts)
 
 
-def _feeds(model: OnnxModel, data: Data, sizes: Sizes, seed: int, reference: Settings) -> Iterator[Feed]:
+def _feeds(model: Runnable, data: Data, sizes: Sizes, seed: int, reference: Settings) -> Iterator[Feed]:
     if data is not None:
         yield from (sample.feed for sample in read_samples(data, model.inputs))
         return

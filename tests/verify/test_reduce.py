@@ -82,3 +82,8 @@ def test_failures_are_alike_but_for_numbers_and_names():
     assert first.is_like(Failure("refused", "node #0 'c': no kernel for rank 5"), None)
     assert not first.is_like(Failure("refused", "node #12 'a/b': bad pads"), None)
     assert not first.is_like(Failure("crash", first.message), None)
+
+
+def test_an_input_with_a_name_in_latin_1_is_kept():
+    model = proto(long_chain(2, {0: "Sin"})).SerializeToString().replace(b"v0", b"v\xe9")
+    assert list(onnxc.reduce(model, check="! grep -q Sin {model}").inputs) == ["vé"]

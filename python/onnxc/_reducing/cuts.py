@@ -13,8 +13,8 @@ from .._errors import Error
 from .._graph import GraphView, NodeView, ValueView
 from .._model import Model
 from .._optimize import optimize
-from .._running.onnx_model import READ_ONLY_SHAPES
 from .._running.protocol import Feed
+from .._running.runnable import READ_ONLY_SHAPES
 
 
 @dataclass(frozen=True)

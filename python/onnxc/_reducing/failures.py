@@ -14,7 +14,7 @@ from typing import Literal
 
 from .._running.baseline import tolerance_between
 from .._running.compare import Tolerance, compare
-from .._running.onnx_model import OnnxModel
+from .._running.opening import read_model
 from .._running.protocol import Feed
 from .._running.runnable import Settings
 from .._running.runner import RunFailure, Runner
@@ -54,7 +54,7 @@ class OnRuntime:
         self._must_be_valid: bool | None = None
 
     def __call__(self, path: Path, feed: Feed) -> Failure | None:
-        model = OnnxModel(path, "the model")
+        model = read_model(path, "the model")
         (want,) = model.run([feed], self._reference)
         # A cut that broke the model would fail too, but for a reason of our own making.
         if self._must_be_valid is None:

@@ -10,12 +10,11 @@ from pathlib import Path
 import onnx
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
-from .runnable import Computed, Dim, Feed, Input, Outcome, Settings
+from .runnable import READ_ONLY_SHAPES, Computed, Dim, Feed, Input, Outcome, Settings
 from .runner import RunFailure, Session
 
 _FLOATS_BY_PRECISION = {TensorProto.BFLOAT16: "bfloat16", TensorProto.FLOAT16: "float16", TensorProto.FLOAT: "float32"}
 _RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-READ_ONLY_SHAPES = {"EyeLike", "RandomNormalLike", "RandomUniformLike", "SequenceLength", "Shape", "Size"}
 _KEEP_VALUES = {
     "Cast",
     "Expand",

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._model import ModelLike, load
+from .._editor import GraphEditor
+from .._graph import GraphView, ValueView
+from .._model import Model, ModelLike, load
 from .._optional import require_installed
 from .._partition import Partition, load_partition
 from .runnable import Input, Runnable
@@ -50,15 +52,36 @@ def open_runnable(
 
 @contextmanager
 def open_model(source: ModelLike, name: str) -> Iterator[OnnxModel]:
-    from .onnx_model import OnnxModel
-
     model = load(source)  # Explains a bad file better than the runtime would.
     if isinstance(source, str | os.PathLike) and is_binary_file(source):
-        yield OnnxModel(Path(source), name)
+        yield read_model(Path(source), name)
         return
     with tempfile.TemporaryDirectory(prefix="onnxc-") as scratch:
         model.save(Path(scratch, "model.onnx"))
-        yield OnnxModel(Path(scratch, "model.onnx"), name)
+        yield read_model(Path(scratch, "model.onnx"), name)
+
+
+def read_model(path: Path, name: str) -> OnnxModel:
+    """A binary file. The import waits until here, so that a missing `onnx` has been explained by then."""
+    from .onnx_model import OnnxModel
+
+    return OnnxModel(path, name)
+
+
+def with_utf8_names(model: Model) -> Model:
+    """For work on both the graph and its runs: gives the main graph's values the names that they have in a run."""
+
+    def misnamed(graph: GraphView) -> list[tuple[ValueView, str]]:
+        values = [*graph.inputs, *(value for node in graph.nodes for value in node.outputs if value)]
+        raw = ((value, value.name.encode(errors="surrogateescape")) for value in values)
+        return [(value, name.decode("latin-1")) for value, name in raw if name.decode(errors="replace") != value.name]
+
+    if not misnamed(GraphView(model)):
+        return model
+    editor = GraphEditor(model)
+    for value, name in misnamed(editor.graph):
+        editor.rename(value, name)
+    return editor.to_model(check=False)
 
 
 def model_inputs(source: ModelLike | Partition) -> list[Input]:

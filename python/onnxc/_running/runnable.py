@@ -15,6 +15,9 @@ from .runner import REFERENCE_RUNTIME, Runner
 
 Dim: TypeAlias = int | str | None
 
+# The operators whose results do not depend on their inputs' elements.
+READ_ONLY_SHAPES = {"EyeLike", "RandomNormalLike", "RandomUniformLike", "SequenceLength", "Shape", "Size"}
+
 
 @dataclass(frozen=True)
 class Input:
