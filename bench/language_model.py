@@ -28,10 +28,10 @@ def block(number: int) -> str:
     """One transformer block, from the value x{number} to the next."""
 
     def linear(result: str, operand: str, layer: str) -> str:
-        return f"{result}p = MatMul ({operand}, h@_{layer}_weight)  {result} = Add ({result}p, h@_{layer}_bias)"
+        return f"{result}p = MatMul ({operand}, h_@_{layer}_weight)  {result} = Add ({result}p, h_@_{layer}_bias)"
 
     return f"""
-        n@ = LayerNormalization (x@, h@_ln_1_weight, h@_ln_1_bias)
+        n@ = LayerNormalization (x@, h_@_ln_1_weight, h_@_ln_1_bias)
         {linear("qkv@", "n@", "attn_c_attn")}
         q@, k@, v@ = Split <axis = 2, num_outputs = 3> (qkv@)
         qh@ = Reshape (q@, by_head)  qt@ = Transpose <perm = [0,2,1,3]> (qh@)
@@ -41,7 +41,7 @@ def block(number: int) -> str:
         a@ = MatMul (p@, vt@)  at@ = Transpose <perm = [0,2,1,3]> (a@)  aw@ = Reshape (at@, whole)
         {linear("o@", "aw@", "attn_c_proj")}
         r@ = Add (x@, o@)
-        m@ = LayerNormalization (r@, h@_ln_2_weight, h@_ln_2_bias)
+        m@ = LayerNormalization (r@, h_@_ln_2_weight, h_@_ln_2_bias)
         {linear("up@", "m@", "mlp_c_fc")}
         g@ = Gelu <approximate = "tanh"> (up@)
         {linear("down@", "g@", "mlp_c_proj")}

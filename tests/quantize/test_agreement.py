@@ -66,7 +66,7 @@ def test_the_bound_foresees_rare_changes_of_class():
     few = [judge([noisy(4) for _ in range(8)]).worst() for _ in range(40)]
     assert sum(each.mean == 1 for each in few) > 10
     assert sum(each.bound < truth for each in few) >= 38
-    assert judge([noisy(10000) for _ in range(4)]).worst().bound == pytest.approx(truth, abs=0.004)
+    assert 1 < (1 - judge([noisy(10000) for _ in range(4)]).worst().bound) / (1 - truth) < 1.6
 
 
 def test_a_function_of_the_user(tmp_path):

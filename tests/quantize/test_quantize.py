@@ -75,6 +75,12 @@ def test_the_budget_decides_the_size(times, agree, scheme):
     assert schemes_of(report) == [scheme] * 2
 
 
+def test_four_bits_give_way_to_eight_if_they_are_slower(times):
+    times.saving = -0.1
+    _, report = onnxc.quantize_with_report(mlp(), samples(16, 256), agree=0.9, goal="size", target="onnxruntime")
+    assert schemes_of(report) == ["int8"] * 2
+
+
 def test_a_measure_of_the_user(times):
     def exact_enough(expected, actual, inputs):
         assert inputs["x"].shape == (16, 256)

@@ -21,6 +21,8 @@ _STANDARD_ERRORS = 1.645 * math.sqrt(2)
 # A one-sided 90% limit for a count.
 _COUNT_DEVIATIONS = 1.28
 _FEWEST_CLOSE_CALLS = 8
+# Even noise would give 1/2. In a real model the closest calls move the most, which gives about a third more changes.
+_SHARE_TOWARDS_ZERO = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,13 @@ def _expected_changes(leads: Sequence[tuple[Reals, Reals]]) -> Reals:
     """For each sample, how many positions should change class, given how far each one's class led before and after.
 
     Counting changes says little when they are rare. The expected count is the density of leads near zero, times the
-    mean shift towards zero, which is half the mean absolute shift. Both come from the closest calls.
+    mean shift towards zero. Both come from the closest calls.
     """
     before, after = (np.concatenate(side) for side in zip(*leads, strict=True))
     rank = min(len(before), max(_FEWEST_CLOSE_CALLS, round(math.sqrt(len(before))))) - 1
     window = float(np.partition(before, rank)[rank])
     window = max(window, 2 * float(np.abs(after - before)[before <= window].mean()), 1e-30)
-    return np.array([np.abs(now - was)[was <= window].sum() / window / 2 for was, now in leads])
+    return np.array([np.abs(now - was)[was <= window].sum() / window * _SHARE_TOWARDS_ZERO for was, now in leads])
 
 
 @dataclass

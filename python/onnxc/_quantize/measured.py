@@ -19,9 +19,11 @@ from .._running.runner import RUNTIMES, Runner
 from .._running.samples import Data, read_samples
 from .choices import STORAGE_SCHEMES, Choices, Outcome, regions_of
 from .latency import NO_FASTER, fastest
-from .size import SLOWEST, smallest, with_small_tables
+from .size import smallest, with_small_tables
 from .trials import Trials
 
+# How much slower than the original a result may measure; it is about the noise.
+SLOWEST = 1.03
 _INTEGER_KERNEL = re.compile("QLinear|Integer|QGemm|DynamicQuantizeMatMul|NBits")
 
 

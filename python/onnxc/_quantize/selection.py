@@ -14,6 +14,8 @@ from .choices import Choices, Outcome, Schemes
 from .trials import Trials
 
 _MOST_VERDICTS = 6
+# A smaller share of the possible gain is not worth going nearer to the end of the budget.
+_LEAST_STEP = 0.02
 # Each probe loads the whole model, so the regions of a deep or slow one are probed in groups.
 _FEWEST_PROBES, _MOST_PROBES = 8, 96
 TOO_INACCURATE = "it would cost too much agreement"
@@ -96,8 +98,10 @@ def select(trials: Trials, base: Choices, regions: Sequence[Sequence[Option]], o
             too_much = tried
         else:
             enough = tried
-            if gain > best_gain:
+            if gain > best_gain + (_LEAST_STEP * whole_gain if best_gain else 0):
                 best, best_gain = base.plus(schemes), gain
-        if _fill(measured, too_much)[1] - best_gain < 0.02 * whole_gain or (enough and trials.seconds_left() < 0):
+        if _fill(measured, too_much)[1] - best_gain < _LEAST_STEP * whole_gain or (
+            enough and trials.seconds_left() < 0
+        ):
             break
     return best

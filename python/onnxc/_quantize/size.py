@@ -8,9 +8,6 @@ from .choices import DECIDES_SIZE, STORAGE_SCHEMES, TOO_SMALL, Choices, Layer, O
 from .selection import Option, best_of_each, select
 from .trials import Trials
 
-# How much slower than the original a smaller model may measure; it is about the noise.
-SLOWEST = 1.03
-
 
 def _options(layers: Sequence[Layer], held: Choices, scheme: str) -> list[list[Option]]:
     options = []
@@ -26,18 +23,29 @@ def _options(layers: Sequence[Layer], held: Choices, scheme: str) -> list[list[O
     return options
 
 
+def _with_int4(trials: Trials, layers: Sequence[Layer], held: Choices, outcome: Outcome) -> Choices:
+    """Only 4-bit weights are unpacked on every run. If that costs time, only embedding tables get them."""
+    options = _options(layers, held, "int4")
+    trials.say("timing the model with 4-bit weights")
+    if options and trials.ratios([held.plus(best_of_each(options))])[0] <= 1:
+        choices = select(trials, held, options, outcome)
+        if trials.ratios([choices])[0] <= 1:
+            return choices
+    return select(
+        trials, held, _options([layer for layer in layers if layer.op_type == "Gather"], held, "int4"), outcome
+    )
+
+
 def smallest(trials: Trials, all_layers: Sequence[Layer], allowed: Sequence[str]) -> Outcome:
     outcome = Outcome(reasons={layer.name: DECIDES_SIZE if layer.decides_size else TOO_SMALL for layer in all_layers})
     layers = [layer for layer in all_layers if not layer.decides_size]
     for scheme in (scheme for scheme in STORAGE_SCHEMES if scheme in allowed):
         held = outcome.choices
         options = _options(layers, held, scheme)
-        # Only 4-bit weights are unpacked on every run, and a lookup unpacks too few to matter.
-        if scheme == "int4" and len(allowed) > 1 and options:
-            trials.say("timing the model with 4-bit weights")
-            if trials.ratios([held.plus(best_of_each(options))])[0] > SLOWEST:
-                options = _options([layer for layer in layers if layer.op_type == "Gather"], held, scheme)
-        outcome.choices = select(trials, held, options, outcome)
+        if scheme == "int4" and len(allowed) > 1:
+            outcome.choices = _with_int4(trials, layers, held, outcome)
+        else:
+            outcome.choices = select(trials, held, options, outcome)
         if outcome.choices != held.plus(best_of_each(options)):
             break  # The budget is spent.
     return outcome
