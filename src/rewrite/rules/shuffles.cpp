@@ -172,6 +172,9 @@ bool gather_shuffles(Rewriter& rw, Node& root) {
   for (const Node* node = &root; node && steps.size() < kMaxShuffleSteps;) {
     std::optional<Shuffle> step = as_shuffle(rw, *node);
     if (!step) break;
+    const bool shuffles_channels = permutation_behind(rw, node->output()) == Ints{0, 2, 1, 3, 4};
+    if (shuffles_channels && rw.target().prefers("written-channel-shuffle"))
+      return rw.decline("the target has a faster kernel for the written form");
     nodes += step->nodes;
     const bool is_unshared =
         step->source->use_count() == std::max(step->nodes - 1, 1) && &step->source->graph() == &root.graph();
