@@ -179,6 +179,12 @@ def check(case, rewrite=run_onnxc):
         result, fired = rewrite(original, case.options)
         repeated, _ = rewrite(original, case.options)
     except Exception as error:  # Whatever the command raises is a finding.
+        with np.errstate(all="ignore"):
+            runs = zip(case.feeds, expected, strict=True)
+            if all(
+                evidence.Evidence(original, *run, exact=False, precision=None).breaks_the_standard() for run in runs
+            ):
+                return Verdict(DECLINED, str(error))
         cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
         return Verdict(DECLINED if cannot_convert else "refused", f"{type(error).__name__}: {error}")
     if repeated != result:

@@ -149,3 +149,10 @@ def test_layouts_are_chosen_until_a_second_run_finds_nothing():
       t = Transpose <perm = [0, 2, 1]> (a) p = MatMul (t, b) q = MatMul (p, w) y = Transpose <perm = [0, 2, 1]> (q) }"""
     assert_same_results(parse(graph), dict.fromkeys("ab", np.ones((2, 5, 3))))
     assert operators(optimized(parse(graph))).count("Transpose") == 1
+
+
+def test_an_empty_part_that_adds_positions_must_fit():
+    graph = "g (float[{},0] a, float[4,2] b) => (float[?,2] y) {{ y = Concat <axis = 0> (a, b) }}"
+    assert "Concat" not in operators(optimized(parse(graph.format(0))))
+    with pytest.raises(onnxc.Error, match="differ on axis 1"):
+        optimized(parse(graph.format(2)))
