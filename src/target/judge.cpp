@@ -85,8 +85,12 @@ class NodeJudge {
     }
     for (const int64_t position : form.constant_inputs) {
       const int i = static_cast<int>(position);
-      if (node_.input(i) && !is_known_at_load(node_.input(i), settings_.symbolic_shapes))
-        return refused(Obstacle::computed_input, cat("needs input ", input_name(i), " of ", op, " to be a constant"));
+      if (!node_.input(i) || is_known_at_load(node_.input(i), settings_.symbolic_shapes)) continue;
+      // The probe feeds such an input, but does not try one that is computed from sizes.
+      if (!settings_.lists_all_operators && is_known_at_load(node_.input(i), true))
+        return {Support::unsure, Obstacle::computed_input,
+                cat("may need input ", input_name(i), " of ", op, " to be a constant")};
+      return refused(Obstacle::computed_input, cat("needs input ", input_name(i), " of ", op, " to be a constant"));
     }
     Verdict verdict = against_shape_limits(form.max_rank, form.static_shapes, op);
     if (verdict.support != Support::native) return verdict;

@@ -88,6 +88,8 @@ def test_plain_opt_leaves_a_form_that_the_input_had(name):
         ("opencv", "gelu-with-multiplied-cube", "Mul (x, gate)", "Mul (sum, gate)"),
         ("opencv", "quantized-gemm-bias", "(x, w, b)", "(x, w)"),
         ("opencv", "float-pool-after-quantization", "Relu (x)", "Add (image, x)"),
+        ("opencv", "carried-value-as-output", "y = Loop", "y = Neg (x) unused = Loop"),
+        ("tract", "stacked-output-read-in-body", "Neg (sum)", "Neg (row)"),
         ("tract", "recurrence-without-state", "N,", "2,"),
         ("tract", "slice-far-past-the-end", "1000000000", "2"),
         ("tract", "slice-to-a-cast-end", "9223372036854775807", "2"),
