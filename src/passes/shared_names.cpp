@@ -49,7 +49,9 @@ class SizeNames {
       std::vector<int>& known = groups[symbols_[place]->name];
       const auto number = std::ranges::find(known, tied.find(place)) - known.begin();
       if (number == std::ssize(known)) known.push_back(tied.find(place));
-      new_names_.push_back(number == 0 ? "" : cat(symbols_[place]->name, '_', number + 1));
+      // A runtime that infers sizes itself refuses a name that it cannot derive, unless it has the prefix by which
+      // exporters mark an unknown size.
+      new_names_.push_back(number == 0 ? "" : cat("unk__", symbols_[place]->name, '_', number + 1));
     }
     for (std::string& name : new_names_) {
       while (!name.empty() && groups.contains(name)) name += '_';

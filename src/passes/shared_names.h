@@ -9,8 +9,8 @@
 
 namespace onnxc::core {
 
-// Where nothing in the graph ties such sizes together, declares the second one as "name_2" on all inner values, and
-// so on. Sizes that are broadcast against each other keep their name, as runtimes fuse operators by it.
+// Where nothing in the graph ties such sizes together, declares the second one as "unk__name_2" on all inner values,
+// and so on. Sizes that are broadcast against each other keep their name, as runtimes fuse operators by it.
 void separate_shared_names(FactCache& cache);
 
 }  // namespace onnxc::core

@@ -48,6 +48,7 @@ void loop_as_scan(Lowering& cx) {
       refuse("a value that it carries is not a tensor that keeps its shape");
   }
   if (cx.fact(source.inputs()[0]).rank() != 0 || cx.rank_of(cx.input(0)) != 0) refuse("its count is not a scalar");
+  if (source.inputs()[0]->is_unused()) refuse("a Scan has to read the number of the trip, which its body does not");
   if (cx.target() < 11) refuse("Range came with opset 11");
   cx.write_for(cx.target());
   inputs.push_back(cx.emit(Op::Range, {cx.int64(0), cx.input(0), cx.int64(1)}));
