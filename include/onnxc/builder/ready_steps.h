@@ -16,7 +16,7 @@ enum class Rounding : uint8_t { nearest, down, up };
 
 struct Resampling {
   std::string interpolation = "linear";  // Or "nearest" or "cubic".
-  bool antialias = false;                // Filter when shrinking, as Pillow does and OpenCV does not. Needs opset 18.
+  bool antialias = false;  // Filter when shrinking, as Pillow does and cv2.resize does not. Needs opset 18.
 };
 
 // A size of 0 is not given. Unless both `height` and `width` are, the aspect ratio is kept.
