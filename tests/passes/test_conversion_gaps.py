@@ -285,6 +285,20 @@ def test_quantizing_by_channel(zero, opset):
     assert census(converted(model_at(21, graph), opset, [{"N": 9}]))["QuantizeLinear"] == 0
 
 
+def test_quantizing_nan():
+    graph = """g (float[2] x) => (int8[2] y) <float step = {0.25}, int8 zero = {4}> {
+      y = QuantizeLinear (x, step, zero) }"""
+    converted(model_at(21, graph), 28, [{"x": [np.nan, np.inf]}])
+
+
+def test_widening_a_type_below_opset_6():
+    model = model_at(14, "g (int32[2,3,2] x) => (int32[2,6] y) { y = Flatten (x) }")
+    old = onnxc.convert(model, opset=5, target="onnx")
+    onnx.checker.check_model(old)
+    feeds = [random_feed(model)]
+    assert_same_values(run_model(model, feeds), run_model(onnxc.convert(old, opset=14), feeds))
+
+
 def test_resizing_by_a_row_of_scales():
     graph = 'g (float[1,4,2,3] x) => (float[?,?,?,?] y) <float[1,4] by = {1, 1, 2, 3}> { y = Resize (x, "", by) }'
     converted(model_at(17, graph), 17, expand="Resize")

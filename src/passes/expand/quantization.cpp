@@ -35,7 +35,8 @@ void quantize_linear(Lowering& cx) {
   if (!is_integer(type))
     return cx.replace({cx.emit(Op::Cast, {y}, {{"saturate", cx.integer("saturate")}, {"to", static_cast<int>(type)}})});
   const double codes = std::ldexp(1, bit_width(type)), lowest = is_signed_integer(type) ? -codes / 2 : 0;
-  cx.replace({cx.cast(cx.clip(y, ElemType::float32, {lowest, lowest + codes - 1}), type)});
+  y = cx.where(cx.less(cx.like(y, lowest), y), y, cx.like(y, lowest));  // Kernels give NaN the lowest code too.
+  cx.replace({cx.cast(cx.emit(Op::Min, {y, cx.like(y, lowest + codes - 1)}), type)});
 }
 
 void dynamic_quantize_linear(Lowering& cx) {

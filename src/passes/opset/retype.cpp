@@ -1,4 +1,6 @@
 // Ways around a type that an older version of an operator does not take.
+#include <algorithm>
+
 #include "passes/opset/converter.h"
 #include "passes/opset/fit.h"
 #include "support/text.h"
@@ -31,7 +33,10 @@ void compute_in_wider_type(Lowering& cx) {
   const Schema& schema = cx.schema();
   const ElemType narrow = cx.type_of(cx.input(0)), wide = wider_type(narrow, schema, cx.converter(), cx.target());
   const auto is_data = [&](const Parameter* parameter) { return parameter->constraint == schema.input(0)->constraint; };
-  cx.write_for(cx.target());
+  // Cast has had its present form since opset 6, and is converted further down from there.
+  const int written = std::max(cx.target(), 6);
+  if (find_schema(schema.op, written) != &schema) refuse(cat("its input cannot be ", to_string(narrow), " there"));
+  cx.write_for(written);
   Values inputs = cx.subject().inputs();
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (inputs[i] && is_data(schema.input(i))) inputs[i] = cx.cast(inputs[i], wide);
