@@ -4,7 +4,7 @@ namespace onnxc::core {
 
 TargetPasses::TargetPasses(const Model& input, const Target& target)
     : input_(target.is_group() ? std::make_shared<InputSurvey>(input, target) : std::make_shared<InputSurvey>()),
-      failures_(std::make_shared<std::vector<Diagnostic>>()) {}
+      failures_(std::make_shared<LoweringFailures>()) {}
 
 Pass TargetPasses::lower() const {
   return {.name = "lower-for-target", .run = [failures = failures_](PassContext& cx) {

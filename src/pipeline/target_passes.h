@@ -20,7 +20,7 @@ class TargetPasses {
 
  private:
   std::shared_ptr<const InputSurvey> input_;
-  std::shared_ptr<std::vector<Diagnostic>> failures_;
+  std::shared_ptr<LoweringFailures> failures_;
 };
 
 }  // namespace onnxc::core

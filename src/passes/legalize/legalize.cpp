@@ -27,7 +27,7 @@ void finish_conversion(Converter& converter, const Model& model) {
   converter.throw_if_blocked();
 }
 
-bool lower_once(Model& model, const Target& target, FactOptions options, std::vector<Diagnostic>& failures) {
+bool lower_once(Model& model, const Target& target, FactOptions options, LoweringFailures& failures) {
   Converter converter(model, {.facts = options, .target = &target});
   converter.knowledge().learn_model(model);
   const FactOf fact = [&](const Value* value) -> const Fact& { return converter.knowledge().of(value); };
@@ -42,7 +42,7 @@ bool lower_once(Model& model, const Target& target, FactOptions options, std::ve
       try {
         changed |= converter.restate(node, rule, verdict.obstacle);
       } catch (const Refusal& refusal) {
-        failures.push_back(diagnose(node, cat("it cannot be written out in other operators, as ", refusal.reason)));
+        failures.emplace_back(&node, refusal.reason);
       }
     });
   }
@@ -103,7 +103,7 @@ std::optional<int> opset_for(const Model& model, std::optional<int> requested, c
   return std::clamp(opset, range.first, range.last);
 }
 
-bool lower_unsupported(Model& model, const Target& target, FactOptions options, std::vector<Diagnostic>& failures) {
+bool lower_unsupported(Model& model, const Target& target, FactOptions options, LoweringFailures& failures) {
   for (int round = 0; round < kMostLoweringRounds; ++round) {
     failures.clear();
     if (!lower_once(model, target, options, failures)) return round > 0;
@@ -156,11 +156,14 @@ std::vector<Diagnostic> suit_header(FactCache& facts, const Target& target) {
   return warnings;
 }
 
-std::vector<Diagnostic> require_fit(FactCache& facts, const Target& target, const std::vector<Diagnostic>& failures) {
+std::vector<Diagnostic> require_fit(FactCache& facts, const Target& target, const LoweringFailures& failures) {
+  std::map<std::string, std::string> reasons;  // By the node's path, which naming may have changed since.
+  for (const auto& [node, reason] : failures) {
+    if (!node->is_erased()) reasons[path_of(*node)] = cat("it cannot be written out in other operators, as ", reason);
+  }
   std::vector<Diagnostic> errors, warnings;
   for (Diagnostic& finding : target_findings(facts.model(), facts.current(), target)) {
-    const auto failure = std::ranges::find(failures, finding.path, &Diagnostic::path);
-    if (failure != failures.end()) finding.notes.insert(finding.notes.begin(), failure->message);
+    if (reasons.contains(finding.path)) finding.notes.insert(finding.notes.begin(), reasons.at(finding.path));
     (finding.severity == Severity::error ? errors : warnings).push_back(std::move(finding));
   }
   if (errors.empty()) return warnings;
@@ -170,7 +173,8 @@ std::vector<Diagnostic> require_fit(FactCache& facts, const Target& target, cons
 }
 
 std::vector<Diagnostic> fit_to_target(Model& model, const Target& target, FactOptions options, bool allows_misfits) {
-  std::vector<Diagnostic> warnings, failures;
+  std::vector<Diagnostic> warnings;
+  LoweringFailures failures;
   const auto warn = [&](const std::vector<Diagnostic>& more) {
     warnings.insert(warnings.end(), more.begin(), more.end());
   };

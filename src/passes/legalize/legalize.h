@@ -32,12 +32,15 @@ class InputSurvey {
   bool has_calls_ = false;
 };
 
+// Why each of these nodes could not be written out in other operators.
+using LoweringFailures = std::vector<std::pair<const Node*, std::string>>;
+
 // The opset to convert to: `requested`, or else the nearest one that a single target loads if the model's is not.
 std::optional<int> opset_for(const Model& model, std::optional<int> requested, const Target& target);
 
 // Writes out in other operators what a single target lacks. Returns whether it changed anything. A node that has no
 // other form stays, and `failures` gets the reason.
-bool lower_unsupported(Model& model, const Target& target, FactOptions options, std::vector<Diagnostic>& failures);
+bool lower_unsupported(Model& model, const Target& target, FactOptions options, LoweringFailures& failures);
 
 // Rewrites each pattern that the target is known to get wrong. Returns whether there was any.
 bool avoid_faults(FactCache& facts, const Target& target, const InputSurvey& input, std::vector<Diagnostic>& warnings);
@@ -46,7 +49,7 @@ bool avoid_faults(FactCache& facts, const Target& target, const InputSurvey& inp
 std::vector<Diagnostic> suit_header(FactCache& facts, const Target& target);
 
 // Throws Error listing what a single target still does not run. Returns warnings where that is unsure.
-std::vector<Diagnostic> require_fit(FactCache& facts, const Target& target, const std::vector<Diagnostic>& failures);
+std::vector<Diagnostic> require_fit(FactCache& facts, const Target& target, const LoweringFailures& failures);
 
 // All of the above for a single target, without optimizing. With `allows_misfits`, what does not run there just stays.
 std::vector<Diagnostic> fit_to_target(Model& model, const Target& target, FactOptions options, bool allows_misfits);
