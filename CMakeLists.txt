@@ -38,6 +38,12 @@ function(onnxc_sources target)
     target_sources(${target} PRIVATE ${files})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ONNXC_UNITY} UNITY_BUILD_MODE GROUP CXX_EXTENSIONS OFF)
+  if(NOT ONNXC_UNITY)
+    # Otherwise most of the time goes into parsing these again for each file.
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
+                                                <optional> <set> <span> <string> <unordered_map> <unordered_set>
+                                                <variant> <vector>)
+  endif()
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # Folding must round as written, so no fused multiply-add.
   if(MSVC)

@@ -17,9 +17,13 @@ CPP_FILES = $(shell find include src tests examples bench -name '*.cpp' -o -name
 .PHONY: demo test lint sanitize separate stubs docs goldens wheel test-wheel build configure clean
 .NOTPARALLEL:
 
+# DEMO_FLAGS=--offline uses the small example instead of downloading MiniLM.
 demo: build
-	$(ENV) onnxc opt examples/classifier.onnxtxt -o build/classifier.onnx
-	$(ENV) onnxc print build/classifier.onnx
+	rm -rf build/demo && mkdir build/demo
+	cd build/demo && $(ENV) python ../../examples/fetch_demo.py $(DEMO_FLAGS)
+	cd build/demo && $(ENV) onnxc opt model.onnx -o simple.onnx --verify
+	cd build/demo && $(ENV) onnxc quantize model.onnx -o fast.onnx --data samples --target onnxruntime --seconds 60
+	cd build/demo && $(ENV) onnxc verify model.onnx fast.onnx --data samples --measure cosine --agree 0.99
 
 test: build
 	$(ENV) ninja -C $(RELEASE) -j $(JOBS) onnxc_tests
