@@ -61,7 +61,7 @@ stubs: build
 	$(ENV) python -m nanobind.stubgen --quiet --recursive --module onnxc._native --output-dir python/onnxc
 
 docs: stubs
-	$(ENV) mkdocs build --strict --quiet
+	$(ENV) mkdocs build --strict
 
 goldens: build
 	$(ENV) python tools/generate_rules_page.py >docs/rules.md

@@ -26,7 +26,7 @@ bool wants_tuning(const Arguments& arguments) {
 std::string tune_for(const Arguments& arguments, const Output& output) {
   if (output.is_pipe() || core::is_stream(output.path()))
     throw UsageError("--tune writes its choices beside the output, so that must be a file");
-  const std::string path = core::from_path(core::to_path(output.path()).replace_extension(".choices.json"));
+  std::string path = core::from_path(core::to_path(output.path()).replace_extension(".choices.json"));
   require_not_an_input(arguments, path, /*may_replace_operand=*/false);
   core::Json flags = arguments.to_json();
   flags.set("optimizer_command", core::Json::array_of(optimizer_command(arguments))).set("choices_to_write", path);

@@ -76,9 +76,6 @@ std::unique_ptr<FileWriter> open_writer(const std::string& path);
 // made here, and goes with the result. Where the file system has no locks, everyone gets one.
 std::shared_ptr<void> try_lock_file(const std::string& path);
 
-// A hint that the memory is walked at random, which costs less on large pages.
-void prefer_huge_pages(void* memory, size_t bytes) noexcept;
-
 // The arguments after the program's name. Also puts the standard streams in binary mode where there is one.
 std::vector<std::string> start_process(int argc, char** argv);
 int64_t process_id();

@@ -250,13 +250,6 @@ std::shared_ptr<void> try_lock_file(const std::string& path) {
   return {file.get(), [file, path](void*) { remove_file(path); }};
 }
 
-void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) noexcept {
-#ifdef MADV_HUGEPAGE
-  const size_t into_page = reinterpret_cast<uintptr_t>(memory) % ::getpagesize();
-  ::madvise(static_cast<char*>(memory) - into_page, bytes + into_page, MADV_HUGEPAGE);
-#endif
-}
-
 std::vector<std::string> start_process(int argc, char** argv) { return {argv + (argc > 0 ? 1 : 0), argv + argc}; }
 
 int64_t process_id() { return ::getpid(); }

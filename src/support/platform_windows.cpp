@@ -273,9 +273,6 @@ std::vector<std::string> start_process(int /*argc*/, char** /*argv*/) {
   return arguments;
 }
 
-// Large pages need a privilege that users do not have.
-void prefer_huge_pages(void* /*memory*/, size_t /*bytes*/) noexcept {}
-
 int64_t process_id() { return GetCurrentProcessId(); }
 
 std::filesystem::path executable_path() {

@@ -16,7 +16,7 @@ from support.rule_examples import rule_examples
 
 @pytest.mark.parametrize("name", rule_examples())
 def test_example(name):
-    rule, text, fires, options = rule_examples()[name]
+    rule, text, fires, options, _ = rule_examples()[name]
     model = onnx.parser.parse_model(text)
     verdict = check(Case(model, make_feeds(random.Random(0), model, nonempty=False), options))
     assert verdict.kind == PASSED, verdict.detail

@@ -28,6 +28,7 @@ class Example(NamedTuple):
     text: str  # A whole model, whose outputs have no types.
     fires: bool
     options: dict
+    file: Path
 
 
 def _model_text(header, body):
@@ -75,5 +76,5 @@ def rule_examples():
                 number = sum(example.rule == rule for example in examples.values())
                 header, body = variant.split("\n", 1)
                 text = _model_text(header, body)
-                examples[f"{rule}-{number}"] = Example(rule, text, variant is source, _options(header))
+                examples[f"{rule}-{number}"] = Example(rule, text, variant is source, _options(header), file)
     return examples
