@@ -42,7 +42,8 @@ def passes_page() -> str:
 
 
 def python_page() -> str:
-    return "# Python API\n\n" + "\n".join(f"::: onnxc.{name}\n" for name in sorted(onnxc.__all__, key=str.lower))
+    names = sorted((name for name in dir(onnxc) if not name.startswith("_")), key=str.lower)
+    return "# Python API\n\n" + "\n".join(f"::: onnxc.{name}\n" for name in names)
 
 
 def source_page(title: str, folder: str) -> str:

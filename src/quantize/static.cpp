@@ -109,7 +109,7 @@ class StaticRewriter {
     quantize.set_input(0, result);
   }
 
-  static Value* emit_dequantized(Node& position, Tensor codes, const Floats& scales, int axis) {
+  static Value* emit_dequantized(Node& position, const Tensor& codes, const Floats& scales, int axis) {
     Emitter emitter(position);
     const Ints dims{std::ssize(scales)};
     const Tensor zeros = tensor_of(codes.type(), dims, Floats(scales.size()));

@@ -19,8 +19,10 @@ def _as_json(result: Profile) -> dict[str, Any]:
 
 def main(flags: Flags) -> int:
     require_drawable(flags.view)
+    model, *others = map(model_operand, flags.operands)
     result = profile(
-        *map(model_operand, flags.operands),
+        model,
+        others[0] if others else None,
         **{name: getattr(flags, name) for name in ("data", "target", "repeat", "threads")},
         runtime_optimizations=not flags.no_runtime_optimizations,
         **generation_keywords(flags),

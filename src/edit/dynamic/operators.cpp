@@ -408,8 +408,6 @@ bool account_for_axes(AxisProof& proof) {
       break;
     case Op::ArgMax:
     case Op::ArgMin:
-      combine_along(proof, {axis_attribute(proof)});
-      break;
     case Op::LpNormalization:
       combine_along(proof, {axis_attribute(proof)});
       break;
