@@ -51,7 +51,7 @@ sanitize: $(VENV)/ready
 	mkdir -p build/sanitize/models && $(ENV) python tests/fuzz/write_seeds.py optimizer build/sanitize/models
 	ONNXC_TEST_MODELS=build/sanitize/models build/sanitize/onnxc_tests --gtest_brief=1
 
-# Each file by itself, as a folder's unity file hides a missing #include.
+# Each file by itself, as a unity file hides what one file borrows from its neighbours.
 separate: $(VENV)/ready
 	$(CONFIGURE) -B build/separate -DCMAKE_BUILD_TYPE=Separate -DCMAKE_CXX_FLAGS=-O0 -DONNXC_UNITY=OFF -DONNXC_PYTHON=ON
 	$(ENV) ninja -C build/separate -j $(JOBS) onnxc_cli onnxc_python

@@ -186,7 +186,7 @@ Value Flow::operator[](const std::string& name) const {
 std::string Flow::fresh_name(const std::string& stem) const {
   const core::Values& inputs = sketch_->model().graph().inputs();
   for (;;) {
-    const std::string name = sketch_->fresh_name(stem);
+    std::string name = sketch_->fresh_name(stem);
     if (std::none_of(inputs.begin(), inputs.end(), [&](const core::Value* input) { return input->name == name; }) &&
         std::none_of(outputs_.begin(), outputs_.end(), [&](const Output& output) { return output.name == name; }))
       return name;

@@ -70,6 +70,7 @@ bool is_full_range_weight_of_signed_layer(const Node& dequantize, const FactOf&)
 // Writing DequantizeLinear out in Cast and Mul would not do, as runtimes recognise that form too.
 void store_dequantized(Lowering& cx) {
   std::vector<Tensor> operands;
+  operands.reserve(cx.subject().input_count());
   for (int i = 0; i < cx.subject().input_count(); ++i)
     operands.push_back(cx.input(i) ? cx.constant_input(i) : Tensor());
   cx.write_for(cx.target());

@@ -62,7 +62,7 @@ Tensor table_of_rows(const Node& product, const Tensor& weights) {
   const ElemType type = weights.type();
   const int64_t width = weights.dims()[1];
   const std::vector<Tensor> parts{weights, Tensor::from_doubles(type, {1, width}, std::vector<double>(width))};
-  const Tensor table = combined(Op::Mul, concatenated(parts, 0), Tensor::scalar(type, gemm.alpha()));
+  Tensor table = combined(Op::Mul, concatenated(parts, 0), Tensor::scalar(type, gemm.alpha()));
   if (!product.input(2)) return table;
   const Tensor bias = combined(Op::Mul, product.input(2)->constant(), Tensor::scalar(type, gemm.beta()));
   return combined(Op::Add, table, bias.reshaped({bias.size()}));
