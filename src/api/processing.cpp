@@ -58,7 +58,7 @@ builder::Step fitted_to(const ImageLayout& layout, const ImageInput& options) {
 
 }  // namespace
 
-Model with_image_input(Model model, const ImageInput& options) {
+Model with_image_input(const Model& model, const ImageInput& options) {
   const core::Model& whole = core::ModelAccess::read(model);
   const core::Value& input = *core::find_model_input(whole, options.name);
   const ImageLayout layout = layout_of(whole, input);
@@ -94,7 +94,7 @@ Model with_image_input(Model model, const ImageInput& options) {
   return core::ModelAccess::wrap(joined, merged.warnings());
 }
 
-Model with_postprocessing(Model model, const Postprocessing& options) {
+Model with_postprocessing(const Model& model, const Postprocessing& options) {
   if (!options.labels.empty() && options.top_k == 0) throw UsageError("labels go with the top classes");
   if (options.top_k != 0 && options.threshold) throw UsageError("give either the top classes or a threshold");
   const core::Graph& graph = core::ModelAccess::read(model).graph();

@@ -5,7 +5,7 @@
 
 namespace onnxc {
 
-Model with_image_input(Model model, const ImageInput& options);
-Model with_postprocessing(Model model, const Postprocessing& options);
+Model with_image_input(const Model& model, const ImageInput& options);
+Model with_postprocessing(const Model& model, const Postprocessing& options);
 
 }  // namespace onnxc
