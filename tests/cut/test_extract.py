@@ -22,7 +22,8 @@ FORK = text_model("""g (float[N,4] x, float[N,2] z) => (float[M,2] y, float[N,2]
 def test_boundaries_are_typed_and_symbolic():
     piece = onnxc.extract(FORK, inputs=["c", "b"], outputs=["d"])
     assert official_objection(piece) is None
-    assert (recorded_shape(piece, "c"), recorded_shape(piece, "d")) == (["N", 2], ["2*N", 2])
+    # Not 2*N: sharing a name does not make the sizes of two inputs equal.
+    assert (recorded_shape(piece, "c"), recorded_shape(piece, "d")) == (["N", 2], ["N + N", 2])
     assert names(onnxc.extract(FORK, outputs="a").graph.input) == ["x"]
 
 

@@ -114,4 +114,5 @@ def test_an_operator_with_a_kernel_is_left_only_for_a_known_reason():
 )
 def test_an_undefined_result_is_left_to_the_runtime(body):
     model = onnxc.parse(f'<ir_version: 10, opset_import: ["" : 21]> g () => (int64 y) {body}')
-    assert census(onnxc.optimize(model, only=["fold-constants"], check=False))["nodes"] == 1
+    operator = re.search(r"y = (\w+)", body)[1]
+    assert census(onnxc.optimize(model, only=["fold-constants"], check=False))[operator] == 1

@@ -75,4 +75,5 @@ def test_one_undefined_element_in_a_late_block_stops_the_fold():
     divisors = np.ones(500_000, np.int32)
     divisors[-2] = 0
     model = chain(weights(500_000, dtype=np.int32), ("Div", [divisors], {}))
-    assert [node.op_type for node in onnxc.optimize(model, only=["fold-constants"]).graph.node] == ["Div"]
+    # The Identity hides the zero from a runtime that would refuse to load it.
+    assert [node.op_type for node in onnxc.optimize(model, only=["fold-constants"]).graph.node] == ["Identity", "Div"]

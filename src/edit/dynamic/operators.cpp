@@ -190,7 +190,10 @@ void account_for_resize(AxisProof& proof) {
     scales.assign(written->reals().begin(), written->reals().end());
   const std::optional<Shape> sizes = proof.trace.fact(node.input(3)).elements;
   Ints axes = known_axes(proof, node.ints_attribute("axes"));
-  if (axes.empty()) std::iota(axes.insert(axes.end(), proof.rank(0), 0), axes.end(), 0);
+  if (axes.empty()) {
+    axes.resize(proof.rank(0));
+    std::iota(axes.begin(), axes.end(), 0);
+  }
   const bool is_plain = op::Resize(node).stretches() && !op::Resize(node).coordinate_mode().starts_with("tf_");
   for (size_t i = 0; i < axes.size(); ++i) {
     const InputAxis place{0, static_cast<int>(axes[i])};
