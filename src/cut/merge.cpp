@@ -15,6 +15,7 @@
 #include "ir/clone.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
+#include "ir/walk.h"
 #include "support/text.h"
 
 namespace onnxc::core {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "cut/freeze.h"
 #include "cut/lookup.h"

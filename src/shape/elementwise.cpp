@@ -3,6 +3,7 @@
 #include "shape/elements.h"
 #include "shape/lattice.h"
 #include "shape/rules.h"
+#include "support/text.h"
 
 namespace onnxc::core {
 namespace {

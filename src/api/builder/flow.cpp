@@ -5,6 +5,7 @@
 #include "api/builder/access.h"
 #include "api/builder/splice.h"
 #include "api/model_access.h"
+#include "author/call.h"
 #include "author/sketch.h"
 #include "cut/lookup.h"
 #include "format/metadata.h"
