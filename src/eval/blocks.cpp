@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "eval/cells.h"
-#include "eval/evaluate.h"
+#include "eval/deferred.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
 #include "ir/streamed_storage.h"
@@ -74,6 +73,10 @@ class BlockRecipe final : public StreamedStorage {
 };
 
 }  // namespace
+
+std::shared_ptr<std::byte[]> eval::allocate_bytes(int64_t size) {
+  return std::shared_ptr<std::byte[]>(new std::byte[size]);
+}
 
 Tensor eval::filled(ElemType type, Ints dims, const Filler& filler) {
   const int64_t size = product(dims), byte_size = raw_byte_size(type, size);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "eval/blocks.h"
-#include "eval/evaluate.h"
+#include "eval/deferred.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
 
@@ -139,8 +139,6 @@ class StridedView {
 };
 
 }  // namespace
-
-std::shared_ptr<std::byte[]> allocate_bytes(int64_t size) { return std::shared_ptr<std::byte[]>(new std::byte[size]); }
 
 Cells::Cells(const Tensor& tensor)
     : tensor_(tensor), width_(cell_width(tensor.type())), bytes_(unpacked_cells(tensor)) {}

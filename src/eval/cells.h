@@ -9,9 +9,6 @@
 
 namespace onnxc::core::eval {
 
-// Memory that nothing has written to yet: clearing a large result first would cost a pass over it.
-std::shared_ptr<std::byte[]> allocate_bytes(int64_t size);
-
 class Cells {
  public:
   explicit Cells(const Tensor& tensor);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "eval/deferred.h"
 #include "ir/graph.h"
 
 namespace onnxc::core {
@@ -29,10 +30,6 @@ Tensor converted(const Tensor& tensor, ElemType to);
 // Add, Sub, Mul or Div with broadcasting.
 Tensor combined(Op op, const Tensor& a, const Tensor& b);
 Tensor concatenated(std::span<const Tensor> parts, int axis);
-
-// A tensor that `compute` makes each time it is read, if it is large; otherwise the result itself. `compute` must not
-// fail, and reads only `operands`.
-Tensor deferred(ElemType type, Ints dims, std::span<const Tensor> operands, std::function<Tensor()> compute);
 
 // Whether the reference runtime's results for this operator are exactly rounded, so that evaluate() gives the same
 // bits. False for transcendental functions and for sums of floats, whose order is free.
