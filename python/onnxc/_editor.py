@@ -30,7 +30,10 @@ class GraphEditor:
         return graph_view(self._native.graph())
 
     def to_model(self, *, check: bool = True) -> Model:
-        """The model as it is now, with the types of its outputs brought up to date. Editing may go on."""
+        """The model as it is now, with the types of its outputs brought up to date. Editing may go on.
+
+        The result has no value_info for the values whose types can be inferred.
+        """
         return Model(self._native.to_model(check))
 
     def insert(
@@ -73,7 +76,7 @@ class GraphEditor:
         self._native.set_input(native_node(node), index, None if value is None else native_value(value))
 
     def set_attribute(self, node: NodeView, name: str, value: Any) -> None:
-        """Set it to a number, a string, a list of those or an array. None removes it."""
+        """Set it to a number, a string, a list of those or an array. None removes it. A body cannot be set."""
         self._native.set_attribute(native_node(node), name, _native_attribute(name, value))
 
     def rename(self, value: ValueView, name: str) -> None:

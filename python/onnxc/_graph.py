@@ -76,7 +76,10 @@ class ValueView:
 
     @property
     def array(self) -> NDArray[Any] | None:
-        """The content of a dense constant, or an input's default: a read-only view of the model's own storage."""
+        """The content of a dense constant, or an input's default: a read-only view of the model's own storage.
+
+        Strings, types of less than a byte, and tensors that the file does not hold as raw bytes are copied instead.
+        """
         tensor = self._native.tensor()
         return None if tensor is None else to_array(tensor)
 
@@ -155,7 +158,10 @@ class NodeView:
 
 
 class GraphView:
-    """A graph, a body at any depth, or some of the nodes of either. `GraphView(model)` is the main graph."""
+    """A graph, a body at any depth, or some of the nodes of either. `GraphView(model)` is the main graph.
+
+    Handles keep their model alive. Those that stem from one GraphView can be compared, hashed and used together.
+    """
 
     def __init__(self, model: ModelLike) -> None:
         self._native = _native.GraphView(to_native(model))
@@ -223,7 +229,8 @@ class GraphView:
         """An `onnx.GraphProto`, in which outer values stay free names.
 
         Args:
-            include_initializers: add `initializers`, and then the constants among `outer_values`.
+            include_initializers: add `initializers`, and then the constants among `outer_values`. Without it, the
+                view's own initializers are only declared in value_info.
             include_outer_scope: add the types of `outer_values` to value_info.
         """
         require("onnx", "making a GraphProto")

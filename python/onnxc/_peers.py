@@ -68,6 +68,8 @@ def simplify(
 
     In `overwrite_input_shapes`, a size of 0 or less leaves that dimension as it is.
     Subgraphs and dynamic shapes are always handled, whatever `include_subgraph` and `dynamic_input_shape` say.
+    Functions are inlined by default. onnxsim's other arguments are accepted only at their defaults, and a size
+    threshold only if it is above onnxc's own.
     """
     _refuse(
         "simplify", {"skip_shape_inference": skip_shape_inference, "custom_lib": custom_lib}, others, _SIMPLIFY_DEFAULTS
@@ -120,6 +122,10 @@ def slim(
     """Like `onnxslim.slim`: return the optimized model, or save it as `output_model`.
 
     Shapes are written as "x:1,3,224,224". `model_check` precedes a change of `dtype`, and raises Error on failure.
+    `model_check_inputs` are shapes too. Initializers that a caller could override become constants.
+
+    It refuses a `dtype` other than "fp16", a type after a name, and `no_shape_infer`, `inspect`, `dump_to_disk` or
+    `verbose` when they are true.
     """
     _refuse("slim", {f"dtype={dtype!r}": dtype not in (None, "fp16", "float16")}, others, _SLIM_DEFAULTS)
     original = edit(load(model), freeze_defaults=True)

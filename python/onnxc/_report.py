@@ -31,10 +31,19 @@ class ModelInfo(Report):
     """The elements of initializers and Constant nodes."""
     weight_bytes: int
     macs: int | str | None
+    """Multiply-accumulates in matrix products, convolutions, recurrences and attention, without biases.
+
+    Each call of a function counts. An If counts as its costlier branch, and a loop as all the trips that it may make.
+    """
     macs_by_operator: dict[str, int | str | None]
     peak_activation_bytes: int | str | None
+    """The most that inputs and computed tensors hold at once, if nodes run in order and none works in place.
+
+    What is computed from weights alone counts as a weight. With dynamic sizes, the formula covers the steps that are
+    highest when all sizes are 16, 256 or 4096.
+    """
     not_counted: list[str]
-    """What the MACs and the peak leave out."""
+    """What the MACs and the peak leave out: unknown operators, and sizes or trip counts that depend on data."""
     doc_string: str
     metadata: dict[str, str]
     data_files: dict[str, int | None]

@@ -101,7 +101,8 @@ def to_onnx(
     `dtype` maps each feature to "float", "double", "int", "bool" or "str", for one input [N] each; other keys are
     ignored. A pair (name, dtype) asks for one input [N, features] instead, and None for "double" and "str".
     The outputs are the prediction [N], a classifier's probabilities [N, classes] if `predict_proba`, and the terms'
-    scores [N, terms, 1 or classes] if `explain` or for a regressor. They are float32 unless `float64`.
+    scores [N, terms, 1 or classes] if `explain` or for a regressor. They are float32 unless `float64`,
+    but are computed in float64 either way. An output whose name a feature has gets a number, as in "scores_1".
 
     The string `missing_text` is a missing value, unless it is a trained category. `tree_form` writes one TreeEnsemble,
     which is faster on a single row and slower on a batch. `context` names what is inside the graph, by its functions

@@ -40,6 +40,7 @@ def _dtype_of(name: object, column: Any) -> str:
 def get_dtype_from_pandas(df: Any) -> dict[str, str]:
     """The `dtype` argument of `to_onnx` for a DataFrame.
 
-    Integers of any width are "int" (int64), or "double" if some are missing. A categorical goes by its categories.
+    Integers of any width are "int" (int64), and integers or booleans with missing values are "double". A categorical
+    goes by its categories, and a column of objects by its values.
     """
     return {str(name): _dtype_of(name, column) for name, column in df.items()}

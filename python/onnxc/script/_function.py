@@ -96,8 +96,13 @@ class OnnxFunction(Callee):
         """The function as a model, with its attributes at their defaults and its callees as local functions.
 
         `io_types` is for the inputs and outputs that have no annotation, and the two lists override by position.
-        `value_infos` gives the types of variables. `opset_version` applies only if nothing else fixes the opset.
-        `fields` are those of the model, such as `producer_name`, or `graph_name`, `input_names` and `output_names`.
+        `value_infos` gives the types of variables.
+
+        The opset is the newest among `default_opset` and those that the body calls. Failing that, it is that of the
+        callees, then `opset_version`, then 18. `ir_version` is by default the lowest that fits, but at least 10.
+
+        `fields` may be `graph_name`, `input_names` and `output_names`, which replace the Python names, and the model's
+        `producer_name`, `producer_version`, `domain`, `doc_string`, `model_version` and `metadata_props`.
         """
         types = {
             "io_types": io_types,
@@ -209,8 +214,8 @@ def script(
 ) -> Callable[[Callable[..., Any]], OnnxFunction]:
     """Compile a function. Its globals and closure are read now, and never again.
 
-    `opset` is the function's own domain. `default_opset` serves operators, literals and indexing; by default it is
-    the standard opset that the body calls. `model_args` are defaults for `to_model_proto`.
+    `opset` is the function's own domain, by default `Opset("this", 1)`. `default_opset` serves operators, literals and
+    indexing; by default it is the standard opset that the body calls. `model_args` are defaults for `to_model_proto`.
     """
     if callable(opset) or not isinstance(opset, Opset | None):
         raise TypeError("write @script() with parentheses; its first argument is an Opset")

@@ -89,7 +89,7 @@ def channels_last() -> Step:
 
 
 def mean_pool(mask: str = "attention_mask") -> Step:
-    """Average [batch,tokens,features] over the tokens where the input `mask` is not 0."""
+    """Average [batch,tokens,features] over the tokens where the input `mask` is not 0, or give zeros if none is."""
     return Step._wrap(native.mean_pool(mask))
 
 

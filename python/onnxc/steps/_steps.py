@@ -34,7 +34,7 @@ def select(*positions: int) -> Step:
 
 
 def recall(name: str) -> Step:
-    """Make the value of that name the only current one."""
+    """Make the value of that name the only current one: an input, an output, or a value from `Flow.from_model`."""
     return Step(lambda flow: flow.with_values(flow[name]))
 
 
