@@ -9,7 +9,12 @@ plugins:
       handlers:
         python:
           paths: [python]
-          options: { show_root_heading: true, show_source: false, show_submodules: false }
+          options:
+            show_root_heading: true
+            show_source: false
+            show_submodules: false
+            show_if_no_docstring: true
+            filters: ["!^_"]
 validation:
   anchors: warn
   omitted_files: warn
@@ -17,30 +22,34 @@ nav:
   - Start:
       - index.md
       - install.md
+      - switching.md
       - glossary.md
-  - Guides:
+  - Faster and smaller:
       - speed.md
       - profile.md
       - quantize.md
       - precision.md
+      - layout.md
+  - Load on your runtime:
       - targets.md
       - opsets.md
+      - user-rules.md
+  - Inspect and debug:
+      - inspect.md
+      - shapes.md
       - verify.md
       - debugging.md
-      - inspect.md
+  - Change a model:
       - processing.md
       - edit.md
       - dynamic.md
-      - layout.md
       - cutting.md
+      - graphs.md
+  - Write a model:
       - script.md
       - builder.md
       - steps.md
-      - graphs.md
-      - user-rules.md
       - ebm.md
-      - switching.md
-      - automation.md
   - Reference:
       - command.md
       - reference/commands.md
@@ -50,10 +59,6 @@ nav:
       - optimize.md
       - rules.md
       - reference/passes.md
-      - folding.md
-      - functions.md
-      - shapes.md
-      - check.md
       - formats.md
       - limits.md
       - reference/examples.md
@@ -63,9 +68,11 @@ nav:
       - architecture.md
       - contributing/targets.md
       - contributing/layout-solver.md
+      - contributing/analysis.md
       - contributing/conversion.md
       - contributing/quantization.md
       - contributing/verification.md
       - random-models.md
       - benchmarks.md
+      - contributing/measurements.md
       - contributing/authoring-benchmarks.md

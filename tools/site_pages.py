@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import textwrap
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -43,7 +44,11 @@ def passes_page() -> str:
 
 def python_page() -> str:
     names = sorted((name for name in dir(onnxc) if not name.startswith("_")), key=str.lower)
-    return "# Python API\n\n" + "\n".join(f"::: onnxc.{name}\n" for name in names)
+    sections = {name: f"::: onnxc.{name}\n" for name in names}
+    # Its keywords are added at run time, so mkdocstrings, which reads the source, misses them.
+    keywords = textwrap.dedent((onnxc.optimize.__doc__ or "").partition("Args:\n")[2]) + "\n"
+    sections["optimize"] += f"\nThe options are:\n\n{_fenced(keywords)}"
+    return "\n".join(["# Python API\n", *sections.values()])
 
 
 def source_page(title: str, folder: str) -> str:
@@ -81,4 +86,7 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
         anchor = f"#{_anchor(path)}" if (ROOT / path).is_file() else ""
         return f"]({top}{SOURCE_PAGES[path.partition('/')[0]]}{anchor}"
 
+    # A link to Python source has the API's name as its text.
+    api = rf"[`\1`]({top}reference/python.md#onnxc.\1)"
+    markdown = re.sub(r"\[`([\w.]+)`\]\((?:\.\./)+python/[^)]*\)", api, markdown)
     return re.sub(r"\]\((?:\.\./)*((?:include|examples)/[^)#]*|[A-Z]+\.md)", relink, markdown)
