@@ -235,11 +235,10 @@ void Printer::real(Real value) {
   constexpr auto kPlainNan = std::bit_cast<Pattern>(std::numeric_limits<Real>::quiet_NaN());
   if (std::isnan(value) && Pattern{std::bit_cast<Pattern>(value) << 1} != Pattern{kPlainNan << 1})
     lose(Loss::nan_payload);
-  char digits[32];
-  const std::string_view text(digits, std::to_chars(digits, std::end(digits), value).ptr);
-  out_ += text;
+  const size_t start = out_.size();
+  append(out_, value);
   // Without a point or an exponent it would be read as an integer.
-  if (text.find_first_of(".en") == std::string_view::npos) out_ += ".0";
+  if (out_.find_first_of(".en", start) == std::string::npos) out_ += ".0";
 }
 template void Printer::real(float value);
 

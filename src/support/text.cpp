@@ -13,7 +13,8 @@ namespace {
 template <class Number, class... Format>
 void append_digits(std::string& out, Number number, Format... format) {
   std::array<char, 40> digits{};
-  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, format...).ptr);
+  char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number, format...).ptr;
+  out.append(digits.data(), std::find(digits.data(), end, '('));  // libc++ writes "-nan(ind)" and "nan(snan)".
 }
 
 size_t edit_distance(std::string_view a, std::string_view b) {
