@@ -13,6 +13,12 @@
 
 namespace onnxc {
 
+// Whether a rule that is not always faster is applied to the layers that `site` describes, as "Conv 64x64x3x3".
+struct Choice {
+  std::string rule, site;
+  bool apply = false;
+};
+
 struct OptimizeOptions {
   InputSizes sizes;
   // Where the result will run: the name of a built-in target, or the path of a target file.
@@ -41,6 +47,7 @@ struct OptimizeOptions {
   std::vector<std::string> print_after;   // Print the model to standard error after these passes, or after "all".
   bool verify_each = false;               // Check the graph's invariants after each pass, not only at the end.
   std::vector<std::string> drop_outputs;  // Outputs to remove first.
+  std::vector<Choice> chosen;             // As `choices`, but from memory. These decide first.
 };
 
 // Counted through subgraphs and functions. `nodes` leaves out Constant nodes, which are weights by another name.
@@ -53,12 +60,6 @@ struct ModelSize {
 // A place where a rule's pattern was found but the rule was not applied.
 struct DeclinedRewrite {
   std::string rule, node, reason;
-};
-
-// Whether a rule that is not always faster was applied to the layers that `site` describes, as "Conv 64x64x3x3".
-struct Choice {
-  std::string rule, site;
-  bool apply = false;
 };
 
 struct PassTime {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "onnxc/model.h"
+#include "onnxc/optimize.h"
 
 namespace onnxc {
 
@@ -63,6 +64,9 @@ class Quantizer {
 
   // Any of the following ends calibration.
   std::vector<QuantizableLayer> layers();
+  // Decides on the rewrites of float layers that are not always faster, for all models and plans from now on. Returns
+  // every such decision that optimizing the float model then makes.
+  std::vector<Choice> choose_rewrites(std::vector<Choice> rewrites);
   // The quantized model. It has the same answers, sooner, if it is not `optimized` for the target afterwards.
   Model apply(const QuantizeChoices& choices, bool optimized = true);
   // For timing: only the `layers` and their neighbours. Its inputs are values of prepared(); nothing if one has no

@@ -10,7 +10,6 @@
 #include "ir/clone.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
-#include "onnxc/optimize.h"
 #include "ops/dead_code.h"
 #include "ops/traits.h"
 #include "quantize/apply.h"
@@ -96,7 +95,7 @@ struct Quantizer::State {
     return choices;
   }
 
-  Model apply(quantize::Copy copy, const quantize::Choices& choices, bool optimized) {
+  Model apply(quantize::Copy copy, const quantize::Choices& choices, bool optimized, OptimizeReport* report = nullptr) {
     const core::Activity activity("quantizing");
     apply_choices(copy.layers, choices, {forms, statistics, weights});
     erase_dead_code(copy.model->graph());
@@ -105,7 +104,8 @@ struct Quantizer::State {
     OptimizeOptions options;
     options.target = target;
     options.check = false;
-    return optimized ? optimize(std::move(result), options) : result;
+    options.chosen = rewrites;
+    return optimized ? optimize(std::move(result), options, report) : result;
   }
 
   std::string target;
@@ -117,6 +117,7 @@ struct Quantizer::State {
   quantize::Statistics statistics;
   quantize::Weights weights{statistics};
   std::unique_ptr<core::Model> uneven_statistics;  // As they were before equalization.
+  std::vector<Choice> rewrites;
   bool equalizes = false, is_calibrating = true, has_samples = false;
 };
 
@@ -185,6 +186,14 @@ std::vector<QuantizableLayer> Quantizer::layers() {
   return result;
 }
 
+std::vector<Choice> Quantizer::choose_rewrites(std::vector<Choice> rewrites) {
+  state_->end_calibration();
+  state_->rewrites = std::move(rewrites);
+  OptimizeReport report;
+  state_->apply(copy_whole(*state_->model, state_->layers), {}, true, &report);
+  return report.choices;
+}
+
 Model Quantizer::apply(const QuantizeChoices& choices, bool optimized) {
   state_->end_calibration();
   return state_->apply(copy_whole(*state_->model, state_->layers), state_->read(choices), optimized);
@@ -208,9 +217,10 @@ std::optional<Model> Quantizer::apply_around(const std::vector<std::string>& lay
 void Quantizer::save_plan(const std::filesystem::path& path, const QuantizeChoices& choices) {
   state_->end_calibration();
   const std::string file = core::from_path(path), statistics = state_->has_samples ? file + ".statistics" : "";
-  const quantize::Plan plan{state_->target,      state_->model->graph().opset(),
-                            state_->fingerprint, core::file_name_of(statistics),
-                            state_->equalizes,   state_->read(choices)};
+  quantize::Plan plan{state_->target,      state_->model->graph().opset(),
+                      state_->fingerprint, core::file_name_of(statistics),
+                      state_->equalizes,   state_->read(choices)};
+  for (const Choice& choice : state_->rewrites) plan.rewrites[{choice.rule, choice.site}] = choice.apply;
   if (!statistics.empty())
     write_file(state_->equalizes ? *state_->uneven_statistics : *state_->statistics.to_model(), statistics);
   core::write_whole_file(file, to_json(plan, state_->layers).to_text());
@@ -227,6 +237,7 @@ Model apply_quantization_plan(Model model, const std::filesystem::path& path) {
   if (!plan.statistics.empty())
     state.statistics =
         quantize::Statistics::from_model(*core::read_file(core::folder_of(file) + plan.statistics).model);
+  for (const auto& [key, apply] : plan.rewrites) state.rewrites.push_back({key.first, key.second, apply});
   state.equalizes = plan.equalize;
   state.end_calibration();
   for (const auto& [name, scheme] : plan.choices.schemes) {

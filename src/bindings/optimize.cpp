@@ -24,6 +24,7 @@ void bind_optimize(nb::module_& module) {
       .def_ro("node", &DeclinedRewrite::node)
       .def_ro("reason", &DeclinedRewrite::reason);
   nb::class_<Choice>(module, "Choice")
+      .def(nb::init<std::string, std::string, bool>(), nb::arg("rule"), nb::arg("site"), nb::arg("apply"))
       .def_ro("rule", &Choice::rule)
       .def_ro("site", &Choice::site)
       .def_ro("apply", &Choice::apply);

@@ -40,6 +40,7 @@ void bind_quantize(nb::module_& module) {
       .def("observing", &Quantizer::observing)
       .def("observe", observe_array)
       .def("layers", &Quantizer::layers, ReleaseGil())
+      .def("choose_rewrites", &Quantizer::choose_rewrites, ReleaseGil())
       .def("apply", &Quantizer::apply, ReleaseGil())
       .def("apply_around", &Quantizer::apply_around, ReleaseGil())
       .def("save_plan", &Quantizer::save_plan, ReleaseGil());

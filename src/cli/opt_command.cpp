@@ -144,7 +144,7 @@ std::vector<Flag> opt_flags() {
 Command opt_command() {
   return {
       .name = "opt",
-      .summary = "make a model smaller, with the same results",
+      .summary = "make a model faster and smaller, with the same results",
       .operands = "IN [OUT|IN...]",
       .flags = opt_flags(),
       .examples =

@@ -9,10 +9,10 @@ namespace onnxc::cli {
 constexpr Flag kVerifyFlag{"--verify", "", "run the result on the target and compare; if it differs, name the rewrite"};
 constexpr Flag kVerifyInputFlag{"--verify-input", "NAME:D0,D1,...", "for --verify: the shape of a generated input",
                                 FlagType::shapes};
-constexpr Flag kDataFlag{"--data", "FILE|FOLDER", "for --verify and --tune: sample inputs (repeatable)",
+constexpr Flag kDataFlag{"--data", "FILE|FOLDER", "sample inputs for whatever runs the model (repeatable)",
                          FlagType::texts};
-constexpr Flag kRtolFlag{"--rtol", "X", "for --verify and --tune: the relative tolerance", FlagType::number};
-constexpr Flag kAtolFlag{"--atol", "X", "for --verify and --tune: the absolute tolerance", FlagType::number};
+constexpr Flag kRtolFlag{"--rtol", "X", "the relative tolerance of the comparison", FlagType::number};
+constexpr Flag kAtolFlag{"--atol", "X", "the absolute tolerance of the comparison", FlagType::number};
 
 // This program, `opt`, and the flags that have a say in which model it makes.
 std::vector<std::string> optimizer_command(const Arguments& arguments);

@@ -69,7 +69,7 @@ void apply_dynamic(const Layer& layer, bool by_rows, const Context& context) {
   Value* codes = unfolds ? emit_unfolded(emitter, layer, quantize.output(0)) : quantize.output(0);
   Value* sums = emitter.emit(Op::MatMulInteger, {codes, emitter.constant(weight.codes), quantize.output(2)});
   sums->producer()->name = layer.node->name;
-  Value* weight_scales = emitter.constant(tensor_of(ElemType::float32, {layer.shape.rows}, weight.scales->scales));
+  Value* weight_scales = emitter.constant(tensor_of(ElemType::float32, {layer.shape.rows}, weight.scales()->scales));
   Value* scales = emitter.emit(Op::Mul, {quantize.output(1), weight_scales});
   Value* product = emitter.emit(Op::Mul, {emitter.cast(sums, ElemType::float32), scales});
   replace_product(layer, by_rows ? emitter.emit(Op::Mul, {product, peaks}) : product, weight.bias);

@@ -55,6 +55,7 @@ Json to_json(const Plan& plan, const Layers& layers) {
   json.set("fingerprint", plan.fingerprint).set("statistics", plan.statistics.empty() ? Json() : plan.statistics);
   json.set("equalize", plan.equalize).set("ranges", kRangeMethodNames[static_cast<size_t>(plan.choices.ranges)]);
   json.set("integers_between", plan.choices.integers_between).set("layers", std::move(schemes));
+  if (!plan.rewrites.empty()) json.set("rewrites", core::to_json(plan.rewrites));
   return json;
 }
 
@@ -63,8 +64,8 @@ Plan read_plan(const Json& json) {
   if (!format || format->as_string() != kPlanFormat) json.fail("this is not a plan that onnxc quantize wrote");
   if (const Json& version = json.at("version"); version.as_int() != kPlanVersion)
     version.fail(cat("the plan has version ", version.as_int(), ", but this onnxc reads version ", kPlanVersion));
-  const std::vector<std::string> known{"format",   "version", "target",           "opset", "fingerprint", "statistics",
-                                       "equalize", "ranges",  "integers_between", "layers"};
+  const std::vector<std::string> known{"format",   "version", "target",           "opset",  "fingerprint", "statistics",
+                                       "equalize", "ranges",  "integers_between", "layers", "rewrites"};
   for (const std::string& key : json.keys()) {
     if (std::ranges::count(known, key) == 0) json.at(key).fail(cat("a plan has no ", quote(key), suggest(key, known)));
   }
@@ -77,6 +78,7 @@ Plan read_plan(const Json& json) {
             .choices = {{}, read_name(json.at("ranges"), parse_range_method), json.at("integers_between").as_bool()}};
   const Json& layers = json.at("layers");
   for (const std::string& name : layers.keys()) plan.choices.schemes[name] = read_name(layers.at(name), parse_scheme);
+  if (const Json* rewrites = json.find("rewrites")) plan.rewrites = read_choice_list(*rewrites);
   return plan;
 }
 

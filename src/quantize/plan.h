@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "pass/choices.h"
 #include "quantize/kernels/channels.h"
 #include "quantize/layer.h"
 #include "support/json.h"
@@ -22,6 +23,7 @@ struct Plan {
   std::string statistics;  // The name of their file, beside the plan's; empty if there are none.
   bool equalize = false;
   Choices choices;
+  ChoiceTable rewrites;  // Of what stays float.
 };
 
 // These throw UsageError, listing the names that there are.

@@ -121,7 +121,7 @@ class StaticRewriter {
   // The bias is added to the integer sums, so it has their scale. Where it would not fit, the weights are tiny beside
   // it, and get a coarser scale.
   static Tensor fit_bias(const Layer& layer, const RoundedWeight& weight, float input_scale, Floats& scales) {
-    const Floats& fine = weight.scales->scales;
+    const Floats& fine = weight.scales()->scales;
     for (size_t row = 0; row < fine.size(); ++row)
       scales.push_back(std::max(fine[row], std::abs(weight.bias[row]) / input_scale * 0x1p-29F));
     if (scales == fine) return weight.codes;
@@ -142,7 +142,7 @@ class StaticRewriter {
     const int row_axis = layer.shape.is_transposed ? 1 : 0;
     node.set_input(0, input);
     if (node.is(Op::MatMul) || (node.input(2) && !layer.bias_node)) {
-      node.set_input(1, emit_dequantized(node, weight.codes, weight.scales->scales, row_axis));
+      node.set_input(1, emit_dequantized(node, weight.codes, weight.scales()->scales, row_axis));
       return correct_bias(layer, weight);
     }
     const float input_scale = steps_.at(input).scale;

@@ -26,8 +26,9 @@ Value* emit_contrib(Node& position, std::string name, Values inputs, Attributes 
 // `dims` has the rows either first, or second after the blocks. The tensor is made only when it is saved.
 Value* emit_scales(const Layer& layer, const RoundedWeight& weight, const Ints& dims, bool is_transposed) {
   Emitter emitter(*layer.node);
-  const ElemType type = layer.weight().type(), stored = weight.scales->fit_float16 ? ElemType::float16 : type;
-  const auto compute = [scales = weight.scales, rows = layer.shape.rows, stored, dims, is_transposed] {
+  const ElemType type = layer.weight().type(), stored = weight.scales()->fit_float16 ? ElemType::float16 : type;
+  const auto compute = [get = weight.scales, rows = layer.shape.rows, stored, dims, is_transposed] {
+    const std::shared_ptr<const Scales> scales = get();
     const int64_t blocks = std::ssize(scales->scales) / rows;
     Floats arranged = scales->scales;
     for (int64_t i = 0; is_transposed && i < rows * blocks; ++i)
@@ -39,9 +40,12 @@ Value* emit_scales(const Layer& layer, const RoundedWeight& weight, const Ints& 
 }
 
 Value* emit_zero_points(const Layer& layer, const RoundedWeight& weight, const Packing& packing) {
-  const Codes codes(weight.scales->zero_points.begin(), weight.scales->zero_points.end());
-  const MatrixShape shape{layer.shape.rows, std::ssize(codes) / layer.shape.rows, 1, 1, packing.is_transposed};
-  return Emitter(*layer.node).constant(arrange(codes, shape, packing.type, packing.dims));
+  const auto compute = [get = weight.scales, rows = layer.shape.rows, packing] {
+    const std::shared_ptr<const Scales> scales = get();
+    const Codes codes(scales->zero_points.begin(), scales->zero_points.end());
+    return arrange(codes, {rows, std::ssize(codes) / rows, 1, 1, packing.is_transposed}, packing.type, packing.dims);
+  };
+  return Emitter(*layer.node).constant(deferred(packing.type, packing.dims, {}, compute));
 }
 
 // A table is unpacked after the lookup, so only the rows that are read become floats.
@@ -72,7 +76,7 @@ void store_int8(const Layer& layer, const Context& context) {
   for (size_t axis = layer.shape.is_transposed ? 1 : 0; element_count(scale_dims) != layer.shape.rows; ++axis)
     scale_dims[axis] = dims[axis];
   // A float16 scale would lose its digits.
-  Value* scales = emitter.constant(tensor_of(ElemType::float32, scale_dims, weight.scales->scales));
+  Value* scales = emitter.constant(tensor_of(ElemType::float32, scale_dims, weight.scales()->scales));
   Value* codes = emitter.constant(weight.codes);
   if (layer.kind == LayerKind::embedding) {
     codes = emitter.gather(codes, layer.node->input(1), 0);

@@ -22,22 +22,36 @@ const Floats& Weights::smoothing(const Layer& layer) {
   return entry->second;
 }
 
+std::function<std::shared_ptr<const Scales>()> Weights::scales_on_demand(const Layer& layer, const Matrix& matrix,
+                                                                         Grid grid) {
+  return [recent = recent_, name = layer.name, matrix, grid] {
+    const std::lock_guard lock(recent->mutex);
+    if (!recent->scales || recent->layer != name) {
+      recent->scales = std::make_shared<const Scales>(choose_scales(matrix, grid));
+      recent->layer = name;
+    }
+    return recent->scales;
+  };
+}
+
 RoundedWeight Weights::rounded(const Layer& layer, Grid grid, const Packing& packing, bool is_smoothed) {
   const auto key = std::tuple(layer.name, grid, packing.dims, packing.is_transposed, is_smoothed);
   if (const auto found = rounded_.find(key); found != rounded_.end()) return found->second;
   checkpoint();
   const Matrix matrix{layer.weight(), layer.shape, is_smoothed ? smoothing(layer) : Floats()};
-  const auto scales = std::make_shared<const Scales>(choose_scales(matrix, grid));
+  const ChannelStatistics* input = statistics_.of_input(layer);
+  const bool is_streamed = !input && grid == Grid::uint4;
+  auto scales = is_streamed ? nullptr : std::make_shared<const Scales>(choose_scales(matrix, grid));
   const auto pack = [packing, shape = layer.shape](const Codes& codes) {
     MatrixShape stored = shape;
     stored.is_transposed = packing.is_transposed;
     if (packing.dims.size() == 2) stored.taps = 1;
     return arrange(packing.is_unfolded ? by_tap(codes, shape) : codes, stored, packing.type, packing.dims);
   };
-  RoundedWeight result{{}, scales, layer.bias()};
-  const ChannelStatistics* input = statistics_.of_input(layer);
+  RoundedWeight result{{}, [scales] { return scales; }, layer.bias()};
+  if (is_streamed) result.scales = scales_on_demand(layer, matrix, grid);
   if (!input) {
-    const auto compute = [=] { return pack(round_weights(matrix, grid, *scales, {})); };
+    const auto compute = [=, get = result.scales] { return pack(round_weights(matrix, grid, *get(), {})); };
     result.codes = deferred(packing.type, packing.dims, std::span(&matrix.tensor, 1), compute);
     return result;
   }

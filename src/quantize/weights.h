@@ -2,6 +2,8 @@
 // times, so they are kept.
 #pragma once
 
+#include <functional>
+#include <mutex>
 #include <tuple>
 
 #include "quantize/kernels/rounding.h"
@@ -20,8 +22,8 @@ struct Packing {
 struct RoundedWeight {
   // Without statistics it is computed when it is read, so that a large model is never in memory whole.
   Tensor codes;
-  std::shared_ptr<const Scales> scales;
-  Floats bias;  // The layer's, corrected for the mean error of rounding.
+  std::function<std::shared_ptr<const Scales>()> scales;  // Then those for 4 bits are computed on demand too.
+  Floats bias;                                            // The layer's, corrected for the mean error of rounding.
 };
 
 class Weights {
@@ -33,6 +35,15 @@ class Weights {
   RoundedWeight rounded(const Layer& layer, Grid grid, const Packing& packing, bool is_smoothed = false);
 
  private:
+  // A weight's codes, scales and zero points are saved one after another, so one layer's scales are worth keeping.
+  struct RecentScales {
+    std::mutex mutex;
+    std::string layer;
+    std::shared_ptr<const Scales> scales;
+  };
+  std::function<std::shared_ptr<const Scales>()> scales_on_demand(const Layer& layer, const Matrix& matrix, Grid grid);
+
+  std::shared_ptr<RecentScales> recent_ = std::make_shared<RecentScales>();
   const Statistics& statistics_;
   std::map<std::string, Floats> smoothings_;
   std::map<std::tuple<std::string, Grid, Ints, bool, bool>, RoundedWeight> rounded_;

@@ -9,6 +9,7 @@ from quantize_models import build, cnn, error_of, mlp, normal, samples
 
 import onnxc
 from onnxc._quantize.trials import Trials
+from onnxc._running.timing import Timing
 from support.command import run_onnxc
 
 
@@ -21,6 +22,7 @@ def times(monkeypatch):
         return [1 - made_up.saving * len(each.schemes) for each in candidates]
 
     monkeypatch.setattr(Trials, "ratios", ratios)
+    monkeypatch.setattr("onnxc._quantize.rewrites.race", lambda *_: Timing((1.0,), 1, 0))
     monkeypatch.setattr(Trials, "_savings", lambda *_: None)
     monkeypatch.setattr("onnxc._quantize.measured.SLOWEST", np.inf)
     return made_up
@@ -205,3 +207,16 @@ def test_a_digit_classifier_keeps_its_accuracy(times):
         result, report = onnxc.quantize_with_report(model, [{"x": x} for x in np.split(images[:1000], 20)], goal=goal)
         assert report.bytes_after < 0.4 * report.bytes_before
         assert accuracy(result) > 0.99 * accuracy(model)
+
+
+def test_float_layers_are_tuned_and_the_plan_keeps_that(tmp_path, times, monkeypatch):
+    times.saving = -0.1
+    monkeypatch.setattr("onnxc._quantize.rewrites.race", lambda *_: Timing((1.0,), 0.994, 0))
+    model = build("(float[1,48,1,W] x) => (float[1,48,1,?] y)", "y = Conv (x, w)", w=normal(48, 48, 1, 7))
+    plan, feeds = tmp_path / "plan.json", samples(1, 48, 1, 32)
+    result, report = onnxc.quantize_with_report(model, feeds, save_plan=plan)
+    assert "winograd-convolutions" in report.notes[0]
+    assert [choice["apply"] for choice in json.loads(plan.read_text())["rewrites"]] == [True]
+    assert [node.op_type for node in result.graph.node].count("Conv") == 2
+    assert error_of(model, result, feeds) < 1e-4
+    assert onnxc.apply_quantization_plan(model, plan).SerializeToString() == result.SerializeToString()

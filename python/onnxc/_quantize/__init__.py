@@ -107,7 +107,7 @@ def _quantize(
     data: Data = None,
     agree: float | None = None,
     target: FilePath = "portable",
-    goal: str = "latency",
+    goal: Literal["latency", "size"] = "latency",
     measure: str | MeasureFunction | None = None,
     schemes: Sequence[str] | None = None,
     seconds: float = _SEARCH_SECONDS,
@@ -158,7 +158,9 @@ def _quantize(
     if not layers:
         notes.append("nothing was quantized: no layer has a float weight, as in a model that is quantized already")
     elif not outcome.choices.schemes:
-        notes.append(f"nothing was quantized: no layer lowers the {goal} within the budget")
+        notes.append(
+            f"nothing was quantized: no layer lowers the {goal} within the budget, so the model is only optimized"
+        )
     if save_plan is not None:
         quantizer.save_plan(save_plan, outcome.choices.native())
     if save_view is not None:

@@ -19,6 +19,7 @@ from .._running.runner import RUNTIMES, Runner
 from .._running.samples import Data, read_samples
 from .choices import STORAGE_SCHEMES, Choices, Outcome, regions_of
 from .latency import NO_FASTER, fastest
+from .rewrites import tune_float_layers
 from .size import smallest, with_small_tables
 from .trials import Trials
 
@@ -74,6 +75,7 @@ def quantize_measured(
         trials.calibrate(source, read_samples(data, model_inputs(source), finite=True), measure)
         _require_repeatable(trials)
         layers = quantizer.layers()
+        tuned = tune_float_layers(trials) if goal == "latency" else []
         outcome = (fastest if goal == "latency" else smallest)(trials, layers, allowed)
         if goal == "latency" and "int8" in allowed:
             outcome.choices = with_small_tables(trials, layers, outcome.choices)
@@ -96,6 +98,9 @@ def quantize_measured(
             outcome.reasons.update(dict.fromkeys(outcome.choices.schemes, NO_FASTER))
             model, outcome.choices, ratio = load(source), Choices(), 1
             agreements = trials.agreements(trials.original)
+            trials.choose_rewrites({})
+        elif tuned:
+            notes.append(f"measuring also changed where these rules apply to float layers: {', '.join(tuned)}")
 
         kernels: Counter[str] = Counter()
         if runner.runtime == "onnxruntime" and outcome.choices.schemes:

@@ -21,6 +21,7 @@ from .._running.opening import model_inputs
 from .._running.protocol import Feed
 from .._running.runner import RunFailure, Runner, Session
 from .._running.samples import Sample
+from .._tuning.search import Decisions
 from .choices import Choices
 
 FEWEST_SAMPLES = 4
@@ -121,6 +122,16 @@ class Trials:
         inputs = {value.name for value in model_inputs(prepared)}
         return self.runner.load(prepared, also=[name for name in values if name not in inputs])
 
+    def choose_rewrites(self, decisions: Decisions) -> Decisions:
+        """For all models from now on. Returns every decision that optimizing the float model then makes."""
+        self._models.clear()
+        self._verdicts.clear()
+        try:
+            met = self.quantizer.choose_rewrites([_native.Choice(*key, apply) for key, apply in decisions.items()])
+        except Error as error:  # The target has no kernel for a node.
+            raise RunFailure(str(error), "load", "error") from None
+        return {(choice.rule, choice.site): choice.apply for choice in met}
+
     def model(self, choices: Choices) -> Model:
         """As it would be written."""
         if choices.key() not in self._models:
@@ -163,7 +174,9 @@ class Trials:
                     worst = min(self.agreements(session, give_up=True), key=lambda each: each.bound)
             except RunFailure:
                 worst = Agreement("", "running", -np.inf, -np.inf)
-            self.say(f"judged {len(choices.schemes)} quantized layers: agreement {worst.mean:.4f} ({worst.bound:.4f})")
+            self.say(
+                f"{len(choices.schemes)} quantized layers agree to {worst.mean:.4f}; {worst.bound:.4f} with the margin"
+            )
             self._verdicts[choices.key()] = worst
         return self._verdicts[choices.key()]
 

@@ -18,6 +18,7 @@ from .._model import FilePath
 from .._optimize import Choice
 from .._running.compare import Difference, Tolerance, compare
 from .._running.onnx_model import OnnxModel
+from .._running.protocol import Feed
 from .._running.runnable import Settings
 from .._running.runner import REFERENCE_RUNTIME, RUNTIMES, RunFailure, Runner, Session
 from .._running.samples import Data, read_samples
@@ -40,6 +41,25 @@ _NOISE_FACTOR = 4
 
 def runner_for(target: object) -> Runner:
     return Runner(target if isinstance(target, str) and target in RUNTIMES else REFERENCE_RUNTIME)
+
+
+def race(runner: Runner, best: Session, other: Session, feeds: Sequence[Feed]) -> Timing:
+    """Measures on for a while, as long as `other` may be faster but is not shown to be."""
+    runs: tuple[list[float], list[float]] = ([], [])
+    for look in range(_MAX_LOOKS):
+        timings = runner.time(
+            [best, other], feeds, rounds=_ROUNDS_PER_LOOK, seconds=_SECONDS_PER_LOOK, warm_up=look == 0
+        )
+        for own, measured in zip(runs, timings, strict=True):
+            own += measured.runs
+        timing = timing_against(*runs)
+        if timing.is_faster or timing.ratio >= 1:
+            break
+    return timing
+
+
+def is_gain(timing: Timing) -> bool:
+    return timing.is_faster and timing.ratio < 1 - _LEAST_GAIN
 
 
 @dataclass(frozen=True)
@@ -108,29 +128,15 @@ class Tuner:
         """The candidate if it wins, its time over that of `best`, and the verdict in words."""
         try:
             candidate = self._load(*self._build(decisions, scratch))
-            timing = self._time(best.session, candidate.session)
+            timing = race(self._runner, best.session, candidate.session, self._feeds)
         except RunFailure as failure:
             return None, 1, f"dropped, as it does not run: {failure}"
-        is_faster = timing.is_faster and timing.ratio < 1 - _LEAST_GAIN
+        is_faster = is_gain(timing)
         fault = self._fault_of(candidate.path, scratch) if is_faster else None
         if is_faster and not fault:
             return candidate, timing.ratio, f"{timing.ratio:.3f} of the time, kept"
         candidate.discard()
         return None, timing.ratio, f"{timing.ratio:.3f} of the time, dropped" + (f", as {fault}" if fault else "")
-
-    def _time(self, best: Session, other: Session) -> Timing:
-        """Measures on for a while, as long as `other` may be faster but is not shown to be."""
-        runs: tuple[list[float], list[float]] = ([], [])
-        for look in range(_MAX_LOOKS):
-            timings = self._runner.time(
-                [best, other], self._feeds, rounds=_ROUNDS_PER_LOOK, seconds=_SECONDS_PER_LOOK, warm_up=look == 0
-            )
-            for own, measured in zip(runs, timings, strict=True):
-                own += measured.runs
-            timing = timing_against(*runs)
-            if timing.is_faster or timing.ratio >= 1:
-                break
-        return timing
 
     def _differences(self, path: Path) -> list[Difference]:
         """Of each output on each sample, from the untuned model's."""
