@@ -113,3 +113,11 @@ def test_a_wrong_request_is_explained(tmp_path, second, flags, status, message):
     np.savez(tmp_path / "misnamed.npz", np.zeros((1, 3)))
     models = write(tmp_path, "a.onnx", chain("Relu")), write(tmp_path, "b.onnx", second)
     assert message in run_onnxc("verify", *models, *flags, status=status, cwd=tmp_path).stderr
+
+
+def test_integers_that_stand_where_floats_stood_are_not_the_divergence():
+    first = "g (float[4] x) => (float[4] y) { a = Neg (x)  b = Cast <to = 1> (a)  y = Exp (b) }"
+    second = "g (float[4] x) => (float[4] y) { c = Neg (x)  d = Cast <to = 7> (c)  y = Sin (c) }"
+    layers = onnxc.verify(proto(first), proto(second), layers=True).layers
+    assert "a" in [layer.name for layer in layers]
+    assert "d" not in [layer.partner for layer in layers]

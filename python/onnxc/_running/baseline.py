@@ -77,6 +77,7 @@ class Baseline:
     def __init__(self, model: Runnable, settings: Settings) -> None:
         self.model, self.settings = model, settings
         self.outputs = model.outputs
+        self.is_generated = False
         """Those to compare."""
         self.feeds: list[Feed] = []
         self.outcomes: list[Outcome] = []
@@ -108,6 +109,7 @@ class Baseline:
         self._require_values()
 
     def _gather_generated(self, sizes: Sizes, seed: int, empty: bool) -> None:
+        self.is_generated = True
         inputs = self.model.inputs
         shapes = distinct_shapes(inputs, sizes, USUAL_PLANS)
         steers = any(v.use == "trips" or (v.dtype is not None and v.dtype.kind == "b") for v in inputs)

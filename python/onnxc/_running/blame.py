@@ -71,6 +71,8 @@ def verify_or_blame(
         good, bad = (middle, bad) if attempt(middle)[1] else (good, middle)
     if bad == 0 and settings and settings is not baseline.settings:
         lines.append(f"no rewrite is at fault: {settings.runner.title} also fails on the model without them")
+        if baseline.is_generated:
+            lines.append("runtimes can differ on generated inputs that are unlike real ones; give your own with --data")
         lines.append(f"to find the nodes that it fails on: onnxc reduce MODEL --target {settings.runner.runtime}")
     elif bad == 0:
         lines.append(

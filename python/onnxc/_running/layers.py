@@ -48,10 +48,17 @@ def compare_layers(
         error = _relative_error(a, b) if difference.largest_error else 0
         return Layer(name, difference.largest_error, difference.problem, partner, reads[name].op_type, error, False)
 
+    # A partner that only stands at the same place is another value altogether if just one of the two holds floats.
+    def is_plausible(name: str, partner: str) -> bool:
+        types = (getattr(value, "dtype", None) for value in (want.outputs[name], got.outputs[partner]))
+        return name == partner or len({kind is not None and is_float(kind) for kind in types}) == 1
+
+    plausible = {name: [one for one in names if is_plausible(name, one)] for name, names in candidates.items()}
     # Optimizers give a name to another value, and fuse a node's successors into it, so the closer candidate is taken.
     layers = {
         name: min((layer(name, partner) for partner in names), key=lambda one: one.relative_error)
-        for name, names in candidates.items()
+        for name, names in plausible.items()
+        if names
     }
     # By a value that something wrong reads: the least relative error of such a reader.
     suspects: dict[str, float] = dict.fromkeys(wrong_outputs, 0)
