@@ -56,6 +56,13 @@ std::vector<Diagnostic> require_runnable(const Model& model) {
   throw Error(std::move(diagnostics));
 }
 
+bool has_misfit_operands(const Node& node, const Facts& facts) {
+  const Schema* schema = binding_schema(node);
+  if (!schema || node.has_attribute_references() || node.input_count() < schema->min_inputs || !node.output())
+    return false;
+  return !node.is(Op::PRelu) && !fault_in_operand_shapes(node, facts).empty();
+}
+
 std::vector<Diagnostic> check_strictly(const Model& model) {
   Findings findings(model, true);
   run_checks(model, findings);

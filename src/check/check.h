@@ -8,10 +8,15 @@
 
 namespace onnxc::core {
 
+class Facts;
 struct Loaded;
 
 // Throws Error with every fault that would stop a runtime. Returns warnings for those that runtimes tolerate.
 std::vector<Diagnostic> require_runnable(const Model& model);
+
+// Whether the node must fail because its operands break a condition that inference does not need, such as one scale for
+// each channel.
+bool has_misfit_operands(const Node& node, const Facts& facts);
 
 // Every departure from the standard as an error, and what is legal but suspect as a warning.
 std::vector<Diagnostic> check_strictly(const Model& model);

@@ -63,7 +63,9 @@ class ViewCopier {
   }
 
   // The model's own outputs keep their declarations.
-  DeclarationPtr output_declaration(const Value* value) {
+  DeclarationPtr output_declaration(Value* value) {
+    // For an input that is returned, ONNX's inference would believe the vaguer of two declarations.
+    if (value->producer() && cloner_.mapped(value)->is_input()) return cloner_.mapped(value)->declared;
     const auto found = ports_.find(value);
     if (found == ports_.end()) return declaration(value);
     const Port& port = *found->second;
@@ -116,7 +118,7 @@ void require_signature(const Model& lifted, std::vector<Diagnostic>& warnings) {
 
 // A branch may fail for the sizes that it would get, and be there because it is then not taken. The whole model loads
 // because the runtime cannot infer those sizes, so the piece must not state them.
-void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, const Graph& lifted) {
+void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, Graph& lifted) {
   const std::vector<Contradiction>& clashes = types.facts().contradictions();
   const auto is_inside = [&](const Contradiction& clash) {
     const Node* node = clash.node;
@@ -131,6 +133,9 @@ void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, cons
     Type type = *input.declared_type();
     blank_sizes(type);
     input.declared = declare(std::move(type), input.declared);
+    for (const Use& use : input.uses()) {
+      if (&use.user() == &lifted.return_node()) lifted.port(use.index()).declared = input.declared;
+    }
   }
 }
 

@@ -203,13 +203,18 @@ void Decoder::node(Graph& graph, std::string_view message) {
   Node& node = graph.append(Op::Other, {}, 0);
   std::string_view op_type, domain, overload;
   const size_t base = stack_.size();
-  bool has_attributes = false;
+  // From the first to the last of these fields, so that the later passes over the message are short.
+  std::string_view attributes, outputs;
+  const auto extend = [](std::string_view& run, const Field& field) {
+    const char* start = run.empty() ? field.whole.data() : run.data();
+    run = {start, static_cast<size_t>(field.whole.data() - start) + field.whole.size()};
+  };
   for (const Field& field : Fields(message)) {
     switch (field.tag) {
       // clang-format off
       case bytes_tag(proto::node::input): stack_.push_back(field.payload); break;
-      case bytes_tag(proto::node::output): break;
-      case bytes_tag(proto::node::attribute): has_attributes = true; break;
+      case bytes_tag(proto::node::output): extend(outputs, field); break;
+      case bytes_tag(proto::node::attribute): extend(attributes, field); break;
       case bytes_tag(proto::node::name): node.name = take_text(field, node.extras); break;
       case bytes_tag(proto::node::op_type): op_type = take_text(field, node.extras); break;
       case bytes_tag(proto::node::domain): domain = take_domain(field, node.extras); break;
@@ -225,10 +230,10 @@ void Decoder::node(Graph& graph, std::string_view message) {
   connect_inputs(node, base);
 
   // The outputs come last: the node's own bodies may reuse their names.
-  for (const Field& field : Fields(has_attributes ? message : std::string_view())) {
+  for (const Field& field : Fields(attributes)) {
     if (field.tag == bytes_tag(proto::node::attribute)) node.append_attribute(attribute(field.payload, &node));
   }
-  for (const Field& field : Fields(message)) {
+  for (const Field& field : Fields(outputs)) {
     if (field.tag != bytes_tag(proto::node::output)) continue;
     if (field.payload.empty()) {
       node.add_omitted_output();

@@ -8,6 +8,7 @@
 namespace onnxc::core {
 
 uint64_t Fields::varint() {
+  if (next_ != end_ && (*next_ & 0x80) == 0) return static_cast<uint8_t>(*next_++);
   const char* start = next_;
   uint64_t value = 0;
   for (int shift = 0; shift < 70; shift += 7) {
@@ -43,6 +44,12 @@ void Fields::read_flat(Field& field) {
 
 void Fields::read_any(Field& field) {
   const char* start = next_;
+  // After short strings, small numbers are the commonest.
+  if (end_ - start >= 2 && (start[0] & 0x87) == 0 && start[0] != 0 && (start[1] & 0x80) == 0) {
+    field = {static_cast<uint8_t>(start[0]), static_cast<uint8_t>(start[1]), {start + 1, 1}, {start, 2}};
+    next_ += 2;
+    return;
+  }
   read_flat(field);
   if (field.type() == WireType::group_end) throw WireError("no field can start so", start, end_, 0);
   if (field.type() != WireType::group) return;

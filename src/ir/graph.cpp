@@ -36,6 +36,15 @@ int Graph::opset(std::string_view domain) const {
   return own > 0 ? own : imported_version(model_->imports, domain);
 }
 
+int Graph::opset() const {
+  // Every node asks this many times, and nearly all are in the main graph of a model with one import.
+  const OpsetImports& imports = model_->imports;
+  const bool is_plain = !owner_ && !function_ && imports.size() == 1 && imports[0].domain.empty();
+  return is_plain && imports[0].version == static_cast<uint16_t>(imports[0].version)
+             ? static_cast<int>(imports[0].version)
+             : opset("");
+}
+
 Value* Graph::add_input(std::string name, DeclarationPtr declared) {
   return insert_input(static_cast<int>(inputs_.size()), std::move(name), std::move(declared));
 }

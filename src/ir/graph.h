@@ -240,7 +240,8 @@ class Graph {
   Function* function() const;               // The function around it at any depth, if any.
   bool encloses(const Graph& other) const;  // True for itself.
   // The imported version of `domain`, by the enclosing function or else the model; 0 if it is not imported.
-  int opset(std::string_view domain = "") const;
+  int opset(std::string_view domain) const;
+  int opset() const;  // Of the standard domain.
 
   const Values& inputs() const { return inputs_; }
   Value* add_input(std::string name, DeclarationPtr declared = nullptr);
@@ -317,6 +318,13 @@ inline bool Node::is_unread() const {
     if (output && !output->is_unused()) return false;
   }
   return true;
+}
+inline int Node::opset() const { return is_in_standard_domain(op_) ? graph_->opset() : graph_->opset(domain()); }
+inline bool Node::has_attribute_references() const {
+  for (const Attribute& attribute : attributes_) {
+    if (!attribute.reference.empty()) return true;
+  }
+  return false;
 }
 inline Model& Node::model() const { return graph_->model(); }
 

@@ -29,8 +29,6 @@ void Node::set_op(const OpName& name) {
   if (other_name_ && other_name_->domain == "ai.onnx") other_name_->domain.clear();
 }
 
-int Node::opset() const { return graph_->opset(domain()); }
-
 Function* Node::callee() const { return other_name_ ? model().find_function(*other_name_) : nullptr; }
 
 void Node::link_use(int i) {
@@ -129,10 +127,6 @@ Ints Node::ints_attribute(std::string_view name, Ints fallback) const {
 Graph* Node::graph_attribute(std::string_view name) const {
   const Attribute* found = attribute(name);
   return found ? found->graph() : nullptr;
-}
-
-bool Node::has_attribute_references() const {
-  return std::any_of(attributes_.begin(), attributes_.end(), [](const Attribute& a) { return !a.reference.empty(); });
 }
 
 void Node::set_has_subgraphs(bool has) {

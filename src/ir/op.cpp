@@ -1,5 +1,6 @@
 #include "ir/op.h"
 
+#include <algorithm>
 #include <array>
 
 namespace onnxc::core {
@@ -16,6 +17,10 @@ constexpr std::array<OpSpelling, kOpCount> kOpSpellings{{
 #include "ir/op_list.inc"
 #undef ONNXC_OP
 }};
+
+static_assert(std::all_of(kOpSpellings.begin() + 1, kOpSpellings.end(), [](const OpSpelling& spelling) {
+  return spelling.domain.empty() == is_in_standard_domain(static_cast<Op>(&spelling - kOpSpellings.data()));
+}));
 
 constexpr size_t kOpSlots = 1024;
 

@@ -72,12 +72,7 @@ bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
 }
 
 uint64_t hash_bytes(uint64_t hash, std::span<const std::byte> bytes) {
-  for (size_t at = 0; at < bytes.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + at, std::min(sizeof word, bytes.size() - at));
-    hash = mix(hash, word);
-  }
-  return mix(hash, bytes.size());
+  return hash_of_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, hash);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "layout/axes.h"
 
 #include <algorithm>
+#include <array>
+#include <bitset>
 
 namespace onnxc::core::layout {
 
@@ -19,28 +21,34 @@ Axes inverse(const Axes& permutation) {
 }
 
 Axes without(Axes axes, const Axes& dropped) {
+  if (dropped.empty()) return axes;
   std::erase_if(axes, [&](char8_t axis) { return includes(dropped, axis); });
   return axes;
 }
 
 Axes sorting(const Axes& labels, const Axes& order) {
-  Axes permutation;
+  Axes permutation = labels;
+  char8_t *const first = permutation.data(), *next = first;
+  const std::u8string_view given = labels;
   for (const char8_t label : order) {
-    for (int axis = 0; axis < length_of(labels); ++axis) {
-      if (labels[axis] == label) permutation += as_axis(axis);
+    for (size_t axis = 0; axis < given.size(); ++axis) {
+      if (given[axis] == label) *next++ = as_axis(static_cast<int64_t>(axis));
     }
   }
+  permutation.resize(next - first);
   return permutation;
 }
 
 Axes imposed(Axes order, const Axes& part) {
-  Axes distinct;
+  std::bitset<256> is_moved;
+  std::array<char8_t, 256> distinct;
+  size_t count = 0, next = 0;
   for (const char8_t label : part) {
-    if (!includes(distinct, label)) distinct += label;
+    if (!is_moved[label]) distinct[count++] = label;
+    is_moved[label] = true;
   }
-  size_t next = 0;
   for (char8_t& label : order) {
-    if (includes(distinct, label)) label = distinct[next++];
+    if (is_moved[label]) label = distinct[next++];
   }
   return order;
 }

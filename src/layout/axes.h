@@ -15,8 +15,14 @@ constexpr char8_t kUnit = 0xFF;  // Stands for any axis of size 1.
 
 inline char8_t as_axis(int64_t axis) { return static_cast<char8_t>(axis); }
 inline int length_of(const Axes& axes) { return static_cast<int>(axes.size()); }
-inline bool includes(const Axes& axes, int64_t axis) { return axes.find(as_axis(axis)) != Axes::npos; }
-inline int position_of(const Axes& axes, int64_t axis) { return static_cast<int>(axes.find(as_axis(axis))); }
+// -1 if it is not there.
+inline int position_of(const Axes& axes, int64_t axis) {
+  for (int i = 0; i < length_of(axes); ++i) {
+    if (axes[i] == as_axis(axis)) return i;
+  }
+  return -1;
+}
+inline bool includes(const Axes& axes, int64_t axis) { return position_of(axes, axis) >= 0; }
 inline Ints to_ints(const Axes& axes) { return {axes.begin(), axes.end()}; }
 inline Axes to_axes(const Ints& axes) { return {axes.begin(), axes.end()}; }
 

@@ -29,6 +29,7 @@ Node* crossing_node(Node& reader) { return reader.is(Op::Return) ? reader.graph(
 }  // namespace
 
 Axes Family::canonical(Axes layout) const {
+  if (units.empty()) return layout;
   for (char8_t& axis : layout) axis = includes(units, axis) ? kUnit : axis;
   return layout;
 }
@@ -55,6 +56,7 @@ Plan::Plan(const std::vector<Node*>& transposes, const Facts& facts, const Targe
       costs_(transposes.front()->model(), facts),
       target_(target),
       exact_(exact),
+      member_numbers_(transposes.front()->model().value_id_limit()),
       explored_(transposes.front()->model().node_id_limit()) {
   for (Node* transpose : transposes) add_transpose(*transpose);
   for (Family& family : families) hold_as_written(family);
@@ -72,8 +74,13 @@ void Plan::expand(Family& family) {
 }
 
 const Member* Plan::member(const Value* value) const {
-  const auto found = members_.find(value);
-  return found == members_.end() ? nullptr : &found->second;
+  const int number = value && value->id() < member_numbers_.size() ? member_numbers_[value->id()] : 0;
+  return number == 0 ? nullptr : &members_[number - 1];
+}
+
+void Plan::add_member(const Value& value, Member added) {
+  members_.push_back(std::move(added));
+  member_numbers_[value.id()] = static_cast<int>(members_.size());
 }
 
 bool Plan::is_copy(const Node& node) const {
@@ -99,7 +106,7 @@ int Plan::add_family(Value* source, const Value* like, const Axes& layout_of_lik
     family.node_bytes += family.node_bytes / 4;
   }
   const int index = static_cast<int>(families.size()) - 1;
-  members_[source] = {index, axis_range(0, family.rank)};
+  add_member(*source, {index, axis_range(0, family.rank)});
   return index;
 }
 
@@ -116,7 +123,7 @@ void Plan::add_transpose(Node& transpose) {
   const int index = known  ? known->family
                     : rank ? add_family(input, input, axis_range(0, *rank))
                            : add_family(input, output, permutation);
-  members_[output] = {index, permuted(member(input)->layout, permutation)};
+  add_member(*output, {index, permuted(member(input)->layout, permutation)});
   Family& family = families[index];
   family.transposes.push_back(&transpose);
   // The rewriter had a reason not to fold it, so the copies are made at run time like any others.
@@ -135,6 +142,7 @@ void Plan::explore(Node& node) {
     if (std::any_of(crossing.terminals.begin(), crossing.terminals.end(), has_other_rank)) continue;
     const int index = static_cast<int>(sites.size());
     Site& site = sites.emplace_back(Site{std::move(crossing)});
+    site.members.reserve(site.crossing.terminals.size());
     for (const Terminal& terminal : site.crossing.terminals) {
       if (!member(terminal.value)) {
         hold_as_written(
@@ -144,13 +152,7 @@ void Plan::explore(Node& node) {
       Family& family = families[site.members.back().family];
       family.ends.push_back({index, static_cast<int>(site.members.size()) - 1});
       if (terminal.reader || !family.is_constant) hold(family, site.members.back().layout, -1);
-      if (terminal.reader) {
-        std::vector<bool>& inputs = crossed_[terminal.reader->id()];
-        inputs.resize(terminal.reader->input_count());
-        inputs[terminal.input] = true;
-      } else {
-        family.is_source_pinned = false;
-      }
+      if (!terminal.reader) family.is_source_pinned = false;
     }
     site.chosen = priced(site, site.crossing.all_labels(), *price_in(site.crossing, site.crossing.all_labels()));
     for (const int held : site.chosen.charges) ++charges[held].holders;
@@ -172,21 +174,27 @@ void Plan::hold_as_written(Family& family) {
 }
 
 std::vector<Pin> Plan::pins_of(const Family& family) const {
+  std::vector<std::pair<uint32_t, int>> crossed;
+  for (const End end : family.ends) {
+    const Terminal& terminal = sites[end.site].crossing.terminals[end.terminal];
+    if (terminal.reader) crossed.emplace_back(terminal.reader->id(), terminal.input);
+  }
+  std::ranges::sort(crossed);
   std::vector<Pin> pins;
   for (const Value* value : values_of(family)) {
     for (const Use& use : value->uses()) {
-      const auto crossed = crossed_.find(use.user().id());
-      if ((crossed != crossed_.end() && crossed->second[use.index()]) || is_copy(use.user())) continue;
+      if (std::ranges::binary_search(crossed, std::pair(use.user().id(), use.index())) || is_copy(use.user())) continue;
       pins.push_back({&use.user(), use.index(), member(value)->layout});
     }
   }
   return pins;
 }
 
-int Plan::charge(Family& family, Axes key, Price price) {
+int Plan::charge(Family& family, Axes&& key, Price price) {
   for (const auto& [known, index] : family.charges) {
     if (known == key) return index;
   }
+  family.charges.reserve(4);
   family.charges.emplace_back(std::move(key), static_cast<int>(charges.size()));
   charges.push_back({price});
   return family.charges.back().second;
@@ -194,7 +202,8 @@ int Plan::charge(Family& family, Axes key, Price price) {
 
 int Plan::layout_charge(Family& family, const Axes& layout) {
   const int64_t bytes = family.node_bytes + (family.units.empty() ? family.copy_bytes : 0);
-  const int index = charge(family, family.canonical(layout) + kForTranspose, {bytes, 1});
+  Axes key = family.canonical(layout);
+  const int index = charge(family, std::move(key += kForTranspose), {bytes, 1});
   if (charges[index].layout.empty()) charges[index].layout = layout;
   return index;
 }
@@ -212,6 +221,7 @@ void Plan::add_charges(Family& family, const Axes& layout, const Axes& new_axes,
 
 Arrangement Plan::priced(const Site& site, Axes order, Price price) {
   Arrangement result{std::move(order), price};
+  result.charges.reserve(site.members.size());
   for (int i = 0; i < std::ssize(site.members); ++i) {
     add_charges(families[site.members[i].family], site.layout(i, result.order), site.new_axes(i, result.order),
                 result.charges);

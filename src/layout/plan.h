@@ -6,7 +6,6 @@
 #pragma once
 
 #include <deque>
-#include <unordered_map>
 #include <vector>
 
 #include "layout/crossing.h"
@@ -95,10 +94,11 @@ class Plan {
  private:
   void add_transpose(Node& transpose);
   int add_family(Value* source, const Value* like, const Axes& layout_of_like);
+  void add_member(const Value& value, Member added);
   void explore(Node& node);
   void hold_as_written(Family& family);
   void hold(Family& family, const Axes& layout, int holders);
-  int charge(Family& family, Axes key, Price price);
+  int charge(Family& family, Axes&& key, Price price);
   void add_charges(Family& family, const Axes& layout, const Axes& new_axes, std::vector<int>& list);
   Arrangement priced(const Site& site, Axes order, Price price);
   std::optional<Arrangement> follow_neighbours(const Site& site, int terminal, const Axes& wanted);
@@ -108,9 +108,9 @@ class Plan {
   Costs costs_;
   const Target& target_;
   bool exact_;
-  std::unordered_map<const Value*, Member> members_;
-  std::vector<bool> explored_;                               // By node.
-  std::unordered_map<uint32_t, std::vector<bool>> crossed_;  // By node, then input.
+  std::deque<Member> members_;
+  std::vector<int> member_numbers_;  // By value: one more than its index, or 0.
+  std::vector<bool> explored_;       // By node.
 };
 
 // The source and its copies.

@@ -5,6 +5,8 @@
 namespace onnxc::core {
 
 const Attribute* default_attribute(Op op, int opset, std::string_view name) {
+  const Schema* own = find_schema(op, opset);
+  if (const Attribute* found = own ? own->default_attribute(name) : nullptr) return found;
   const std::span<const Schema> versions = schema_versions(op);
   const Schema* nearest = nullptr;
   for (auto version = versions.rbegin(); version != versions.rend(); ++version) {

@@ -1,6 +1,7 @@
 // Look-ups in the generated schema tables.
 #include "ops/schema.h"
 
+#include <algorithm>
 #include <array>
 #include <iterator>
 
@@ -30,6 +31,19 @@ constexpr auto kFirstSchema = [] {
   for (const Schema& schema : kSchemas) ++first[static_cast<size_t>(schema.op) + 1];
   for (size_t i = 1; i < first.size(); ++i) first[i] += first[i - 1];
   return first;
+}();
+
+constexpr int kNewestOpset = kReleases[std::size(kReleases) - 1].opset;
+
+// By operator and opset: one more than the index in kSchemas, or 0 if the operator came later.
+constexpr auto kSchemaInOpset = [] {
+  std::array<std::array<uint16_t, kNewestOpset + 1>, kOpCount> table{};
+  uint16_t number = 0;
+  for (const Schema& schema : kSchemas) {
+    auto& row = table[static_cast<size_t>(schema.op)];
+    std::fill(row.begin() + schema.since, row.end(), ++number);
+  }
+  return table;
 }();
 
 Attribute attribute_from(const DefaultValue& row) {
@@ -94,11 +108,8 @@ std::span<const Schema> schema_versions(Op op) {
 }
 
 const Schema* find_schema(Op op, int opset) {
-  const auto index = static_cast<size_t>(op);
-  for (int i = kFirstSchema[index + 1] - 1; i >= kFirstSchema[index]; --i) {
-    if (kSchemas[i].since <= opset) return &kSchemas[i];
-  }
-  return nullptr;
+  const int found = kSchemaInOpset[static_cast<size_t>(op)][std::clamp(opset, 0, kNewestOpset)];
+  return found == 0 ? nullptr : &kSchemas[found - 1];
 }
 
 int newest_opset(std::string_view domain) { return opset_in(kReleases[std::size(kReleases) - 1], domain); }

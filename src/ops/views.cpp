@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "support/limits.h"
+
 namespace onnxc::core {
 namespace {
 
@@ -23,8 +25,10 @@ std::optional<Ints> constant_ints(const Value* value) {
 }
 
 std::optional<double> constant_scalar(const Value* value) {
-  const Tensor tensor = value ? value->constant() : Tensor();
-  if (!tensor || tensor.size() != 1 || bit_width(tensor.type()) == 0 || is_complex(tensor.type())) return std::nullopt;
+  if (!value || !value->is_constant() || (value->initializer() && value->initializer().size() != 1))
+    return std::nullopt;
+  const Tensor tensor = value->constant();
+  if (tensor.size() != 1 || bit_width(tensor.type()) == 0 || is_complex(tensor.type())) return std::nullopt;
   return tensor.to_doubles().front();
 }
 
@@ -93,7 +97,9 @@ std::optional<Ints> Transpose::permutation(std::optional<int> rank) const {
   }
   const Ints& order = written->integers();
   const int length = static_cast<int>(order.size());
-  if (rank.value_or(length) != length || normalize_axes(order, length) != order) return std::nullopt;
+  const auto is_listed = [&, axis = 0](int64_t) mutable { return std::ranges::find(order, axis++) != order.end(); };
+  if (rank.value_or(length) != length || length > kMaxRank || !std::ranges::all_of(order, is_listed))
+    return std::nullopt;
   return order;
 }
 

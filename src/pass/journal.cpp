@@ -17,7 +17,9 @@ Journal::Journal(const OptimizeOptions& options, OptimizeReport& report)
     : options_(options),
       report_(report),
       target_(Target::load(options.target)),
-      choices_(options.choices.empty() ? ChoiceTable() : read_choices(options.choices)) {}
+      choices_(options.choices.empty() ? ChoiceTable() : read_choices(options.choices)) {
+  for (const Choice& choice : options.chosen) choices_[{choice.rule, choice.site}] = choice.apply;
+}
 
 bool Journal::is_enabled(std::string_view rule) const {
   return !lists_rule(options_.skip, rule) && (options_.only.empty() || lists_rule(options_.only, rule));
@@ -41,7 +43,9 @@ int64_t Journal::rewrites_by(const std::string& rule) const {
 }
 
 void Journal::fired(std::string_view rule, const Node& node) {
-  ++report_.fired[std::string(rule)];
+  int64_t*& count = counts_[rule.data()];
+  if (!count) count = &report_.fired[std::string(rule)];
+  ++*count;
   ++report_.rewrites;
   if (!options_.max_rewrites) return;
   report_.last_rule = rule;

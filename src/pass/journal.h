@@ -1,6 +1,7 @@
 // Journal: which rules may run, and what they did. Shared by the rewriter and the layout solver.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -28,6 +29,7 @@ class Journal {
   int64_t rewrites() const { return report_.rewrites; }
   int64_t rewrites_by(const std::string& rule) const;
 
+  // `rule` must outlive the journal.
   void fired(std::string_view rule, const Node& node);
   // Does nothing unless options().explain is set.
   void declined(std::string_view rule, const Node& node, std::string_view reason);
@@ -41,6 +43,7 @@ class Journal {
   OptimizeReport& report_;
   std::shared_ptr<const Target> target_;
   ChoiceTable choices_;
+  std::map<const char*, int64_t*> counts_;  // The report's, by the address of the rule's name.
   std::set<ChoiceTable::key_type> reported_choices_;
 };
 

@@ -68,10 +68,18 @@ class Annotator {
     if (graph.owner() && frozen_.contains(*graph.owner())) return;
     // A new shape changes which kernels a runtime picks, at times for the worse, so it is added only on request.
     update_values(graph, sizes_were_bound ? Reach::declared : Reach::declared_with_shape);
-    for (int i = 0; i < graph.output_count(); ++i) update_output(graph, i, graph.owner() || sizes_were_bound);
+    // Beside a node that must fail, our facts and ONNX's may differ, so nothing is added there.
+    const bool adds = !is_under_frozen_node(graph);
+    for (int i = 0; i < graph.output_count(); ++i) {
+      if (adds || graph.port(i).declared_type()) update_output(graph, i, adds && (graph.owner() || sizes_were_bound));
+    }
   }
 
  private:
+  bool is_under_frozen_node(const Graph& graph) const {
+    return graph.owner() && (frozen_.contains(*graph.owner()) || is_under_frozen_node(*graph.parent()));
+  }
+
   bool reaches(Reach reach, const Value& value) const {
     if (!value.declared) return reach == Reach::all;
     const Type* type = value.declared_type();

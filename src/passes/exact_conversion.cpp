@@ -9,14 +9,18 @@
 namespace onnxc::core {
 
 ApproximatedOperators::ApproximatedOperators(Model& model, const Target& target)
-    : model_(model), target_(target), before_(find_uses()) {}
+    : model_(model), target_(target), first_opset_(model.graph().opset()), before_(find_uses()) {}
 
 std::map<Op, ApproximatedOperators::Uses> ApproximatedOperators::find_uses() const {
   std::map<Op, Uses> found;
   for (const Graph* root : model_.roots()) {
     for_each_node(*root, [&](const Node& node) {
       const Expansion* expansion = find_expansion(node.op());
-      if (!expansion || expansion->kind == ExpansionKind::renaming) return;
+      // A pool counts for as long as it stays on its side of the opset that gave it dilations.
+      const int dilated = node.is(Op::AveragePool) ? 19 : node.is(Op::LpPool) ? 18 : 0;
+      const bool keeps_pool_kernel =
+          dilated > 0 && (node.opset() < dilated) == (first_opset_ < dilated) && target_.avoids("exact-pool-versions");
+      if (!keeps_pool_kernel && (!expansion || expansion->kind == ExpansionKind::renaming)) return;
       if (evaluates_exactly(node.op(), ElemType::float32)) return;
       if (target_.primary().support(node.op(), node.opset(), ElemType::float32) == Support::expanded) return;
       Uses& uses = found[node.op()];

@@ -26,6 +26,7 @@ class ApproximatedOperators {
 
   Model& model_;
   const Target& target_;
+  int first_opset_;
   std::map<Op, Uses> before_;
 };
 

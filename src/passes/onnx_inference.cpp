@@ -10,6 +10,23 @@
 namespace onnxc::core {
 namespace {
 
+// Runtimes take negative axes before opset 11 too, where it gets them wrong. `rank` is that of the tensor they count
+// in.
+void count_axes_from_front(Node& node, std::optional<int> rank) {
+  if (!rank || node.has_attribute_references()) return;
+  if (const int64_t axis = node.int_attribute("axis", 0); axis < 0 && axis >= -*rank)
+    node.set_attribute({"axis", axis + *rank});
+  if (const std::optional<Ints> axes =
+          node.attribute("axes") ? normalize_axes(node.ints_attribute("axes"), *rank) : std::nullopt)
+    node.set_attribute({"axes", *axes});
+}
+
+bool has_negative_axis_too_early(const Node& node) {
+  if (!(node.is(Op::Flatten) || node.is(Op::Squeeze) || node.is(Op::Unsqueeze)) || node.opset() >= 11) return false;
+  return node.int_attribute("axis", 0) < 0 ||
+         std::ranges::any_of(node.ints_attribute("axes"), [](int64_t axis) { return axis < 0; });
+}
+
 // Before opset 11 it expects the axes in order.
 void sort_squeezed_axes(Node& squeeze) {
   Ints axes = squeeze.ints_attribute("axes");
@@ -129,6 +146,8 @@ void suit_onnx_inference(FactCache& cache) {
   std::optional<SlicedAxisNamer> namer;
   bool may_free_constants = false;
   for_each_node(root, [&](Node& node) {
+    if (has_negative_axis_too_early(node))
+      count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
     if (node.is(Op::Squeeze)) {
       sort_squeezed_axes(node);
     } else if (has_refused_constant(node)) {

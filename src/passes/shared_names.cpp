@@ -8,6 +8,7 @@
 
 #include "ir/model.h"
 #include "ir/walk.h"
+#include "rewrite/failing_bodies.h"
 #include "shape/algebra.h"
 #include "support/disjoint_sets.h"
 #include "support/text.h"
@@ -15,30 +16,34 @@
 namespace onnxc::core {
 namespace {
 
-bool repeats_a_name(const Graph& graph) {
-  std::set<std::string> names;
+std::set<std::string> repeated_names(const Graph& graph) {
+  std::set<std::string> names, repeated;
   for (const Value* input : graph.true_inputs()) {
     const Type* type = input->declared_type();
     for (size_t axis = 0; type && type->dims && axis < type->dims->size(); ++axis) {
-      if (const Dim& dim = (*type->dims)[axis]; has_name(dim) && !names.insert(*dim.name).second) return true;
+      if (const Dim& dim = (*type->dims)[axis]; has_name(dim) && !names.insert(*dim.name).second)
+        repeated.insert(*dim.name);
     }
   }
-  return false;
+  return repeated;
 }
 
 // The named sizes of the inputs, and a name for each that only those share which the graph ties to it.
 class SizeNames {
  public:
-  SizeNames(Graph& graph, const Facts& facts) {
-    for (const Value* input : graph.true_inputs()) {
-      for (const Expr dim : facts.of(input).shape.value_or(Shape())) {
+  SizeNames(Graph& graph, const Facts& facts, const std::set<std::string>& repeated) {
+    // The inputs come first. A later symbol with such a name is what control flow makes of two of their sizes.
+    const Values values = values_defined_under(graph);
+    for (const Value* value : values) {
+      for (const Expr dim : facts.of(value).shape.value_or(Shape())) {
         const Atom* symbol = as_atom(dim, AtomKind::symbol);
-        if (symbol && !symbol->name.empty() && places_.emplace(symbol, symbols_.size()).second)
-          symbols_.push_back(symbol);
+        if (!symbol || symbol->name.empty() || ((symbol->traits & kDerived) != 0 && !repeated.contains(symbol->name)))
+          continue;
+        if (places_.emplace(symbol, symbols_.size()).second) symbols_.push_back(symbol);
       }
     }
     DisjointSets tied(symbols_.size());
-    for (const Value* value : values_defined_under(graph)) {
+    for (const Value* value : values) {
       for (const Expr dim : facts.of(value).shape.value_or(Shape())) {
         const std::vector<int> met = places_in(dim);
         for (const int place : met) tied.join(place, met.front());
@@ -58,9 +63,14 @@ class SizeNames {
     }
   }
 
-  // Leaves alone a declaration in which no size gets a new name.
-  void rename(DeclarationPtr& declared, const Fact& fact) const {
-    if (!fact.is_tensor() || !fact.shape || fact.elem == ElemType::undefined) return;
+  // Returns whether any size got a new name. If not, the declaration is left alone.
+  bool rename(DeclarationPtr& declared, const Fact& fact) const {
+    if (!fact.is_tensor() || !fact.shape || fact.elem == ElemType::undefined) return false;
+    const auto is_renamed = [&](Expr dim) {
+      const std::vector<int> met = places_in(dim);
+      return !met.empty() && !new_names_[met.front()].empty();
+    };
+    if (std::ranges::none_of(*fact.shape, is_renamed)) return false;
     Type type = declared && declared->type && declared->type->dims ? *declared->type : to_type(fact);
     bool renamed = false;
     for (size_t axis = 0; type.dims->size() == fact.shape->size() && axis < fact.shape->size(); ++axis) {
@@ -71,11 +81,13 @@ class SizeNames {
       renamed = true;
     }
     if (renamed) declared = declare(std::move(type), declared);
+    return renamed;
   }
 
  private:
   // The inputs' sizes that `dim` is, or is the broadcast of.
   std::vector<int> places_in(Expr dim) const {
+    if (dim.is_constant()) return {};
     const Atom* broadcast = as_atom(dim, AtomKind::broadcast);
     std::vector<int> places;
     for (const Expr operand : broadcast ? broadcast->operands : std::vector{dim}) {
@@ -94,17 +106,25 @@ class SizeNames {
 
 void separate_shared_names(FactCache& cache) {
   Graph& main = cache.model().graph();
-  if (!repeats_a_name(main)) return;
+  const std::set<std::string> repeated = repeated_names(main);
+  if (repeated.empty()) return;
+  // A declaration would show ONNX's inference the failure behind which these lie.
+  const FrozenNodes frozen = nodes_behind_failures(cache);
   const Facts& facts = cache.current();
-  const SizeNames names(main, facts);
+  const SizeNames names(main, facts, repeated);
   for_each_graph(main, [&](Graph& graph) {
+    if (graph.owner() && frozen.contains(*graph.owner())) return;
     for (Value* input : graph.owner() ? graph.true_inputs() : Values()) names.rename(input->declared, facts.of(input));
-    for (int i = 0; graph.owner() && i < graph.output_count(); ++i)
-      names.rename(graph.port(i).declared, facts.of(graph.output(i)));
+    for (int i = 0; graph.owner() && i < graph.output_count(); ++i) {
+      Value* result = graph.output(i);
+      if (names.rename(graph.port(i).declared, facts.of(result)) && result->producer() && &result->graph() == &graph)
+        result->declared = nullptr;  // The port says it all.
+    }
     const std::set<const Value*> returned(graph.outputs().begin(), graph.outputs().end());
     for (const Node& node : graph.nodes()) {
       for (Value* output : node.outputs()) {
-        if (output && !returned.contains(output)) names.rename(output->declared, facts.of(output));
+        if (output && !frozen.contains(node) && !returned.contains(output))
+          names.rename(output->declared, facts.of(output));
       }
     }
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/check.h"
 #include "ir/walk.h"
 #include "shape/lattice.h"
 
@@ -31,14 +32,15 @@ bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
   return false;
 }
 
-// ONNX's inference reads these as if they were constants.
-Values small_integer_defaults(const Graph& graph) {
-  Values inputs = graph.true_inputs();
-  std::erase_if(inputs, [](const Value* input) {
-    const Tensor& tensor = input->initializer();
-    return !tensor || !is_integer(tensor.type()) || tensor.size() > kMaxTrackedElements;
-  });
-  return inputs;
+// Before opset 11, ONNX's inference wants both branches to give the same shapes, wherever it can see them.
+bool has_unequal_branches_too_early(const Node& node, const Facts& facts) {
+  const Graph *yes = node.graph_attribute("then_branch"), *no = node.graph_attribute("else_branch");
+  if (!node.is(Op::If) || node.opset() >= 11 || !yes || !no) return false;
+  for (int i = 0; i < yes->output_count(); ++i) {
+    const std::optional<Shape>&a = facts.of(yes->output(i)).shape, &b = facts.of(no->output(i)).shape;
+    if (a && b && proved_different(*a, *b)) return true;
+  }
+  return false;
 }
 
 std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will_resolve) {
@@ -52,13 +54,20 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
       if ((found.conditional || !defaults.empty()) && !is_about_to_go(*found.node, facts, will_resolve))
         failing.push_back(found.node);
     }
+    for_each_node(model.graph(), [&](const Node& node) {
+      if (!defaults.empty() && has_misfit_operands(node, facts)) failing.push_back(&node);
+    });
   };
   if (model.graph().has_subgraphs()) {
     const Facts& facts = cache.current();
     // A sweep infers bodies twice and may find more, but what is frozen must not depend on the pass before.
     if (!facts.contradictions().empty()) add_failures({});
     for_each_node(model.graph(), [&](const Node& node) {
-      if (is_idle_loop_with_false_rows(node, facts)) failing.push_back(&node);
+      const bool misfits =
+          node.graph().owner() && has_misfit_operands(node, facts) && !is_about_to_go(node, facts, will_resolve);
+      const bool differs = has_unequal_branches_too_early(node, facts) &&
+                           !(will_resolve && facts.of(node.input(0)).constant_elements() && will_resolve(node, facts));
+      if (misfits || differs || is_idle_loop_with_false_rows(node, facts)) failing.push_back(&node);
     });
   }
   if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) add_failures(defaults);
@@ -66,6 +75,15 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
 }
 
 }  // namespace
+
+Values small_integer_defaults(const Graph& graph) {
+  Values inputs = graph.true_inputs();
+  std::erase_if(inputs, [](const Value* input) {
+    const Tensor& tensor = input->initializer();
+    return !tensor || !is_integer(tensor.type()) || tensor.size() > kMaxTrackedElements;
+  });
+  return inputs;
+}
 
 void FrozenNodes::insert(const Node& node) {
   by_id_.resize(node.model().node_id_limit());

@@ -26,4 +26,7 @@ using WillResolve = std::function<bool(const Node& branching, const Facts& facts
 // The nodes that must fail, and those that they depend on. A branch that is about to go does not count.
 FrozenNodes nodes_behind_failures(FactCache& cache, const WillResolve& will_resolve = {});
 
+// The inputs whose defaults ONNX's inference reads as if they were constants.
+Values small_integer_defaults(const Graph& graph);
+
 }  // namespace onnxc::core

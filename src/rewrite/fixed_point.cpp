@@ -13,8 +13,9 @@ RuleIndex index_rules(const Rules& rules, Stage stage, const Journal& journal) {
   for (const Rule& rule : rules) {
     const bool rounds_unasked = journal.options().exact && rule.exactness == Exactness::rounding;
     if (rule.stage > stage || rounds_unasked || !journal.is_enabled(rule.name)) continue;
-    for (int op = 0; op < kOpCount; ++op) {
-      if (rule.roots.contains(static_cast<Op>(op))) index[op].push_back(&rule);
+    for (const Op op : rule.roots.list()) {
+      std::vector<const Rule*>& listed = index[static_cast<size_t>(op)];
+      if (listed.empty() || listed.back() != &rule) listed.push_back(&rule);
     }
   }
   return index;

@@ -33,9 +33,9 @@ bool picks_from_first_operand(const Node& node) {
 
 std::optional<ConstantOperand> constant_operand(const Node& node) {
   if (node.input_count() != 2) return std::nullopt;
-  if (node.input(1)->constant()) return ConstantOperand{node.input(0), node.input(1)};
+  if (node.input(1)->is_constant()) return ConstantOperand{node.input(0), node.input(1)};
   const bool commutes = node.is(Op::Add) || node.is(Op::Mul) || node.is(Op::Min) || node.is(Op::Max);
-  if (commutes && node.input(0)->constant()) return ConstantOperand{node.input(1), node.input(0)};
+  if (commutes && node.input(0)->is_constant()) return ConstantOperand{node.input(1), node.input(0)};
   return std::nullopt;
 }
 

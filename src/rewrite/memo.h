@@ -1,4 +1,4 @@
-// Memo: a table from well-mixed hashes to values, in one flat array. Every node is looked up in it on every sweep.
+// Memo: a table from well-mixed hashes to values, in one flat array.
 #pragma once
 
 #include <bit>

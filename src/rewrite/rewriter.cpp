@@ -38,17 +38,19 @@ Rewriter::Rewriter(Graph& root, const Sweep& sweep, Facts& facts, Journal& journ
       facts_(facts),
       journal_(journal),
       pool_(root),
-      memo_(root.node_count()) {}
+      memo_(0) {}
 
-Rewriter::NodeState& Rewriter::state(const Node& node) {
-  if (node.id() >= states_.size()) states_.resize(root_.model().node_id_limit());
+inline Rewriter::NodeState& Rewriter::state(const Node& node) {
+  if (node.id() >= states_.size()) states_.resize(node.id() + node.id() / 4 + 1);
   return states_[node.id()];
 }
 
 bool Rewriter::is_well_formed(const Node& node) {
-  const Schema* schema = schema_of(node);
-  if (!schema || node.has_attribute_references() || node.opset() > newest_opset(node.domain())) return false;
-  if (node.domain().empty() && node.opset() < kOldestOpset) return false;
+  static const int kNewest = newest_opset(), kNewestForMl = newest_opset("ai.onnx.ml");
+  const int opset = node.opset();
+  const Schema* schema = find_schema(node.op(), opset);
+  if (!schema || node.has_attribute_references()) return false;
+  if (is_in_standard_domain(node.op()) ? opset < kOldestOpset || opset > kNewest : opset > kNewestForMl) return false;
   if (node.input_count() < schema->min_inputs || node.input_count() > schema->max_inputs) return false;
   for (int i = 0; i < node.input_count(); ++i) {
     if (!node.input(i) && schema->input(i)->arity != Arity::optional) return false;
@@ -77,10 +79,12 @@ Node* Rewriter::sole_producer(const Value* value, Op op) const {
 
 bool Rewriter::can_use(Op op, ElemType type) const {
   if (type == ElemType::undefined) type = this->type(rule_root_->output());
+  const auto [answer, is_new] = usable_.try_emplace({op, type}, false);
   const int final_opset = journal_.options().opset.value_or(opset());
-  if (!has(op, type) || !find_schema(op, final_opset)) return false;
+  if (!is_new || !has(op, type) || !find_schema(op, final_opset)) return answer->second;
   const Support support = target().support(op, final_opset, type);
-  return runs(support) && !(support == Support::expanded && target().avoids(cat("expanded-", name_of(op))));
+  return answer->second =
+             runs(support) && !(support == Support::expanded && target().avoids(cat("expanded-", name_of(op))));
 }
 
 bool Rewriter::chooses(const std::string& site, Gain gain) {
@@ -112,6 +116,7 @@ void Rewriter::sweep_graph(Graph& graph) {
 
 void Rewriter::infer(Node& node) {
   const bool consistent = facts_.infer(node);
+  met_[static_cast<size_t>(node.op())] = true;
   state(node).consistent = consistent;
   state(node).trusted = consistent && !sweep_.frozen.contains(node) && is_well_formed(node);
 }
@@ -153,9 +158,11 @@ bool Rewriter::apply_rules(Node& node) {
   const bool is_off_limits = !state(node).trusted || (!may_round() && computes_in_half(node, facts_));
   rule_root_ = &node;
   first_new_node_ = root_.model().node_id_limit();
+  if (journal_.is_exhausted()) return false;
+  const auto was_met = [&](Op op) { return met_[static_cast<size_t>(op)]; };
   for (const Rule* rule : sweep_.rules[static_cast<size_t>(node.op())]) {
-    if (journal_.is_exhausted()) return false;
     if (is_off_limits && rule->exactness != Exactness::unchecked) continue;
+    if (!rule->needs.list().empty() && std::ranges::none_of(rule->needs.list(), was_met)) continue;
     rule_ = rule;
     set_position(node);
     if (!rule->apply(*this, node)) continue;
@@ -165,10 +172,12 @@ bool Rewriter::apply_rules(Node& node) {
           diagnose(node, cat("the rules do not settle, which is a bug in onnxc; avoid it with --skip ", rule->name)));
     }
     // What the rule replaced goes at once, or the next rule would take it for a reader.
-    for (Node* discarded : std::exchange(discarded_, {})) erase(*discarded);
-    for (Node* replaced : std::exchange(replaced_, {})) {
+    for (Node* discarded : discarded_) erase(*discarded);
+    for (Node* replaced : replaced_) {
       if (!replaced->is_erased() && !erase_if_dead(*replaced)) requeue(*replaced);
     }
+    discarded_.clear();
+    replaced_.clear();
     return changed_ = true;
   }
   return false;
@@ -212,24 +221,28 @@ void Rewriter::lost_use(Value* value) {
 }
 
 bool Rewriter::erase_if_dead(Node& node) {
-  if (!is_dead(node)) return false;
+  if (!node.is_unread() || !is_dead(node)) return false;
   erase(node);
   return true;
 }
 
 // Deletes a whole dead chain at once, so that the next rule sees true use counts.
 void Rewriter::erase(Node& node) {
-  std::vector<Node*> dead{&node};
-  while (!dead.empty()) {
-    Node& doomed = *dead.back();
-    dead.pop_back();
+  dead_.push_back(&node);
+  while (!dead_.empty()) {
+    Node& doomed = *dead_.back();
+    dead_.pop_back();
     if (doomed.is_erased()) continue;
-    const Values released = values_read_by(doomed);
+    if (doomed.has_subgraphs()) {
+      released_ = values_read_by(doomed);
+    } else {
+      released_.assign(doomed.inputs().begin(), doomed.inputs().end());
+    }
     doomed.erase();
-    for (Value* value : released) {
-      Node* source = value->producer();
+    for (Value* value : released_) {
+      Node* source = value ? value->producer() : nullptr;
       if (source && is_dead(*source)) {
-        dead.push_back(source);
+        dead_.push_back(source);
       } else {
         lost_use(value);
       }

@@ -5,7 +5,9 @@
 // root.
 #pragma once
 
+#include <bitset>
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "ops/emitter.h"
@@ -120,8 +122,12 @@ class Rewriter : public Emitter {
   ConstantPool pool_;
   Memo memo_;
   std::vector<NodeState> states_;
+  std::bitset<kOpCount> met_;  // The operators of the nodes inferred so far.
   std::deque<Node*> queue_;
   std::vector<Node*> replaced_, discarded_;
+  std::vector<Node*> dead_;  // This and the next are members only so that erase() need not allocate.
+  Values released_;
+  mutable std::map<std::pair<Op, ElemType>, bool> usable_;
   const Rule* rule_ = nullptr;
   Node* rule_root_ = nullptr;
   uint32_t first_new_node_ = 0;

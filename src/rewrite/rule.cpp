@@ -1,13 +1,13 @@
 #include "rewrite/rule.h"
 
-#include <algorithm>
-
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
 
-bool Roots::contains(Op op) const {
-  return family_ ? family_(op) : std::find(ops_.begin(), ops_.end(), op) != ops_.end();
+Operators::Operators(bool (*family)(Op)) {
+  for (int op = 0; op < kOpCount; ++op) {
+    if (family(static_cast<Op>(op))) ops_.push_back(static_cast<Op>(op));
+  }
 }
 
 const Rules& all_rules() {
@@ -17,6 +17,7 @@ const Rules& all_rules() {
     for (const auto subject : {rules_for_folding,
                                rules_for_duplicates,
                                rules_for_no_ops,
+                               rules_for_repairs,
                                rules_for_shape_values,
                                rules_for_shape_operands,
                                rules_for_casts,

@@ -28,16 +28,15 @@ enum class Stage : uint8_t {
   finish,  // Runs only once layouts are settled, because its result hides what other rules look for.
 };
 
-// The operators that a rule is tried on.
-class Roots {
+// Some operators, listed or by their family.
+class Operators {
  public:
-  Roots(std::initializer_list<Op> ops) : ops_(ops) {}
-  Roots(bool (*family)(Op)) : family_(family) {}
-  bool contains(Op op) const;
+  Operators(std::initializer_list<Op> ops = {}) : ops_(ops) {}
+  Operators(bool (*family)(Op));
+  const std::vector<Op>& list() const { return ops_; }
 
  private:
   std::vector<Op> ops_;
-  bool (*family_)(Op) = nullptr;
 };
 inline bool any_operator(Op op) { return op != Op::Other; }
 
@@ -45,9 +44,11 @@ struct Rule {
   std::string_view name;
   std::string_view summary;
   Exactness exactness;
-  Roots roots;
+  Operators roots;                                      // It is tried on these.
   std::function<bool(Rewriter& rw, Node& root)> apply;  // Returns whether it changed the graph.
   Stage stage = Stage::simplify;
+  // If any are listed, one of them comes before the root in every match. Until one occurs, the rule is not tried.
+  Operators needs;
 };
 using Rules = std::vector<Rule>;
 

@@ -248,6 +248,16 @@ Expr without_term(Expr e, size_t index) {
   return algebra_of(e).make_sum(std::move(terms), e.offset());
 }
 
+bool proved_different(const Shape& a, const Shape& b) {
+  return !std::ranges::equal(a, b, [](Expr x, Expr y) { return !proved_different(x, y); });
+}
+
 uint64_t hash_of(Expr e) { return mix(mix(1, e.is_constant() ? 0 : e.terms()->id), e.offset()); }
+
+uint64_t hash_of(std::span<const Expr> list, uint64_t seed) {
+  uint64_t hash = mix(seed, list.size());
+  for (const Expr e : list) hash = mix(hash, hash_of(e));
+  return hash;
+}
 
 }  // namespace onnxc::core

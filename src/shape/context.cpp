@@ -59,12 +59,17 @@ std::optional<Expr> ShapeContext::scalar(int i) const {
   return all && all->size() == 1 ? std::optional(all->front()) : std::nullopt;
 }
 
+Tensor ShapeContext::tensor(int i) const {
+  has_read_tensor_ = true;
+  return in(i).value;
+}
+
 std::optional<Ints> ShapeContext::ints(int i) const {
   const Fact& fact = in(i);
   if (fact.elements) return fact.constant_elements();
   if (!fact.value || !is_signed_integer(fact.elem) || fact.value.size() > kMaxListLength) return std::nullopt;
   try {
-    return fact.value.to_ints();
+    return tensor(i).to_ints();
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -75,7 +80,7 @@ std::optional<std::vector<double>> ShapeContext::reals(int i) const {
   const Fact& fact = in(i);
   if (!fact.value || !is_float(fact.elem) || fact.value.size() > kMaxTrackedElements) return std::nullopt;
   try {
-    return fact.value.to_doubles();
+    return tensor(i).to_doubles();
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -222,11 +227,7 @@ Ints ShapeContext::axes(Ints axes, size_t rank) {
 }
 
 // Another runtime may skip a node that nothing reads.
-bool ShapeContext::may_learn() const {
-  const Values& outputs = node_.outputs();
-  return inference_.is_certain() &&
-         std::any_of(outputs.begin(), outputs.end(), [](const Value* value) { return value && !value->is_unused(); });
-}
+bool ShapeContext::may_learn() const { return inference_.is_certain() && !node_.is_unread(); }
 
 void ShapeContext::assume(Expr e, Interval range) {
   if (!e.is_constant() && may_learn()) algebra().learn_bounds(e, range);

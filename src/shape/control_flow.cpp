@@ -44,6 +44,8 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
   const size_t known = inference.contradictions().size();
   const bool shallow = ++inference.loop_depth <= kMaxIteratedDepth;
   const int repeating = inference.repeating_loops;
+  // The first trip fails at these nodes, though the wider facts of later passes no longer show it.
+  std::vector<Contradiction> on_first_trip;
   for (int pass = 1, passes = kMaxPasses; pass <= passes; ++pass) {
     if (!shallow && !inference.can_afford_repeats()) passes = pass;
     for (Fact& fact : iterated.state) fact = pass == passes ? type_only(fact) : std::move(fact);
@@ -51,6 +53,10 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
     inference.repeating_loops = repeating + (pass > 1 ? 1 : 0);
     iterated.results = inference.infer_body(body, inputs_for(iterated.state));
     iterated.results.resize(std::max(iterated.results.size(), iterated.state.size()));
+    for (size_t i = known; pass == 1 && i < inference.contradictions().size(); ++i) {
+      const Contradiction& found = inference.contradictions()[i];
+      if (&found.node->graph() == &body) on_first_trip.push_back(found);
+    }
     bool stable = true;
     for (size_t i = 0; i < iterated.state.size(); ++i) {
       Fact wider = join_facts(cx.algebra(), iterated.state[i], iterated.results[i], {.widen_since = iterated.mark});
@@ -59,6 +65,7 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
     }
     if (stable) break;
   }
+  inference.contradictions().insert(inference.contradictions().end(), on_first_trip.begin(), on_first_trip.end());
   inference.repeating_loops = repeating;
   --inference.loop_depth;
   return iterated;
@@ -232,6 +239,10 @@ void scan(ShapeContext& cx) {
   for (size_t i = 0; i < iterated.results.size(); ++i) {
     Fact& result = cx.out(static_cast<int>(i));
     if (i < initial.size()) {
+      const Fact& next = iterated.results[i];
+      if (next.shape && initial[i].shape && proved_different(*next.shape, *initial[i].shape))
+        cx.fail(cat("the body of Scan turns a state of ", to_string(initial[i]), " into ", to_string(next)),
+                "a state must keep its shape");
       result = final_state(cx, iterated, i, initial[i], steps);
     } else {
       result = forget_since(cx.algebra(), iterated.results[i], iterated.mark);

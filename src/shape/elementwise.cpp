@@ -56,10 +56,13 @@ const Shape* broadcast_inputs(ShapeContext& cx) {
     cx.copy_shape();
     return nullptr;
   }
+  const bool is_variadic = cx.op() == Op::Max || cx.op() == Op::Min || cx.op() == Op::Sum || cx.op() == Op::Mean;
   Shape result;
   for (int i = 0; i < cx.input_count(); ++i) {
     const Shape* shape = cx.shape(i);
     if (!shape) return nullptr;
+    if (is_variadic && cx.opset() < 8 && i > 0 && proved_different(*shape, result))
+      cx.fail(cat("the inputs of ", cx.node().op_type(), " differ in shape"), "it broadcasts only from opset 8 on");
     if (*shape != result) result = cx.broadcast_shapes(result, *shape);
   }
   return &cx.out().shape.emplace(std::move(result));

@@ -15,6 +15,7 @@ constexpr size_t kMaxTerms = 64;
 // With the constant as a term of its own, first.
 Terms all_terms(Expr e) {
   Terms terms;
+  terms.reserve(e.is_constant() ? 1 : e.terms()->terms.size() + 1);
   if (e.offset() != 0) terms.push_back({{}, e.offset()});
   if (!e.is_constant()) terms.insert(terms.end(), e.terms()->terms.begin(), e.terms()->terms.end());
   return terms;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -67,8 +68,10 @@ bool proved_equal(Expr a, Expr b);  // Tries harder than ==.
 std::string to_string(Expr e);
 // Equal for equal expressions, and the same on every run.
 uint64_t hash_of(Expr e);
+uint64_t hash_of(std::span<const Expr> list, uint64_t seed);
 
 using Shape = std::vector<Expr>;
 Expr product(const Shape& dims);
+bool proved_different(const Shape& a, const Shape& b);  // In rank, or in some dimension.
 
 }  // namespace onnxc::core

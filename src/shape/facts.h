@@ -51,9 +51,11 @@ class Facts {
   bool infer(const Node& node);
 
   // Inputs, initializers and values that were never inferred are answered on demand, the last as unknown. In a function
-  // body that is inferred by itself, nothing is known of the inputs. The reference stays valid while this object lives;
-  // what it refers to changes when the value is inferred again.
+  // body that is inferred by itself, nothing is known of the inputs. The reference stays valid while this object lives,
+  // but ask again once the value has been inferred again.
   const Fact& of(const Value* value) const;
+  // Changes whenever something is learned, after which more may be proved of the same expressions.
+  uint32_t epoch() const;
 
   // `value` takes over from `replaced`, which holds the same at run time: keeps the more precise of each part of their
   // facts, and for equally precise parts that of `replaced`. The caller makes sure that `value` exists only where

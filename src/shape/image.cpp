@@ -10,7 +10,8 @@ namespace onnxc::core {
 namespace {
 
 Expr scaled_size(ShapeContext& cx, Expr size, double scale) {
-  if (!(scale > 0) || scale > 1e9) return cx.unknown();
+  if (scale <= 0) cx.fail(cat(cx.node().op_type(), " needs positive scales, not ", scale));
+  if (!(scale <= (size.is_constant() ? 1e18 : 1e9))) return cx.unknown();
   if (size.is_constant()) {
     // Some runtimes multiply in single precision and some in double. The reference runtime uses single.
     const float rough = std::floor(static_cast<float>(size.offset()) * static_cast<float>(scale));

@@ -2,6 +2,7 @@
 #include "shape/inference.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "ir/locate.h"
@@ -42,14 +43,41 @@ Fact declared_fact_with(Algebra& algebra, const Type& type, const std::function<
   return fact;
 }
 
+void describe_text(std::string_view text, Words& words) {
+  words.add(text.size());
+  for_each_word(text, [&](uint64_t word) { words.add(word); });
+}
+
+// False for the kinds that are too large to be worth comparing.
+bool describe_attribute(const Attribute& attribute, Words& words) {
+  if (!attribute.reference.empty()) return false;
+  words.add(static_cast<uint64_t>(attribute.kind));
+  describe_text(attribute.name, words);
+  switch (attribute.kind) {
+    case AttrKind::integer:
+      words.add(attribute.integer());
+      return true;
+    case AttrKind::real:
+      words.add(std::bit_cast<uint32_t>(attribute.real()));
+      return true;
+    case AttrKind::string:
+      describe_text(attribute.string(), words);
+      return true;
+    case AttrKind::integers:
+      words.add(attribute.integers().size());
+      for (const int64_t number : attribute.integers()) words.add(number);
+      return true;
+    default:
+      return false;
+  }
+}
+
 }  // namespace
 
 Inference::Inference(const Model& model, FactOptions options, Inference* earlier)
     : model_(model), options_(options), call_budget_(kCallBudget + int64_t{16} * model.node_id_limit()) {
-  if (earlier) pages_ = std::move(earlier->pages_);
-  for (const std::unique_ptr<Page>& page : pages_) {
-    if (page) page->epochs.fill(0);
-  }
+  if (earlier) main_table_ = std::move(earlier->main_table_);
+  main_table_.forget();
   // The oldest symbol is the one that stays when two are found equal, so the named ones come first.
   const Values inputs = model.graph().true_inputs();
   for (const Value* input : inputs) {
@@ -62,36 +90,16 @@ Inference::Inference(const Model& model, FactOptions options, Inference* earlier
   for (const Value* input : inputs) of(input);
 }
 
-Inference::Page& Inference::add_page(size_t index) {
-  std::vector<std::unique_ptr<Page>>& pages = call_ ? call_pages_ : pages_;
-  if (index >= pages.size()) pages.resize(index + 1);
-  pages[index] = std::make_unique<Page>();
-  return *pages[index];
-}
-
-inline Inference::Slot Inference::slot(const Value& value) {
-  const std::vector<std::unique_ptr<Page>>& pages = call_ ? call_pages_ : pages_;
-  const size_t index = value.id() / kPageSize, place = value.id() % kPageSize;
-  Page& page = index < pages.size() && pages[index] ? *pages[index] : add_page(index);
-  return {page.facts[place], page.epochs[place]};
-}
-
-const Fact& Inference::of(const Value* value) {
-  if (!value) return nothing_;
-  const Slot entry = slot(*value);
-  if (entry.epoch != algebra_.epoch()) refresh(*value, entry);
-  return entry.fact;
-}
-
-void Inference::refresh(const Value& value, Slot entry) {
+FactEntry& Inference::refresh(const Value& value, FactEntry* entry) {
   // What a predecessor knew of a constant holds no symbol, and so is still true.
-  const bool is_known_constant =
-      !value.is_input() && value.initializer() && entry.fact.value.is_copy_of(value.initializer());
-  if (!is_known_constant) {
-    if (entry.epoch == 0) entry.fact = initial_fact(value);
-    rewrite_exprs(entry.fact, [](Expr e, FactPart, ElemType) { return simplest(e); });
+  if (!entry && !value.is_input() && value.initializer()) entry = table_->recall(value.id(), value.initializer());
+  if (!entry) entry = &table_->set(value.id(), initial_fact(value), shared_);
+  if (entry->epoch != algebra_.epoch()) {
+    rewrite_exprs(entry->fact, [](Expr e, FactPart, ElemType) { return simplest(e); });
+    if (!entry->is_shared()) entry->outline = nullptr;
   }
-  entry.epoch = algebra_.epoch();
+  entry->epoch = algebra_.epoch();
+  return *entry;
 }
 
 Fact Inference::initial_fact(const Value& value) {
@@ -130,15 +138,44 @@ Fact Inference::declared_fact(const Type& type) {
   });
 }
 
-void Inference::store(const Value& value, Fact fact) {
-  const Slot entry = slot(value);
-  entry.fact = std::move(fact);
-  entry.epoch = 1;  // The oldest, so that it is simplified if anything has been learned.
+void Inference::store(const Value& value, Fact fact) { table_->set(value.id(), std::move(fact), shared_); }
+
+// All that a rule can depend on, but for the numbers in weights. False if its answer cannot be kept.
+bool Inference::describe_question(const Node& node, Words& question) {
+  if (node.is(Op::Other) || std::cmp_greater(node.output_count(), Answer().size())) return false;
+  const bool may_learn = certain_ && !node.is_unread(), is_in_body = node.graph().owner() != nullptr;
+  question.add(uint64_t{algebra_.epoch()} << 32 | static_cast<uint32_t>(node.opset()));
+  question.add(static_cast<uint64_t>(node.input_count()) << 32 | static_cast<uint64_t>(node.op()) << 16 |
+               static_cast<uint64_t>(node.output_count()) << 2 | (may_learn ? 2 : 0) | (is_in_body ? 1 : 0));
+  if (!std::ranges::all_of(node.attributes(), [&](const Attribute& a) { return describe_attribute(a, question); }))
+    return false;
+  for (const Value* input : node.inputs()) {
+    FactEntry* entry = input && present(input) ? &entry_of(*input) : nullptr;
+    if (entry && !entry->outline && (!question.fits() || !shared_.outline_of(*entry))) return false;
+    question.add(entry ? reinterpret_cast<uintptr_t>(entry->outline) | (entry->fact.value ? 1 : 0) : 0);
+  }
+  return question.fits();
 }
 
+// Layers repeat, so most nodes ask a question that has been answered before.
 bool Inference::infer_node(const Node& node, bool keep_earlier) {
   checkpoint();
-  const uint32_t mark = algebra_.mark();
+  Words question;
+  const bool is_described = describe_question(node, question);
+  bool consistent = true;
+  if (const Answer* answer = is_described ? answers_.find(question) : nullptr) {
+    for (int i = 0; i < node.output_count(); ++i) {
+      if (node.output(i)) store_result(*node.output(i), *(*answer)[i], keep_earlier, algebra_.mark());
+    }
+  } else {
+    consistent = apply_rule(node, is_described ? &question : nullptr, keep_earlier);
+  }
+  if (observer) observer(node);
+  return consistent;
+}
+
+bool Inference::apply_rule(const Node& node, const Words* question, bool keep_earlier) {
+  const uint32_t mark = algebra_.mark(), epoch = algebra_.epoch();
   ShapeContext cx(*this, node);
   bool consistent = true;
   try {
@@ -147,19 +184,38 @@ bool Inference::infer_node(const Node& node, bool keep_earlier) {
     report(node, *failure.diagnostic);
     consistent = false;
   }
+  // A new symbol stands for a size of this node alone, and what was learned may change the next answer.
+  bool is_repeatable =
+      question && consistent && !cx.has_read_tensor() && algebra_.mark() == mark && algebra_.epoch() == epoch;
+  Answer answer{};
   for (int i = 0; i < node.output_count(); ++i) {
-    const Value* output = node.output(i);
-    if (!output) continue;
     Fact fact = consistent ? std::move(cx.out(i)) : type_only(cx.out(i));
-    if (consistent && keep_earlier && slot(*output).epoch != 0) {
-      refine_fact(fact, of(output), [&](Expr ours, Expr theirs) {
-        return vagueness(theirs) < vagueness(ours) || has_symbol_since(ours, mark);
-      });
+    FactEntry* shared = is_repeatable ? answer[i] = shared_.share(fact) : nullptr;
+    is_repeatable = shared != nullptr;
+    if (!node.output(i)) continue;
+    if (shared) {
+      store_result(*node.output(i), *shared, keep_earlier, mark);
+    } else {
+      store_result(*node.output(i), std::move(fact), consistent && keep_earlier, mark);
     }
-    store(*output, std::move(fact));
   }
-  if (observer) observer(node);
+  if (is_repeatable) answers_.insert(*question, answer);
   return consistent;
+}
+
+void Inference::store_result(const Value& output, FactEntry& shared, bool keep_earlier, uint32_t mark) {
+  const FactEntry* earlier = keep_earlier ? table_->find(output.id()) : nullptr;
+  if (!earlier) return table_->set(output.id(), shared);
+  if (earlier != &shared) store_result(output, shared.fact, true, mark);
+}
+
+void Inference::store_result(const Value& output, Fact fact, bool keep_earlier, uint32_t mark) {
+  if (keep_earlier && table_->find(output.id())) {
+    refine_fact(fact, of(&output), [&](Expr ours, Expr theirs) {
+      return vagueness(theirs) < vagueness(ours) || has_symbol_since(ours, mark);
+    });
+  }
+  store(output, std::move(fact));
 }
 
 void Inference::report(const Node& node, Diagnostic diagnostic) {
@@ -193,9 +249,10 @@ void Inference::infer_model() {
 
 void Inference::adopt(const Value* value, const Value* replaced) {
   if (!value || !replaced || value == replaced || value->is_initializer()) return;
-  of(value);
-  refine_fact(slot(*value).fact, of(replaced),
-              [](Expr ours, Expr theirs) { return vagueness(theirs) <= vagueness(ours); });
+  if (&of(value) == &of(replaced)) return;
+  Fact fact = of(value);
+  refine_fact(fact, of(replaced), [](Expr ours, Expr theirs) { return vagueness(theirs) <= vagueness(ours); });
+  store(*value, std::move(fact));
 }
 
 std::vector<Fact> Inference::infer_graph(const Graph& graph, std::vector<Fact> inputs) {
@@ -237,8 +294,10 @@ std::vector<Fact> Inference::infer_call(const Node& call, const Function& functi
     arguments.push_back(of(argument));
   }
   call_ = &frame;
+  table_ = &call_table_;
   std::vector<Fact> results = infer_graph(*function.body, std::move(arguments));
   call_ = frame.caller;
+  if (!call_) table_ = &main_table_;
   return results;
 }
 
@@ -268,6 +327,7 @@ void Facts::adopt(const Value* value, const Value* replaced) { inference_->adopt
 void Facts::assume(const Value* value, Fact fact) { inference_->store(*value, std::move(fact)); }
 void Facts::assume(const Value* value, const Type& type) { assume(value, inference_->declared_fact(type)); }
 void Facts::observe(std::function<void(const Node&)> observer) { inference_->observer = std::move(observer); }
+uint32_t Facts::epoch() const { return inference_->algebra().epoch(); }
 Expr Facts::new_size() { return inference_->algebra().new_symbol(kAnyDimension); }
 const std::vector<Contradiction>& Facts::contradictions() const { return inference_->contradictions(); }
 

@@ -3,11 +3,12 @@
 
 #include <array>
 #include <memory>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
-#include <unordered_map>
 #include "shape/algebra.h"
+#include "shape/fact_table.h"
 #include "shape/facts.h"
 
 namespace onnxc::core {
@@ -23,7 +24,7 @@ class Inference {
   void infer_model();
   bool infer(const Node& node);
   void adopt(const Value* value, const Value* replaced);
-  const Fact& of(const Value* value);
+  const Fact& of(const Value* value) { return value ? entry_of(*value).fact : nothing_; }
   std::vector<Contradiction>& contradictions() { return contradictions_; }
 
   // For the rules.
@@ -51,16 +52,7 @@ class Inference {
   std::function<void(const Node&)> observer;
 
  private:
-  static constexpr size_t kPageSize = 128;
-  struct Page {
-    // Of the algebra when a fact was last simplified; 0 if there is none yet.
-    std::array<uint32_t, kPageSize> epochs{};
-    std::array<Fact, kPageSize> facts;
-  };
-  struct Slot {
-    Fact& fact;
-    uint32_t& epoch;
-  };
+  using Answer = std::array<FactEntry*, 4>;  // For each output.
   struct Call {
     const Node* node;
     const Function* function;
@@ -68,14 +60,20 @@ class Inference {
     std::vector<const Value*> omitted;
   };
 
-  Slot slot(const Value& value);
-  Page& add_page(size_t index);
-  void refresh(const Value& value, Slot entry);
+  FactEntry& entry_of(const Value& value) {
+    FactEntry* entry = table_->find(value.id());
+    return entry && entry->epoch == algebra_.epoch() ? *entry : refresh(value, entry);
+  }
+  FactEntry& refresh(const Value& value, FactEntry* entry);
   Fact initial_fact(const Value& value);
   Fact input_fact(const Value& input);
 
   Interval input_range() const { return {options_.assume_nonempty ? 1 : 0, kMaxDimension}; }
+  bool describe_question(const Node& node, Words& question);
   bool infer_node(const Node& node, bool keep_earlier);
+  bool apply_rule(const Node& node, const Words* question, bool keep_earlier);
+  void store_result(const Value& output, FactEntry& shared, bool keep_earlier, uint32_t mark);
+  void store_result(const Value& output, Fact fact, bool keep_earlier, uint32_t mark);
   std::vector<Fact> infer_graph(const Graph& graph, std::vector<Fact> inputs);
   void report(const Node& node, Diagnostic diagnostic);
   void drop_repeated_contradictions(size_t first_new);
@@ -85,8 +83,11 @@ class Inference {
   Algebra algebra_;
   std::unordered_map<std::string, int> name_counts_;  // How many dimensions of inputs have each name.
   Fact nothing_;
-  // By value id. What a call finds out about a function's values holds for that call only, and has its own table.
-  std::vector<std::unique_ptr<Page>> pages_, call_pages_;
+  SharedFacts shared_;
+  // What a call finds out about a function's values holds for that call only, and has its own table.
+  FactTable main_table_, call_table_;
+  FactTable* table_ = &main_table_;
+  WordTable<Answer> answers_;  // What the rules gave, by describe_question().
   std::vector<Contradiction> contradictions_;
   std::unordered_set<uint32_t> reported_;
   const Call* call_ = nullptr;

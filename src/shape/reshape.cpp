@@ -144,7 +144,8 @@ void squeeze(ShapeContext& cx) {
   if (!input || !listed) return;
   const std::optional<Ints> written = constants_of(*listed);
   if (!written) {
-    if (listed->size() <= input->size()) cx.set_shape(cx.unknown_shape(input->size() - listed->size()));
+    // Runtimes let a longer list name an axis twice.
+    if (listed->size() == 1 && !input->empty()) cx.set_shape(cx.unknown_shape(input->size() - 1));
     return;
   }
   const Ints axes = cx.axes(*written, input->size());

@@ -76,8 +76,9 @@ void infer_nonstandard(ShapeContext& cx) {
   take_declarations(cx);
 }
 
-Tensor known_tensor(const Fact& fact) {
-  if (fact.value) return fact.value.size() <= kMaxTrackedElements ? fact.value : Tensor();
+Tensor known_tensor(const ShapeContext& cx, int i) {
+  const Fact& fact = cx.in(i);
+  if (fact.value) return fact.value.size() <= kMaxTrackedElements ? cx.tensor(i) : Tensor();
   const std::optional<Ints> elements = fact.constant_elements(), dims = fact.constant_shape();
   return elements && dims ? Tensor::from_ints(fact.elem, *dims, *elements) : Tensor();
 }
@@ -90,7 +91,7 @@ void evaluate_small_constant(ShapeContext& cx) {
   if (product(*result.shape).constant().value_or(INT64_MAX) > 8 || node.has_attribute_references()) return;
   std::vector<Tensor> operands;
   for (int i = 0; i < cx.input_count(); ++i) {
-    operands.push_back(known_tensor(cx.in(i)));
+    operands.push_back(known_tensor(cx, i));
     if (cx.has(i) && !operands.back()) return;
   }
   if (operands.empty() || !operands[0] || !evaluates_exactly(node.op(), operands[0].type())) return;

@@ -140,8 +140,21 @@ void concat_item_elements(ShapeContext& cx, const std::vector<Fact>& items) {
   cx.set_elements(std::move(joined));
 }
 
+// Rewriting may turn the node into a Concat, whose faults stop a model from loading.
+void require_fitting_items(ShapeContext& cx, const std::vector<Fact>& items) {
+  std::optional<Shape> first;
+  for (const Fact& item : items) {
+    std::optional<Shape> shape = item.shape;
+    if (shape && !cx.flag("new_axis")) (*shape)[cx.axis(cx.int_attribute("axis"), shape->size())] = 0;
+    if (first && shape && proved_different(*first, *shape))
+      cx.fail(cat("ConcatFromSequence cannot join ", to_string(item), " with the tensors before it"));
+    if (!first) first = shape;
+  }
+}
+
 void concat_from_sequence(ShapeContext& cx) {
   const Fact& sequence = cx.in(0);
+  if (sequence.items) require_fitting_items(cx, *sequence.items);
   const Fact inner = inner_of(sequence);
   cx.set_type(inner.elem);
   std::optional<Shape> result = pick_element(cx.algebra(), inner).shape;

@@ -1,9 +1,12 @@
 // Shape rules for operators that cut, join and pad along axes.
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include "shape/algebra.h"
 #include "shape/rules.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -158,8 +161,10 @@ void slice(ShapeContext& cx) {
     cx.fail("the starts, ends, axes and steps of Slice differ in length");
   }
   Exprs firsts(input.size(), 0), strides(input.size(), 1);
+  std::array<bool, kMaxRank> is_sliced{};
   for (size_t i = 0; i < axes->size(); ++i) {
     const int axis = cx.axis((*axes)[i], input.size());
+    if (std::exchange(is_sliced[axis], true)) cx.fail(cat("Slice names axis ", axis, " twice"));
     strides[axis] = steps->empty() ? 1 : (*steps)[i];
     if (strides[axis] == 0) cx.fail(cat("the step of Slice on axis ", axis, " is 0"));
     const std::optional<Stride> taken = slice_axis(input[axis], (*starts)[i], (*ends)[i], strides[axis]);

@@ -57,10 +57,14 @@ void InputFile::require_unchanged() const {
 }
 
 void InputFile::check_before_read() const {
-  constexpr int64_t kBurstMicroseconds = 50;
-  if (!mapping_ || microseconds_now() - last_check_ < kBurstMicroseconds) return;
+  if (!mapping_) return;
+  // Reads that follow each other closely are one burst, which is checked at its start and then only now and then.
+  constexpr int64_t kPauseMicroseconds = 50, kLongestUnchecked = 5000;
+  const int64_t now = microseconds_now();
+  if (now - last_read_.exchange(now) < kPauseMicroseconds && now - last_check_ < kLongestUnchecked) return;
+  last_check_ = 0;
   require_unchanged();
-  last_check_ = microseconds_now();
+  last_read_ = last_check_ = microseconds_now();
 }
 
 void InputFile::release(int64_t bytes) const {

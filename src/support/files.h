@@ -29,7 +29,7 @@ class InputFile {
   std::string_view content_;
   std::string path_, buffer_;
   std::unique_ptr<Mapping> mapping_;  // Null if the content is in buffer_.
-  mutable std::atomic<int64_t> used_ = 0, last_check_ = 0;
+  mutable std::atomic<int64_t> used_ = 0, last_check_ = 0, last_read_ = 0;
 };
 
 // A file that appears under its path complete or not at all: without commit(), nothing changes.

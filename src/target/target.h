@@ -1,5 +1,5 @@
 // Target: what a runtime loads, what it gets wrong, and what it runs fast. It is read from a data file, whose format is
-// in docs/target-files.md; the built-in ones are in src/target/data.
+// in docs/contributing/targets.md; the built-in ones are in src/target/data.
 //
 // `portable` is a group of targets. It supports what all its members do, and avoids what any of them does.
 // Any number of threads may read one Target.

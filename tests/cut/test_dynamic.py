@@ -265,3 +265,9 @@ def test_freed_axes_of_one_name_are_one_size():
     dynamic = onnxc.edit(model(1), dynamic={"*": {0: "batch"}})
     assert recorded_shape(dynamic, "y") == ["batch", 6]
     assert_same_results(model(3), dynamic)
+
+
+def test_a_scalar_index_into_merged_samples_is_refused():
+    nodes = "s = Constant <value_ints = [4, 6]> () r = Reshape (x, s) i = Constant <value_int = 1> () y = Gather (r, i)"
+    with pytest.raises(onnxc.Error, match="prevents a dynamic size"):
+        onnxc.edit(model_for(1, nodes), dynamic={"x": {0: "batch"}})

@@ -113,3 +113,11 @@ def test_a_cut_does_not_state_sizes_that_an_untaken_branch_cannot_take():
     piece = onnxc.extract(model, inputs=["rows", "c"])
     (results,) = run_model(piece, [{"rows": np.ones((2, 6), "f4"), "c": np.array(False)}])
     assert results["y"].tolist() == [[-1] * 6] * 2
+
+
+def test_an_output_that_becomes_an_input_is_declared_once():
+    model = onnxc.parse("""<ir_version: 8, opset_import: ["" : 17]>
+      g (float[1,1,2,2] x, int64[4] s) => (int64[?] sizes, float[?,?,?,?] y) {
+        sizes = Abs (s)  y = Resize (x, "", "", sizes) }""")
+    part = onnxc.extract(model, inputs=["x", "sizes"], outputs=["sizes", "y"])
+    onnx.checker.check_model(part.to_bytes(), full_check=True)

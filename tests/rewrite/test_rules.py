@@ -31,6 +31,7 @@ MAY_PRECEDE_A_STEP = {
     *("multiply-einsums", "unmerge-heads", "merge-projections", "merge-twin-branches"),
     *("gather-one-hots", "simplify-prelu", "expand-prelu", "flatten-rows"),
     "normalize-between-convolutions",  # It rounds before the last Conv of its example.
+    "widen-half-scatters",  # The runtime computed it in float too.
 }
 
 

@@ -80,8 +80,9 @@ std::optional<Ints> positions_per_sample(Ints positions, int64_t samples, int64_
 // Gather(x[batch*span], i) -> Reshape(Gather(x[batch, span], i of one sample))
 void gather_per_sample(Trace& trace, Node& node, const Shape& data, int axis, const Tensor& indices) {
   const std::optional<Blocks> blocks = trace.blocks(trace.factors(node.input(0), axis));
-  Ints dims = indices.rank() == 0 ? Ints{1} : indices.dims();
-  const bool is_batch_major = blocks && blocks->outer == 1 && dims[0] % blocks->former == 0;
+  Ints dims = indices.dims();
+  // A scalar index leaves no axis for the samples.
+  const bool is_batch_major = blocks && blocks->outer == 1 && !dims.empty() && dims[0] % blocks->former == 0;
   const auto positions =
       is_batch_major ? positions_per_sample(indices.to_ints(), blocks->former, blocks->inner) : std::nullopt;
   if (!positions) trace.refuse_positions(data[axis]);

@@ -144,6 +144,11 @@ bool Converter::ran_before(const Node& node, int opset) const {
 // `node` is valid in the new opset, but the runtime may have no kernel for that version or for its types.
 void Converter::keep_running(Node& node, const Schema* schema) {
   const Verdict verdict = must_run_ ? verdict_on(node, node.graph().opset()) : Verdict();
+  if (node.is(Op::ReduceLogSumExp) && must_run_ && options_.target->avoids("overflowing-log-sum-exp")) {
+    const ElemType type = knowledge_.of(node.input(0)).elem;
+    if (options_.target->primary().support(node.op(), node.opset(), type) == Support::expanded)
+      return expand(node, schema);
+  }
   if (verdict.support != Support::none) return;
   const std::string reason = cat(options_.target->primary().title(), ' ', verdict.reason);
   const Expansion* expansion = find_expansion(node.op());

@@ -17,6 +17,14 @@ void bounds_to_inputs(Lowering& cx) {
   }
 }
 
+// Until opset 12 a runtime computes float16 in float, where an omitted bound lets an infinity pass.
+void state_half_bounds(Lowering& cx) {
+  for (const int position : {1, 2}) {
+    if (!cx.input(position) && cx.fact(cx.input(0)).elem == ElemType::float16)
+      cx.subject().set_input(position, cx.like(cx.input(0), position == 1 ? -INFINITY : INFINITY));
+  }
+}
+
 void bounds_to_attributes(Lowering& cx) {
   if (cx.input(1) && cx.input(2) && float_input(cx, 1) > float_input(cx, 2))
     refuse("its bounds must be in order there");
@@ -102,7 +110,9 @@ void drop_unread_mask(Lowering& cx) {
 }
 
 void ratio_to_input(Lowering& cx) {
-  if (cx.subject().attribute("ratio")) cx.subject().set_input(1, cx.scalar(ElemType::float32, cx.real("ratio")));
+  // Outside training it has no effect, but a runtime refuses an input that is out of range.
+  if (cx.subject().attribute("ratio") && cx.real("ratio") >= 0 && cx.real("ratio") < 1)
+    cx.subject().set_input(1, cx.scalar(ElemType::float32, cx.real("ratio")));
   cx.subject().remove_attribute("ratio");
 }
 
@@ -192,6 +202,7 @@ constexpr Step kNumericSteps[] = {
     {Op::CastLike, 19, nullptr, drop_saturate},
     {Op::CastLike, 24, check_saturation, check_saturation},
     {Op::Clip, 11, bounds_to_inputs, bounds_to_attributes},
+    {Op::Clip, 12, state_half_bounds, nullptr},
     {Op::DequantizeLinear, 13, nullptr, require_one_scale},
     {Op::DequantizeLinear, 23, nullptr, drop_type_of_scale},
     {Op::Dropout, 10, drop_unread_mask, drop_unread_mask},

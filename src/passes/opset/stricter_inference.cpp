@@ -1,18 +1,30 @@
 #include "passes/opset/stricter_inference.h"
 
+#include <algorithm>
 #include <unordered_set>
+#include <utility>
 
+#include "check/check.h"
+#include "ir/locate.h"
 #include "ir/walk.h"
 #include "ops/schema.h"
-#include "shape/facts.h"
+#include "rewrite/failing_bodies.h"
+#include "shape/lattice.h"
+#include "support/text.h"
 
 namespace onnxc::core {
 namespace {
 
 // The inferred size is not written instead, because ONNX's own inference may find yet another.
-void forget_false_sizes(DeclarationPtr& declared, const Fact& fact) {
-  if (!declared || !declared->type || !declared->type->dims || !fact.shape) return;
+void forget_false_sizes(DeclarationPtr& declared, const Fact& fact, bool is_near_failure) {
+  if (!declared || !declared->type || !declared->type->dims) return;
   Type type = *declared->type;
+  if (!fact.shape) {
+    // Nothing is known of what a failing node gives.
+    type.dims.reset();
+    if (is_near_failure) declared = declare(std::move(type), declared);
+    return;
+  }
   std::vector<Dim>& dims = *type.dims;
   bool is_false = dims.size() != fact.shape->size();
   if (is_false) dims = std::vector<Dim>(fact.shape->size());
@@ -25,6 +37,17 @@ void forget_false_sizes(DeclarationPtr& declared, const Fact& fact) {
   if (is_false) declared = declare(std::move(type), declared);
 }
 
+// A runtime shares buffers between values whose sizes have one name, and new nodes may bring such a pair together.
+void forget_names_of_fixed_sizes(DeclarationPtr& declared, const Fact& fact) {
+  if (!declared || !declared->type || !declared->type->dims || fact.rank() != std::ssize(*declared->type->dims)) return;
+  Type type = *declared->type;
+  bool is_named = false;
+  for (size_t axis = 0; axis < type.dims->size(); ++axis) {
+    if ((*fact.shape)[axis].is_constant()) is_named |= std::exchange((*type.dims)[axis].name, {}).has_value();
+  }
+  if (is_named) declared = declare(std::move(type), declared);
+}
+
 // Inference reads only constants, and does not look through an Identity.
 void hide_axes(Node& node) {
   const Schema* schema = schema_of(node);
@@ -34,9 +57,30 @@ void hide_axes(Node& node) {
   node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
 }
 
+// Such a node fails wherever it is reached, and from opset 14 on it would stop the whole model from loading.
+void refuse_misfit_batch_norms(const Model& model) {
+  Facts facts(model);
+  for (const Value* input : small_integer_defaults(model.graph()))
+    facts.assume(input, fact_of_tensor(input->initializer()));
+  facts.infer_model();
+  const auto contradicts = [&](const Node& node) {
+    return std::ranges::count(facts.contradictions(), &node, &Contradiction::node) > 0;
+  };
+  for_each_node(model.graph(), [&](const Node& node) {
+    if (!node.is(Op::BatchNormalization)) return;
+    if (contradicts(node) || has_misfit_operands(node, facts)) {
+      throw Error(diagnose(node, cat("BatchNormalization has no form in opset ", node.opset(),
+                                     ": its parameters do not fit its channels, which is checked on loading there")));
+    }
+  });
+}
+
 }  // namespace
 
-void prepare_for_stricter_inference(Model& model) {
+void prepare_for_stricter_inference(Model& model, int source) {
+  bool has_batch_norm = false;
+  for_each_node(model.graph(), [&](const Node& node) { has_batch_norm |= node.is(Op::BatchNormalization); });
+  if (has_batch_norm && source < 14 && model.graph().opset() >= 14) refuse_misfit_batch_norms(model);
   Facts facts(model);
   facts.infer_model();
   std::unordered_set<const Node*> failing;
@@ -44,16 +88,21 @@ void prepare_for_stricter_inference(Model& model) {
     if (contradiction.conditional) failing.insert(contradiction.node);
   }
   for_each_graph(model.graph(), [&](Graph& graph) {
+    const bool fails = std::ranges::any_of(failing, [&](const Node* node) { return &node->graph() == &graph; });
     for (Node& node : graph.nodes()) {
       if (failing.contains(&node)) hide_axes(node);
       for (Value* output : node.outputs()) {
-        if (output) forget_false_sizes(output->declared, facts.of(output));
+        if (output) forget_false_sizes(output->declared, facts.of(output), fails);
       }
     }
+    for (Value* input : graph.owner() ? graph.inputs() : Values())
+      forget_names_of_fixed_sizes(input->declared, facts.of(input));
     // What a Loop stacks after no trips has the shape that its body declares, so that declaration has a meaning.
     if (graph.owner() && graph.owner()->is(Op::Loop)) return;
-    for (int i = 0; i < graph.output_count(); ++i)
-      forget_false_sizes(graph.port(i).declared, facts.of(graph.output(i)));
+    for (int i = 0; i < graph.output_count(); ++i) {
+      forget_false_sizes(graph.port(i).declared, facts.of(graph.output(i)), fails);
+      if (graph.owner()) forget_names_of_fixed_sizes(graph.port(i).declared, facts.of(graph.output(i)));
+    }
   });
 }
 

@@ -7,6 +7,6 @@ namespace onnxc::core {
 
 // Makes unknown each declared size that is false: from opset 22, for example, a pool with ceil_mode drops a window that
 // earlier versions counted. Also hides the axes of a node that must fail, if it is in a body that may never run.
-void prepare_for_stricter_inference(Model& model);
+void prepare_for_stricter_inference(Model& model, int source);
 
 }  // namespace onnxc::core

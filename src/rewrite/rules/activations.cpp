@@ -87,6 +87,8 @@ bool fuse_hard_sigmoid(Rewriter& rw, Node& root) {
     const double alpha = (*line)[1] / *top, beta = (*line)[0] / *top;
     if (alpha == 0 || !fits_float(alpha, type) || !fits_float(beta, type)) continue;
     if (const auto obstacle = obstacle_to_distributing(beta, 1, type); !obstacle.empty()) return rw.decline(obstacle);
+    // An offset such as a date's is subtracted exactly. That of a 16-bit pixel is the largest taken for ordinary.
+    if (std::abs(beta / alpha) > 0x1p16) return rw.decline("large terms would cancel");
     if (rw.target().prefers("written-hard-swish") && factors.size() == 2 && !rw.can_use(Op::HardSwish))
       return rw.decline("the target recognises HardSwish in this form, but not as a product with HardSigmoid");
     if (!tolerates_rounding(rw, root, Arithmetic::plain)) return false;
@@ -277,21 +279,32 @@ Rules rules_for_activations() {
        "Recognises Gelu, in its exact and its tanh form",
        Exactness::rounding,
        {Op::Mul, Op::Div},
-       fuse_gelu},
+       fuse_gelu,
+       Stage::simplify,
+       {Op::Erf, Op::Tanh}},
       {"fuse-contrib-gelu",
        "Recognises Gelu as an operator of com.microsoft, for a target that has it",
        Exactness::rounding,
        {Op::Mul, Op::Div},
        fuse_contrib_gelu,
-       Stage::finish},
+       Stage::finish,
+       {Op::Erf, Op::Tanh}},
       {"fuse-hard-sigmoid",
        "Recognises HardSigmoid",
        Exactness::rounding,
        {Op::Mul, Op::Div, Op::Clip},
-       fuse_hard_sigmoid},
-      {"fuse-hard-swish", "Recognises HardSwish", Exactness::rounding, {Op::Mul}, fuse_hard_swish},
-      {"fuse-swish", "Recognises Swish", Exactness::rounding, {Op::Mul}, fuse_swish},
-      {"fuse-mish", "Recognises Mish", Exactness::rounding, {Op::Mul}, fuse_mish},
+       fuse_hard_sigmoid,
+       Stage::simplify,
+       {Op::Clip}},
+      {"fuse-hard-swish",
+       "Recognises HardSwish",
+       Exactness::rounding,
+       {Op::Mul},
+       fuse_hard_swish,
+       Stage::simplify,
+       {Op::HardSigmoid}},
+      {"fuse-swish", "Recognises Swish", Exactness::rounding, {Op::Mul}, fuse_swish, Stage::simplify, {Op::Sigmoid}},
+      {"fuse-mish", "Recognises Mish", Exactness::rounding, {Op::Mul}, fuse_mish, Stage::simplify, {Op::Softplus}},
       {"fuse-leaky-relu",
        "Recognises LeakyRelu and PRelu",
        Exactness::rounding,

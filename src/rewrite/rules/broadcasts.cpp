@@ -46,9 +46,14 @@ bool drop_explicit_broadcasts(Rewriter& rw, Node& node) {
   if (!result || node.input_count() > kMaxOperands ||
       (rw.opset() < 8 && (node.is(Op::Sum) || node.is(Op::Mean) || node.is(Op::Min) || node.is(Op::Max))))
     return false;
+  if (!rw.may_round()) {
+    const bool picks_a_zero = (node.is(Op::Min) || node.is(Op::Max)) && !is_integer(rw.type(node.output()));
+    if (picks_a_zero && rw.target().avoids("exact-extreme-broadcasts")) return false;
+    if (node.is(Op::Pow) && rw.target().avoids("exact-scalar-power")) return false;
+  }
   for (int i = 0; i < node.input_count(); ++i) {
     const Node* source = rw.producer(node.input(i));
-    if (!source || (node.is(Op::Pow) && !rw.may_round() && rw.target().avoids("exact-scalar-power"))) continue;
+    if (!source) continue;
     if (source->is(Op::ConstantOfShape)) {
       const Tensor fill = fill_of(*source);
       if (fill && broadcast_with(rw, node, i, {}) == result) return rw.set_input(node, i, rw.constant(fill));
@@ -133,8 +138,13 @@ Rules rules_for_broadcasts() {
        Exactness::bitwise,
        {Op::Expand},
        simplify_expands},
-      {"fold-into-fills", "Applies elementwise operators to the one value of a ConstantOfShape", Exactness::bitwise,
-       is_elementwise, fold_into_fills},
+      {"fold-into-fills",
+       "Applies elementwise operators to the one value of a ConstantOfShape",
+       Exactness::bitwise,
+       is_elementwise,
+       fold_into_fills,
+       Stage::simplify,
+       {Op::ConstantOfShape, Op::Expand}},
       {"simplify-tiles",
        "Merges consecutive Tiles, and turns one that only stretches into Expand",
        Exactness::bitwise,

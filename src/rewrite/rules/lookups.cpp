@@ -149,8 +149,13 @@ Rules rules_for_lookups() {
        Exactness::rounding,
        {Op::MatMul, Op::Gemm},
        gather_one_hots},
-      {"fold-into-tables", "Applies elementwise operators to a constant table instead of to the rows looked up in it",
-       Exactness::rounding, is_elementwise, fold_into_tables},
+      {"fold-into-tables",
+       "Applies elementwise operators to a constant table instead of to the rows looked up in it",
+       Exactness::rounding,
+       is_elementwise,
+       fold_into_tables,
+       Stage::simplify,
+       {Op::Gather}},
   };
 }
 

@@ -6,6 +6,7 @@
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
 #include "rewrite/rules/subjects.h"
+#include "support/hash.h"
 
 namespace onnxc::core {
 namespace {
@@ -141,16 +142,25 @@ std::optional<Movement> plan_movement(const Rewriter& rw, Digits digits, const S
   return best;
 }
 
+bool reshapes_or_transposes(Op op) { return op == Op::Transpose || is_reshape_like(op); }
+
 // Reshape(Transpose(Reshape(x))) and longer chains -> a shorter one, with one Transpose at most
 // Sound: reshapes keep the order of the elements, and both chains permute the digits of an element's position alike.
 bool shorten_movements(Rewriter& rw, Node& root) {
   const auto& to = rw.shape(root.output());
+  const Node* second = rw.sole_producer(root.input(0));
+  if (!to || !second || !reshapes_or_transposes(second->op())) return false;
   std::vector<const Node*> chain;
-  for (const Node* node = &root; to && node && chain.size() < kMaxMovementChain;
-       node = rw.sole_producer(node->input(0))) {
-    if (!(is_reshape_like(node->op()) || permutation_behind(rw, node->output())) || !rw.shape(node->input(0))) break;
+  // The answer depends on nothing else, so a chain that repeats in each layer is turned down only once.
+  uint64_t key = hash_of(*to, mix(rw.facts().epoch(), free_axis_of(rw, root)));
+  for (const Node* node = &root; node && chain.size() < kMaxMovementChain; node = rw.sole_producer(node->input(0))) {
+    const std::optional<Ints> permutation = permutation_behind(rw, node->output());
+    if (!(is_reshape_like(node->op()) || permutation) || !rw.shape(node->input(0))) break;
     chain.push_back(node);
+    key = hash_of(*rw.shape(node->input(0)), mix(key, static_cast<uint64_t>(node->op())));
+    for (size_t i = 0; permutation && i < permutation->size(); ++i) key = mix(key, (*permutation)[i]);
   }
+  if (rw.memo().find(key)) return false;
   for (; chain.size() >= 2; chain.pop_back()) {
     Value* source = chain.back()->input(0);
     Digits digits(*rw.shape(source));
@@ -167,10 +177,9 @@ bool shorten_movements(Rewriter& rw, Node& root) {
     if (!plan->permutation.empty()) value = rw.transpose(value, plan->permutation);
     return rw.replace(root, emit_reshaping(rw, value, plan->last));
   }
+  rw.memo().note(key, root.output());
   return false;
 }
-
-bool reshapes_or_transposes(Op op) { return op == Op::Transpose || is_reshape_like(op); }
 
 }  // namespace
 

@@ -8,6 +8,7 @@ namespace onnxc::core {
 Rules rules_for_folding();
 Rules rules_for_duplicates();
 Rules rules_for_no_ops();
+Rules rules_for_repairs();
 Rules rules_for_shape_values();
 Rules rules_for_shape_operands();
 Rules rules_for_casts();

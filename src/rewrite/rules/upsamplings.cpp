@@ -78,19 +78,14 @@ Tensor spread_weights(const Tensor& weights, int64_t factor) {
   return Tensor::from_doubles(ElemType::float32, dims, spread);
 }
 
-Gain gain_of_merging_upsampling(const Rewriter& rw, const Convolution& conv, int64_t channels, int64_t factor) {
-  // ConvTranspose scatters its products, at a cost that few channels do not repay.
-  constexpr int64_t kPossibleChannels = 32, kLikelyChannels = 64, kGrowthLimits = 8;
-  const int64_t added_taps = (factor - 1) * (conv.kernel[0] + conv.kernel[1] + factor - 1);
-  const int64_t growth = conv.outputs * channels * added_taps * int64_t{sizeof(float)};
-  if (channels < kPossibleChannels) return Gain::unlikely;
-  return channels >= kLikelyChannels && growth <= kGrowthLimits * rw.growth_limit() ? Gain::likely : Gain::possible;
-}
+// ConvTranspose scatters its products, at a cost that few channels do not repay.
+Gain gain_of_merging_upsampling(int64_t channels) { return channels < 32 ? Gain::unlikely : Gain::possible; }
 
 // Conv(Resize(x)) -> ConvTranspose(x), for a Resize that repeats elements; also for such parts of a Concat
 // Sound: the Conv is linear, so the taps that meet copies of one element can be added first. Doubling followed by a 3x3
 // kernel then takes 16 products for each input element instead of 36. An infinite input still makes the same outputs
-// non-finite, though one that was NaN, from taps of opposite signs, may now be an infinity.
+// non-finite, though one that was NaN, from taps of opposite signs, may now be an infinity. So no target prefers
+// it: --tune checks it on the user's data.
 bool convolve_before_upsampling(Rewriter& rw, Node& node) {
   const Node* concat = rw.sole_producer(node.input(0), Op::Concat);
   if (concat && (axis_of(rw, *concat) != 1 || concat->input_count() > kMaxReadersScanned)) return false;
@@ -117,7 +112,7 @@ bool convolve_before_upsampling(Rewriter& rw, Node& node) {
   }
   if (std::ssize(low.channels) + std::ssize(high.channels) != conv->inputs || node.input(1)->use_count() > 1)
     return false;
-  if (!rw.chooses(site_of(node), gain_of_merging_upsampling(rw, *conv, std::ssize(low.channels), factor))) return false;
+  if (!rw.chooses(site_of(node), gain_of_merging_upsampling(std::ssize(low.channels)))) return false;
   if (!tolerates_rounding(rw, node)) return false;
 
   for (size_t i = 0; i < parts.size(); ++i) {

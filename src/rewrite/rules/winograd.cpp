@@ -147,9 +147,20 @@ bool runs_down_a_column(const Rewriter& rw, const Convolution& conv) {
          constant_dim(rw, conv.data, 3) == 1;
 }
 
+// Each output of a tile inherits the rounding error of the largest weight, even one that only meets padding.
+bool has_outlying_weight(const Tensor& weights) {
+  constexpr double kLargestRatio = 256;
+  std::vector<double> sizes = weights.to_doubles();
+  for (double& size : sizes) size = std::isnan(size) ? INFINITY : std::abs(size);
+  const auto typical = sizes.begin() + std::ssize(sizes) * 7 / 8;
+  std::ranges::nth_element(sizes, typical);
+  return !sizes.empty() && std::ranges::max(sizes) > kLargestRatio * *typical;
+}
+
 // Conv -> the three steps above, with about half the multiplications
 // Sound: the identity is exact in real numbers. In floats, an output's error is relative to the largest input of its
-// tile, and a NaN or an infinity spreads over the tile. So no target prefers it: --tune checks it on the user's data.
+// tile, a NaN or an infinity spreads over the tile, and an image without rows or columns is refused. So no target
+// prefers it: --tune checks it on the user's data.
 bool winograd_convolutions(Rewriter& rw, Node& node) {
   std::optional<Convolution> conv = as_convolution(node);
   if (!conv || conv->groups != 1 || conv->inputs < 2 || conv->kernel.size() > 2 || rw.opset() < 10) return false;
@@ -161,6 +172,7 @@ bool winograd_convolutions(Rewriter& rw, Node& node) {
     return false;
   if (!rw.chooses(site_of(node), gain_of_winograd(*conv))) return false;
   if (!tolerates_rounding(rw, node)) return false;
+  if (has_outlying_weight(conv->weights)) return rw.decline("one weight is so large that it would absorb the others");
   if (was_laid) conv->data = rw.unsqueeze(has_one_axis ? conv->data : rw.squeeze(conv->data, {3}), {2});
   Value* result = emit_winograd(rw, *conv);
   if (was_laid) result = rw.squeeze(result, {2});
