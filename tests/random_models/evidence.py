@@ -67,6 +67,9 @@ class Evidence:
             explained |= ~self._differing(noisy, got)
             if want.dtype.kind == "f":
                 move, error = np.abs(noisy.astype(float) - plain), np.abs(got.astype(float) - want)
+                explained |= (
+                    ~np.isfinite(got) & ~np.isfinite(want) & (np.isfinite(noisy) != np.isfinite(plain))
+                )  # A pole.
                 explained |= np.isfinite(got) & np.isfinite(noisy) & (~np.isfinite(plain) | (error <= 2 * move))
         return explained
 
@@ -117,6 +120,12 @@ class Evidence:
         hooks = [
             perturb.Noise(rng, self._precision, self._steps if run % 2 else None) for run in range(2 * _NOISY_RUNS)
         ]
+        if self._precision == "float16":
+            # Noise as coarse as float16's may overflow, and then says nothing of a runtime that computes in float.
+            fine = perturb.Noise(rng, None, None)
+            hooks += [
+                lambda node, run, operands: perturb.with_halves_as_floats(node, lambda *x: fine(node, run, x), operands)
+            ] * _NOISY_RUNS
         return [self._reference.run(self._feed, hook) for hook in hooks]
 
 

@@ -95,23 +95,40 @@ def _with_nan_as(number, node, run, operands):
     return run(*operands)
 
 
-def _with_halves_as_floats(_node, run, operands):
+def _with_nan_winning(node, run, operands):
+    if node.op_type not in ("MaxPool", "GlobalMaxPool") or not _is_float(operands[0]):
+        return run(*operands)
+    largest, *indices = run(*operands)
+    return (np.where(run(np.isnan(operands[0]).astype(largest.dtype))[0] > 0, np.nan, largest), *indices)
+
+
+def _with_zero_weights_hiding(node, run, operands):
+    """The standard does not say whether interpolation reads a neighbour whose weight is 0."""
+    if node.op_type not in ("Resize", "Upsample") or not _is_float(operands[0]) or np.isfinite(operands[0]).all():
+        return run(*operands)
+    (sums,) = run(np.nan_to_num(operands[0].astype("f4"), nan=1e30, posinf=1e30, neginf=-1e30), *operands[1:])
+    return (np.where(np.abs(sums) > 1e15, sums * np.inf, sums).astype(operands[0].dtype),)
+
+
+def with_halves_as_floats(_node, run, operands):
     """A runtime without float16 kernels keeps the extra precision from one node to the next, or does not."""
     return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
 
 
 def _without_overflow(node, run, operands):
-    """Whether a sum of numbers next to the largest float overflows on the way depends on the order of its terms."""
+    """Whether arithmetic next to the largest float overflows on the way depends on the order of its steps."""
 
     def shrunk(array):
         is_wide = _is_float(array) and array.dtype != "f2"
         return np.where(np.abs(array) > np.finfo(array.dtype).max / 16, array / 2**20, array) if is_wide else array
 
-    return run(*(map(shrunk, operands) if node.op_type in _SUMMING else operands))
+    return run(*(map(shrunk, operands) if node.op_type in _SUMMING | _PLAIN else operands))
 
 
 OTHER_READINGS = [
     *(functools.partial(_with_nan_as, number) for number in (-1000, 1000)),
-    _with_halves_as_floats,
+    _with_nan_winning,
+    _with_zero_weights_hiding,
+    with_halves_as_floats,
     _without_overflow,
 ]

@@ -1,4 +1,4 @@
-"""Runs models on `onnx.reference`, with a Loop and a Scan that cover the forms which its own do not."""
+"""Runs models on `onnx.reference`, with operators of our own where it lacks a form or departs from the standard."""
 
 import functools
 import itertools
@@ -78,6 +78,46 @@ class Scan(_WithBody):
         )
 
 
+def _mended(node, run):
+    """The reference's implementation of a node, but for the places where it departs from the standard."""
+    attributes = {attribute.name: attribute for attribute in node.attribute}
+
+    def clamping_slice(data, starts=None, ends=None, axes=None, steps=None, **context):
+        """Going backwards, a start before the first element is clamped to that element. NumPy takes nothing."""
+        if steps is not None:
+            sizes = np.array(data.shape)[np.arange(len(starts)) if axes is None else axes]
+            starts = np.where(steps < 0, np.maximum(starts, -sizes), starts)
+        return run(*(data, starts, ends, axes, steps)[: len(node.input)], **context)
+
+    def finite_only(data, *others, **context):
+        """Clip has no default bounds, AveragePool takes a NaN for padding, and the others spread it too far."""
+        if data.dtype.kind == "f" and not np.isfinite(data).all():
+            raise NotImplementedError
+        return run(data, *others, **context)
+
+    def inserting(items, tensor, position=None, **_):
+        """It takes the position modulo the length, so that the end becomes the start."""
+        place = len(items) if position is None else position.item()
+        return ([*items[:place], tensor, *items[place:]],)
+
+    def stored_statistics(data, *parameters, **_):
+        """Before opset 14 it mixes in the statistics of the batch, even outside training."""
+        scale, bias, mean, variance = (p.reshape(p.shape + (1,) * (data.ndim - 1 - p.ndim)) for p in parameters)
+        epsilon = attributes["epsilon"].f if "epsilon" in attributes else 1e-5
+        return (((data - mean) / np.sqrt(variance + epsilon) * scale + bias).astype(data.dtype),)
+
+    if node.op_type == "BatchNormalization" and len(node.output) == 1 and "training_mode" not in attributes:
+        return stored_statistics
+    if node.op_type == "GlobalMaxPool":  # It handles only two spatial axes.
+        return lambda data, **_: (data.max(tuple(range(2, data.ndim)), keepdims=True, initial=-np.inf),)
+    if node.op_type == "Unsqueeze" and "axes" in attributes and attributes["axes"].ints:
+        # It adds the axes one by one, which is right only if they are in order.
+        return lambda data, **_: (np.expand_dims(data, tuple(attributes["axes"].ints)),)
+    if node.op_type in ("AveragePool", "Clip", "ConvTranspose", "LogSoftmax", "Softmax"):
+        return finite_only
+    return {"Slice": clamping_slice, "SequenceInsert": inserting}.get(node.op_type, run)
+
+
 class DequantizeLinear(DequantizeLinear_25):
     """The reference has none before opset 19, though later ones only add types and attributes."""
 
@@ -92,7 +132,8 @@ class Reference:
             def _init(self):
                 super()._init()
                 for implementation in self.rt_nodes_:
-                    implementation.run = functools.partial(call, implementation.onnx_node, implementation.run)
+                    node = implementation.onnx_node
+                    implementation.run = functools.partial(call, node, _mended(node, implementation.run))
 
         self._model = onnx.ModelProto.FromString(encoded)
         self._evaluator = _or_error(Hooked, self._model, new_ops=[Loop, Scan, DequantizeLinear])

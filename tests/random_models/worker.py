@@ -2,8 +2,11 @@
 
 import enum
 import multiprocessing
+import resource
 
 _stage = None
+# A disturbed constant can ask for a huge tensor or an endless loop. Such an original is dropped without long waiting.
+_MOST_BYTES, _MOST_SECONDS_FOR_ORIGINAL = 4 << 30, 3
 
 
 class Stage(enum.IntEnum):
@@ -29,6 +32,7 @@ def enter(stage):
 def _serve(connection, stage):
     global _stage
     _stage = stage
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     while True:
         try:
             function, arguments = connection.recv()
@@ -58,7 +62,8 @@ class Worker:
         self._connection.send((function, arguments))
         exit_code = None
         try:
-            if self._connection.poll(self._timeout):
+            is_ready = self._connection.poll(min(self._timeout, _MOST_SECONDS_FOR_ORIGINAL))
+            if is_ready or (self._stage.value != Stage.ORIGINAL and self._connection.poll(self._timeout)):
                 return self._connection.recv()
         except (EOFError, ConnectionError):
             self._process.join()

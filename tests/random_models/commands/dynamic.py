@@ -54,7 +54,8 @@ def _holds_each_sample(samples, batch, precision):
         return not oracle.difference([want], [got], exact=False, precision=precision)
 
     first, count = samples[0], len(samples)
-    if all(same(sample, batch) for sample in samples):
+    # Without elements there is nothing to mix, and a Loop of no trips has no defined shape.
+    if all(same(sample, batch) or sample.size == batch.size == 0 for sample in samples):
         return True
     if any(sample.shape != first.shape for sample in samples):
         return False

@@ -39,6 +39,7 @@ def options(rng, model):
     if rng.random() < 0.3:
         chosen["prefer"] = _CHOSEN_FOR_TIME
         chosen["target"] = rng.choice(["portable", "onnxruntime"])
-    if _reads_only_bytes(model):  # These two promise the same results for finite inputs only.
+    if _reads_only_bytes(model):  # These two promise the same results only for finite inputs that are not empty.
+        chosen["assume_nonempty"] = True
         chosen["prefer"] = ["convolve-before-upsampling", "winograd-convolutions"]
     return chosen
