@@ -1,7 +1,7 @@
-"""Compare `onnxc quantize` with ONNX Runtime's quantizers on one model: latency, file size and agreement.
+"""Compare `onnxc quantize` with other quantizers on one model: latency, file size and agreement.
 
 All results run in turns on one thread, and are judged on samples that no tool has seen, by the measure that onnxc
-chooses for the outputs.
+chooses for the outputs. It needs ONNX Runtime and onnxsim beside onnxc.
 """
 
 import argparse
@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
+import onnxsim
 from onnxruntime import quantization
 
 import onnxc
@@ -40,6 +42,10 @@ def tools(model: Path, samples: Path, target: str) -> dict[str, Callable[[Path],
         quantization.quant_pre_process(model, out.with_suffix(".pre"), skip_symbolic_shape=True)
         return out.with_suffix(".pre")
 
+    def simplified() -> Any:
+        """Without this step onnxsim's quantizers find no layer."""
+        return onnxsim.simplify(str(model))[0]
+
     return {
         "onnxc opt": lambda out: onnxc.optimize(model, target=target).save(out),
         "onnxc quantize": lambda out: onnxc.quantize(model, samples, target=target).save(out),
@@ -47,6 +53,10 @@ def tools(model: Path, samples: Path, target: str) -> dict[str, Callable[[Path],
             prepared(out), out, op_types_to_quantize=["MatMul", "Gather"]
         ),
         "ONNX Runtime, static": lambda out: quantization.quantize_static(prepared(out), out, Reader(samples)),
+        "onnxsim, dynamic": lambda out: onnx.save(onnxsim.quantize_dynamic(simplified()), out),
+        "onnxsim, static": lambda out: onnx.save(
+            onnxsim.quantize_static(simplified(), read_feeds(samples), full_graph=True), out
+        ),
     }
 
 
@@ -56,6 +66,9 @@ def main() -> None:
     parser.add_argument("samples", type=Path, help="a folder of .npz inputs for the tools")
     parser.add_argument("unseen", type=Path, help="another, for judging")
     parser.add_argument("--target", default="onnxruntime", help="the runtime to quantize for and to run on")
+    parser.add_argument(
+        "--tools", nargs="+", default=[""], metavar="WORD", help="only those with one of these in the name"
+    )
     args = parser.parse_args()
 
     feeds = read_feeds(args.unseen)
@@ -64,6 +77,8 @@ def main() -> None:
         original = runner.load(args.model)
         expected = [original.run(feed) for feed in feeds]
         for number, (name, tool) in enumerate(tools(args.model, args.samples, args.target).items()):
+            if not any(word in name for word in args.tools):
+                continue
             out, tally = Path(scratch) / f"{number}.onnx", Criterion(expected[:8]).tally()
             try:
                 tool(out)
