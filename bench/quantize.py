@@ -43,8 +43,10 @@ def tools(model: Path, samples: Path, target: str) -> dict[str, Callable[[Path],
         return out.with_suffix(".pre")
 
     def simplified() -> Any:
-        """Without this step onnxsim's quantizers find no layer."""
-        return onnxsim.simplify(str(model))[0]
+        """onnxsim's quantizers find no layer without this step, and the static one needs opset 13."""
+        proto = onnx.load(model)
+        opset = next(entry.version for entry in proto.opset_import if not entry.domain)
+        return onnxsim.simplify(onnx.version_converter.convert_version(proto, max(opset, 13)))[0]
 
     return {
         "onnxc opt": lambda out: onnxc.optimize(model, target=target).save(out),
