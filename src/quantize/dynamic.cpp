@@ -19,7 +19,7 @@ Value* emit_channels_last(Emitter& emitter, const Layer& layer) {
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   Value* input = emitter.transpose(layer.input(), order);
   const Ints pads = op::Conv(*layer.node).pads(spatial);
-  if (pads == Ints(pads.size(), 0)) return input;
+  if (std::ranges::count(pads, 0) == std::ssize(pads)) return input;
   std::copy_n(pads.begin(), spatial, amounts.begin() + 1);
   std::copy_n(pads.begin() + spatial, spatial, amounts.begin() + rank + 1);
   return emitter.pad(input, amounts, "constant", nullptr);
