@@ -92,7 +92,8 @@ class SizeNames {
     std::vector<int> places;
     for (const Expr operand : broadcast ? broadcast->operands : std::vector{dim}) {
       const auto found = places_.find(as_atom(operand, AtomKind::symbol));
-      if (found != places_.end()) places.push_back(found->second);
+      if (found == places_.end()) return {};  // It may take this operand's size, which no name stands for.
+      places.push_back(found->second);
     }
     return places;
   }

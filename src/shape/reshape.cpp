@@ -221,6 +221,8 @@ void tile(ShapeContext& cx) {
   const std::optional<Exprs> repeats = cx.opset() < 6 ? std::nullopt : cx.list(1);
   if (!repeats) return known ? cx.set_shape(cx.unknown_shape(known->size())) : void();
   const Shape input = cx.shape_of_rank(0, rank_of(*repeats));
+  if (std::ranges::any_of(*repeats, [](Expr count) { return bounds(count).high < 0; }))
+    cx.fail("Tile cannot repeat a negative number of times");
   Shape result = input;
   for (size_t i = 0; i < result.size(); ++i) result[i] = result[i] * (*repeats)[i];
   cx.set_shape(std::move(result));

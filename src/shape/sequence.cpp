@@ -117,6 +117,9 @@ void split_to_sequence(ShapeContext& cx) {
   const bool chunked = bounds(chunk).low >= 1;
   const std::optional<Exprs> sizes = chunked ? piece_sizes(total, chunk) : split_rank == 1 ? cx.list(1) : std::nullopt;
   if (sizes) {
+    if (!chunked)
+      cx.require_equal(std::accumulate(sizes->begin(), sizes->end(), Expr(0)), total,
+                       "the sum of its sizes to equal the size of the axis");
     std::vector<Fact> items;
     for (const Expr size : *sizes) {
       (*piece.shape)[axis] = maximum(size, 0);

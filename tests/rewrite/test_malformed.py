@@ -43,8 +43,14 @@ def assert_inferable(result):
             17,
             "names axis 0 twice",
         ),
+        ("g (float[B] x) => (y) <int64[1] n = {1}> { m = Neg (n)  y = Tile (x, m) }", 17, "negative number of times"),
+        (
+            "g (float[2] x) => (y) <int64[2] n = {1, 2}> { m = Abs (n)  y = SplitToSequence (x, m) }",
+            17,
+            "the sum of its sizes",
+        ),
     ],
-    ids=["broadcast-in-opset-7", "negative-scale", "items-that-do-not-fit", "growing-state", "repeated-axis"],
+    ids=["early-broadcast", "negative-scale", "misfit-items", "growing-state", "repeated-axis", "tile", "split"],
 )
 def test_a_node_that_cannot_run_is_refused(graph, opset, message):
     with pytest.raises(onnxc.Error, match=message):
@@ -147,3 +153,15 @@ def test_states_that_trade_places_do_not_share_a_name():
     (loop,) = onnxc.optimize(original).graph.node
     first, second = (state.type.tensor_type.shape.dim[0].dim_param for state in loop.attribute[0].g.input[2:])
     assert first != second
+
+
+def test_a_broadcast_is_not_named_after_one_of_its_sizes():
+    original = model("""g (float[B] other, float[B] x, float[B] z) => (float[?] y) {
+      twice = Concat <axis = 0> (z, z)  a = Neg (x)  b = Sin (a)  c = Mul (b, twice)  d = Cos (c)  y = Abs (d) }""")
+    assert_same_results(original, onnxc.optimize(original), [dict.fromkeys(["other", "x", "z"], np.ones(1, "f"))])
+
+
+def test_a_pool_whose_same_padding_is_negative_still_runs():
+    original = model("""g (float[1,1,4,5] x) => (float[?,?,?,?] y) { y = AveragePool
+      <kernel_shape = [1, 3], strides = [2, 2], auto_pad = "SAME_LOWER", count_include_pad = 1, ceil_mode = 1> (x) }""")
+    assert_same_results(original, onnxc.optimize(original))
