@@ -68,6 +68,14 @@ bool is_inside_quantized_unit(const Value* value) {
   return in_unit;
 }
 
+bool is_inside_quantizing_pair(const Value* value) {
+  if (!value->producer_if(Op::QuantizeLinear)) return false;
+  for (const Use& use : value->uses()) {
+    if (!use.user().is(Op::DequantizeLinear)) return false;
+  }
+  return true;
+}
+
 bool is_inside_layer(const Value* value) {
   const Node* reader = only_reader_past_transpose(value);
   const Node* producer = value->producer();

@@ -99,7 +99,8 @@ int Plan::add_family(Value* source, const Value* like, const Axes& layout_of_lik
   family.is_constant = static_cast<bool>(constant);
   family.node_bytes = costs_.of_node(source->graph());
   family.copy_bytes = constant ? Costs::of_duplicate(constant) : costs_.of_copy(like, source->graph());
-  if (is_inside_quantized_unit(source)) {
+  if (is_inside_quantized_unit(source) ||
+      (is_inside_quantizing_pair(source) && facts_.of(like).elem == ElemType::int8)) {
     constexpr int64_t kPenalty = 16;
     family.node_bytes = std::min((family.node_bytes + family.copy_bytes) * kPenalty, kMaxBytes);
   } else if (is_inside_layer(source)) {

@@ -73,6 +73,26 @@ void unshare_statistics(Node& norm) {
   }
 }
 
+// Asked to avoid saturation, a runtime converts each int8 weight and its zero point, and fails on one that it has met.
+void unshare_zero_point(Node& node) {
+  const auto int8_rank = [](const Value* value) {
+    const bool is_int8 =
+        value && value->is_initializer() && value->is_constant() && value->constant().type() == ElemType::int8;
+    return is_int8 ? value->constant().rank() : -1;
+  };
+  for (int i = 0; i + 2 < node.input_count(); ++i) {
+    // The zero point follows the weight's scale, or else the other operand's zero point.
+    Value* zero_point = node.input(i + 2);
+    if (int8_rank(node.input(i)) < 2 || int8_rank(zero_point) < 0 || zero_point->use_count() == 1) continue;
+    node.set_input(i + 2, node.graph().root().add_initializer({}, zero_point->constant()));
+  }
+}
+
+bool may_read_int8_weight(const Node& node) {
+  return node.is(Op::DequantizeLinear) || node.is(Op::QLinearConv) || node.is(Op::QLinearMatMul) ||
+         node.is(Op::MatMulInteger);
+}
+
 // It takes sizes of unknown length for none.
 void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   Value& sizes = *resize.input(3);
@@ -154,6 +174,8 @@ void suit_onnx_inference(FactCache& cache) {
       node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
     } else if (node.is(Op::BatchNormalization) && node.output_count() > 1) {
       unshare_statistics(node);
+    } else if (may_read_int8_weight(node)) {
+      unshare_zero_point(node);
     } else if (node.is(Op::Range)) {
       make_range_operands_scalar(node);
       may_free_constants = true;
