@@ -102,6 +102,11 @@ void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   if (!rank || (&sizes.graph() != &resize.graph() && !cache.current().of(&sizes).constant_shape())) return;
   const int64_t length = resize.attribute("axes") ? std::ssize(resize.ints_attribute("axes")) : *rank;
   sizes.declared = declare(Type::tensor(ElemType::int64, std::vector{Dim::of(length)}), sizes.declared);
+  // What a graph declares for its output counts before that.
+  for (int i = 0; i < sizes.graph().output_count(); ++i) {
+    Port& port = sizes.graph().port(i);
+    if (sizes.graph().output(i) == &sizes) port.declared = declare(*sizes.declared_type(), port.declared);
+  }
 }
 
 // It takes packed values of unknown width for empty ones, and so gives the result a width of 0.

@@ -165,3 +165,12 @@ def test_a_pool_whose_same_padding_is_negative_still_runs():
     original = model("""g (float[1,1,4,5] x) => (float[?,?,?,?] y) { y = AveragePool
       <kernel_shape = [1, 3], strides = [2, 2], auto_pad = "SAME_LOWER", count_include_pad = 1, ceil_mode = 1> (x) }""")
     assert_same_results(original, onnxc.optimize(original))
+
+
+def test_the_sizes_of_a_resize_may_be_an_output():
+    original = model("""g (float[A,C,4,2] x) => (float[?,?,?,?] y, int64[?] sizes, int64[?] twice)
+      <int64[1] first = {0}, int64[1] last = {2}, int64 two = {2}, int64[2] image = {4, 2}> {
+      s = Shape (x)  lead = Slice (s, first, last, first)  twice = Mul (image, two)
+      sizes = Concat <axis = 0> (lead, twice)  y = Resize (x, "", "", sizes) }""")
+    assert_inferable(original)
+    assert_inferable(onnxc.optimize(original))
