@@ -56,7 +56,8 @@ void show_empty_scales(Node& resize) {
 // Whether the node's second operand is a constant that is refused on loading, though the node may never run, or though
 // runtimes accept the same numbers when they are computed.
 bool has_refused_constant(const Node& node) {
-  const bool may_refuse = node.is(Op::Div) || node.is(Op::Mod) || node.is(Op::Expand) || node.is(Op::Reshape);
+  const bool may_refuse =
+      node.is(Op::Div) || node.is(Op::Mod) || node.is(Op::Expand) || node.is(Op::Reshape) || node.is(Op::TopK);
   const Ints numbers = may_refuse ? constant_ints(node.input(1)).value_or(Ints()) : Ints();
   const bool has_zero = std::ranges::count(numbers, 0) > 0;
   const bool has_negative = std::ranges::any_of(numbers, [](int64_t number) { return number < 0; });

@@ -174,3 +174,10 @@ def test_the_sizes_of_a_resize_may_be_an_output():
       sizes = Concat <axis = 0> (lead, twice)  y = Resize (x, "", "", sizes) }""")
     assert_inferable(original)
     assert_inferable(onnxc.optimize(original))
+
+
+def test_a_top_k_of_none_stays_hidden():
+    original = model("""g (float[?,5] x) => (float[?,?] y) <int64[1] k = {0}>
+      { none = Abs (k)  y, where = TopK (x, none) }""")
+    assert_inferable(original)
+    assert_inferable(onnxc.optimize(original))
