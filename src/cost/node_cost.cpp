@@ -42,7 +42,8 @@ double operations_of(const Node& node, const Facts& facts) {
   const double results = sum_over(node.outputs(), facts, estimated_elements);
   const std::optional<Expr> macs = has_known_macs(node) ? macs_of(node, facts) : std::nullopt;
   if (!macs) return 2 * guessed_macs(node, facts.of(node.output())) + results;
-  if (*macs != 0) return 2 * estimate(*macs);
+  // A formula such as "3 - kernel" is negative at the typical size.
+  if (*macs != 0) return 2 * std::max(estimate(*macs), results);
   if (selects_elements(node.op())) return results;
   // A pool visits its whole window for each result, and a reduction each element of its input.
   double window = 1;

@@ -68,7 +68,7 @@ std::optional<Expr> most_trips(const Node& node, const Facts& facts) {
 double estimated_trips(const Node& node, const Facts& facts) {
   if (node.is(Op::If)) return 1;
   const std::optional<Expr> trips = most_trips(node, facts);
-  return trips && estimate(*trips) < kMaxDimension ? estimate(*trips) : kTypicalSize;
+  return trips && estimate(*trips) < kMaxDimension ? std::max(estimate(*trips), 0.0) : kTypicalSize;
 }
 
 }  // namespace onnxc::core

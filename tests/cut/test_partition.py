@@ -192,3 +192,10 @@ def test_each_stage_has_both_ends_of_a_signed_quantization():
         assert [part.graph.node[end].op_type for end in (0, -1)] == ["QuantizeLinear", "DequantizeLinear"]
     feeds = [random_feed(model)]
     assert_same_values(run_model(model, feeds), run_chain(parts, feeds, ["y"]), "exact")
+
+
+def test_a_kernel_of_unknown_size_has_a_positive_cost():
+    model = onnxc.parse("""<ir_version: 8, opset_import: ["" : 17]>
+      g (float[N,2,3] x, int64[3] sizes) => (float[?,?,?] y) <float[2,2] a = {1, 2, 3, 4}>
+      { kernel = Reshape (a, sizes)  y = Conv (x, kernel) }""")
+    assert len(onnxc.partition(model, stages=2, balance="flops").parts) == 2
