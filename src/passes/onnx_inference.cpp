@@ -65,13 +65,16 @@ bool has_refused_constant(const Node& node) {
   return node.is(Op::Expand) ? has_negative : has_zero;
 }
 
+// Gives the node its own copy of a constant initializer that others read too.
+void unshare_input(Node& node, int i) {
+  const Value* value = node.input(i);
+  if (value && value->use_count() > 1 && value->is_initializer() && value->is_constant())
+    node.set_input(i, node.graph().root().add_initializer({}, value->constant()));
+}
+
 // In training, the new statistics may be written over the old ones, which no other node must then share.
 void unshare_statistics(Node& norm) {
-  for (const int i : {3, 4}) {
-    Value* statistic = norm.input(i);
-    if (statistic && statistic->use_count() > 1 && statistic->is_initializer() && statistic->is_constant())
-      norm.set_input(i, norm.graph().root().add_initializer({}, statistic->constant()));
-  }
+  for (const int i : {3, 4}) unshare_input(norm, i);
 }
 
 // Asked to avoid saturation, a runtime converts each int8 weight and its zero point, and fails on one that it has met.
@@ -83,9 +86,7 @@ void unshare_zero_point(Node& node) {
   };
   for (int i = 0; i + 2 < node.input_count(); ++i) {
     // The zero point follows the weight's scale, or else the other operand's zero point.
-    Value* zero_point = node.input(i + 2);
-    if (int8_rank(node.input(i)) < 2 || int8_rank(zero_point) < 0 || zero_point->use_count() == 1) continue;
-    node.set_input(i + 2, node.graph().root().add_initializer({}, zero_point->constant()));
+    if (int8_rank(node.input(i)) >= 2 && int8_rank(node.input(i + 2)) >= 0) unshare_input(node, i + 2);
   }
 }
 

@@ -54,8 +54,9 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
       if ((found.conditional || !defaults.empty()) && !is_about_to_go(*found.node, facts, will_resolve))
         failing.push_back(found.node);
     }
+    if (defaults.empty()) return;
     for_each_node(model.graph(), [&](const Node& node) {
-      if (!defaults.empty() && has_misfit_operands(node, facts)) failing.push_back(&node);
+      if (has_misfit_operands(node, facts)) failing.push_back(&node);
     });
   };
   if (model.graph().has_subgraphs()) {

@@ -77,8 +77,8 @@ class Baseline:
     def __init__(self, model: Runnable, settings: Settings) -> None:
         self.model, self.settings = model, settings
         self.outputs = model.outputs
-        self.is_generated = False
         """Those to compare."""
+        self.is_generated = False
         self.feeds: list[Feed] = []
         self.outcomes: list[Outcome] = []
         self._samples: list[str] = []

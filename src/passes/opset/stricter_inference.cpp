@@ -59,28 +59,28 @@ void hide_axes(Node& node) {
 
 // Such a node fails wherever it is reached, and from opset 14 on it would stop the whole model from loading.
 void refuse_misfit_batch_norms(const Model& model) {
+  std::vector<const Node*> norms;
+  for_each_node(model.graph(), [&](const Node& node) {
+    if (node.is(Op::BatchNormalization)) norms.push_back(&node);
+  });
+  if (norms.empty()) return;
   Facts facts(model);
   for (const Value* input : small_integer_defaults(model.graph()))
     facts.assume(input, fact_of_tensor(input->initializer()));
   facts.infer_model();
-  const auto contradicts = [&](const Node& node) {
-    return std::ranges::count(facts.contradictions(), &node, &Contradiction::node) > 0;
-  };
-  for_each_node(model.graph(), [&](const Node& node) {
-    if (!node.is(Op::BatchNormalization)) return;
-    if (contradicts(node) || has_misfit_operands(node, facts)) {
-      throw Error(diagnose(node, cat("BatchNormalization has no form in opset ", node.opset(),
-                                     ": its parameters do not fit its channels, which is checked on loading there")));
+  for (const Node* norm : norms) {
+    if (std::ranges::count(facts.contradictions(), norm, &Contradiction::node) > 0 ||
+        has_misfit_operands(*norm, facts)) {
+      throw Error(diagnose(*norm, cat("BatchNormalization has no form in opset ", norm->opset(),
+                                      ": its parameters do not fit its channels, which is checked on loading there")));
     }
-  });
+  }
 }
 
 }  // namespace
 
 void prepare_for_stricter_inference(Model& model, int source) {
-  bool has_batch_norm = false;
-  for_each_node(model.graph(), [&](const Node& node) { has_batch_norm |= node.is(Op::BatchNormalization); });
-  if (has_batch_norm && source < 14 && model.graph().opset() >= 14) refuse_misfit_batch_norms(model);
+  if (source < 14 && model.graph().opset() >= 14) refuse_misfit_batch_norms(model);
   Facts facts(model);
   facts.infer_model();
   std::unordered_set<const Node*> failing;
