@@ -4,6 +4,7 @@
 #include "api/processing.h"
 #include "cut/extract.h"
 #include "cut/freeze.h"
+#include "cut/half_scatters.h"
 #include "cut/lift.h"
 #include "cut/lookup.h"
 #include "cut/merge.h"
@@ -49,6 +50,7 @@ Model extract(const Model& model, const ExtractOptions& options) {
   core::BoundaryTypes types(whole);
   std::vector<Diagnostic> warnings;
   std::shared_ptr<core::Model> piece = core::lift_model(view_to_extract(graph, options), types, warnings);
+  core::widen_scatters_at_cut(*piece, graph);
   return core::ModelAccess::wrap(std::move(piece), std::move(warnings));
 }
 

@@ -10,6 +10,7 @@
 #include "check/check.h"
 #include "cost/node_cost.h"
 #include "cost/weights.h"
+#include "cut/half_scatters.h"
 #include "cut/lift.h"
 #include "cut/lookup.h"
 #include "cut/offload.h"
@@ -24,9 +25,11 @@
 namespace onnxc {
 namespace {
 
-Part part_of_view(const core::View& view, core::BoundaryTypes& types) {
+Part part_of_view(const core::View& view, core::BoundaryTypes& types, std::string target) {
   std::vector<Diagnostic> warnings;
   std::shared_ptr<core::Model> model = core::lift_model(view, types, warnings);
+  // An accelerator gets only the nodes that it asked for.
+  if (target != "accelerator") core::widen_scatters_at_cut(*model, *view.graph);
   Part part{.model = core::ModelAccess::wrap(std::move(model), std::move(warnings)),
             .inputs = core::names_of(view.inputs),
             .outputs = core::names_of(view.outputs),
@@ -37,15 +40,17 @@ Part part_of_view(const core::View& view, core::BoundaryTypes& types) {
     for (const core::Value* weight : core::weights_read_by(*node)) weights.insert(weight);
   }
   for (const core::Value* weight : weights) part.weight_bytes += core::weight_bytes(*weight);
+  part.target = std::move(target);
   return part;
 }
 
-Partition assemble_partition(core::Graph& graph, const std::vector<core::View>& views, core::BoundaryTypes& types) {
+Partition assemble_partition(core::Graph& graph, const std::vector<core::View>& views, core::BoundaryTypes& types,
+                             const std::function<std::string(size_t)>& target_of) {
   Partition partition{core::names_of(graph.true_inputs()), core::names_of(graph.outputs())};
   const size_t digits = std::to_string(views.size() - 1).size();
   for (const core::View& view : views) {
     const std::string number = std::to_string(partition.parts.size());
-    partition.parts.push_back(part_of_view(view, types));
+    partition.parts.push_back(part_of_view(view, types, target_of(partition.parts.size())));
     partition.parts.back().file = core::cat("part_", std::string(digits - number.size(), '0'), number, ".onnx");
   }
   return partition;
@@ -60,9 +65,9 @@ Partition offload(core::Graph& graph, core::BoundaryTypes& types,
   if (min_nodes < 1) throw UsageError("the least size of a part must be 1 or more");
   const core::Units units = core::find_units(graph, types);
   const core::Offload plan = core::plan_offload(units, supports, min_nodes);
-  Partition partition = assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types);
-  for (size_t i = 0; i < partition.parts.size(); ++i)
-    partition.parts[i].target = plan.is_accelerated[i] ? "accelerator" : "host";
+  Partition partition =
+      assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types,
+                         [&](size_t part) { return plan.is_accelerated[part] ? "accelerator" : "host"; });
   for (const auto& [node, reason] : plan.host_reasons)
     partition.host_nodes.push_back({core::describe(*node), objections.contains(node) ? objections.at(node) : reason});
   return partition;
@@ -131,9 +136,8 @@ Partition partition_into_stages(const Model& model, int count, Balance balance) 
   const std::vector<int> stages =
       count == 1 ? std::vector<int>(units.size()) : core::plan_stages(units, types, count, balance == Balance::flops);
   core::pair_signed_quantizers(units, stages, types);
-  Partition partition = assemble_partition(whole.graph(), core::views_of_parts(whole.graph(), units, stages), types);
-  for (Part& part : partition.parts) part.target = "stage";
-  return partition;
+  return assemble_partition(whole.graph(), core::views_of_parts(whole.graph(), units, stages), types,
+                            [](size_t) { return "stage"; });
 }
 
 }  // namespace onnxc

@@ -1,5 +1,6 @@
 // The Softmax family and the normalizations: each rescales the lanes of a float tensor.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "eval/cells.h"
@@ -59,6 +60,7 @@ Tensors lp_normalization_kernel(Call& call) {
   const Tensor result = edit_lanes(call, lanes, [p](Doubles& lane) {
     double sum = 0;
     for (const double x : lane) sum += p == 1 ? std::fabs(x) : x * x;
+    require(!(sum > FLT_MAX));  // Runtimes overflow there.
     const double norm = p == 1 ? sum : std::sqrt(sum);
     for (double& x : lane) x = norm == 0 ? 0 : x / norm;
   });
@@ -79,6 +81,8 @@ Standardized standardize(Call& call, const Lanes& lanes, bool centers) {
     for (const double x : lane) sum += x;
     const double mean = centers ? sum / static_cast<double>(lane.size()) : 0;
     for (const double x : lane) squares += (x - mean) * (x - mean);
+    // Runtimes overflow there, each in its own way.
+    require(!(squares > FLT_MAX));
     const double inverse = 1 / std::sqrt(squares / static_cast<double>(lane.size()) + epsilon);
     for (double& x : lane) x = (x - mean) * inverse;
     result.means.push_back(mean);

@@ -66,6 +66,12 @@ class Annotator {
 
   void refresh(Graph& graph, bool sizes_were_bound) const {
     if (graph.owner() && frozen_.contains(*graph.owner())) return;
+    // In the order of definition, declarations come out the same whichever nodes are new.
+    for (const Node& node : graph.nodes()) {
+      for (Value* output : node.outputs()) {
+        if (output) output->declared_order = UINT32_MAX;
+      }
+    }
     // A new shape changes which kernels a runtime picks, at times for the worse, so it is added only on request.
     update_values(graph, sizes_were_bound ? Reach::declared : Reach::declared_with_shape);
     // Beside a node that must fail, our facts and ONNX's may differ, so nothing is added there.

@@ -13,14 +13,24 @@ Value* right_factor_of(const Node& node) {
   return (node.is(Op::MatMul) || node.is(Op::Gemm)) && node.output() ? node.input(1) : nullptr;
 }
 
+// The runtime looks for it in the node's graph and in the next one out.
+bool is_packed(const Value& factor, const Node& product) {
+  return factor.is_constant() && (&factor.graph() == &product.graph() || &factor.graph() == product.graph().parent());
+}
+
 Graph* scanned_body_of(const Node& node) { return node.is(Op::Scan) ? node.graph_attribute("body") : nullptr; }
+
+// A branch writes its result where the If's would go.
+bool may_be_approximated(const Node& node, ElemType type) {
+  return node.is(Op::If) ? is_float(type) : is_unary_elementwise(node.op()) && !evaluates_exactly(node.op(), type);
+}
 
 }  // namespace
 
 KernelChoices::KernelChoices(Model& model) {
   for_each_node(model.graph(), [&](const Node& node) {
     const Value* factor = right_factor_of(node);
-    if (factor && !factor->is_constant()) products_of_computed_factors_.insert(node.output()->name);
+    if (factor && !is_packed(*factor, node)) products_of_unpacked_factors_.insert(node.output()->name);
     for (const Value* row : scanned_body_of(node) ? scanned_body_of(node)->outputs() : Values()) {
       if (row) direct_rows_.insert(row->name);
     }
@@ -33,7 +43,7 @@ void KernelChoices::restore(FactCache& cache) const {
   for_each_node(cache.model().graph(), [&](Node& node) {
     Value* factor = right_factor_of(node);
     if (factor && factor->is_constant() && is_float(factor->constant().type()) &&
-        products_of_computed_factors_.contains(node.output()->name)) {
+        products_of_unpacked_factors_.contains(node.output()->name)) {
       Value*& copy = copies[factor];
       if (!copy || !is_visible_at(*copy, node))
         copy = node.graph().insert_before(node, Op::Identity, {factor}).output();
@@ -43,7 +53,7 @@ void KernelChoices::restore(FactCache& cache) const {
     for (int i = 0; body && i < body->output_count(); ++i) {
       Value* row = body->output(i);
       const Node* source = row && !direct_rows_.contains(row->name) ? row->producer() : nullptr;
-      if (source && is_unary_elementwise(source->op()) && !evaluates_exactly(source->op(), facts.of(row).elem))
+      if (source && may_be_approximated(*source, facts.of(row).elem))
         body->set_output(i, body->append(Op::Identity, {row}).output());
     }
   });

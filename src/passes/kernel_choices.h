@@ -19,7 +19,7 @@ class KernelChoices {
 
  private:
   // By the names of results, which outlast the copying of a body.
-  std::unordered_set<std::string> products_of_computed_factors_, direct_rows_;
+  std::unordered_set<std::string> products_of_unpacked_factors_, direct_rows_;
 };
 
 }  // namespace onnxc::core

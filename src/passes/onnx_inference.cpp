@@ -39,8 +39,13 @@ void sort_squeezed_axes(Node& squeeze) {
 void make_range_operands_scalar(Node& range) {
   for (int i = 0; i < range.input_count(); ++i) {
     const Tensor tensor = range.input(i) ? range.input(i)->constant() : Tensor();
-    if (tensor && tensor.rank() == 1 && tensor.size() == 1)
-      range.set_input(i, range.graph().root().add_initializer({}, tensor.reshaped({})));
+    if (!tensor || tensor.rank() != 1 || tensor.size() != 1) continue;
+    const Tensor scalar = tensor.reshaped({});
+    Graph& root = range.graph().root();
+    const auto twin = std::ranges::find_if(root.initializers(), [&](const Value* other) {
+      return other->is_constant() && identical(other->initializer(), scalar);
+    });
+    range.set_input(i, twin != root.initializers().end() ? *twin : root.add_initializer({}, scalar));
   }
 }
 

@@ -1,5 +1,8 @@
 #include "pipeline/target_passes.h"
 
+#include "rewrite/fixed_point.h"
+#include "rewrite/rules/subjects.h"
+
 namespace onnxc::core {
 
 TargetPasses::TargetPasses(const Model& input, const Target& target)
@@ -14,7 +17,10 @@ Pass TargetPasses::lower() const {
 
 Pass TargetPasses::avoid_faults() const {
   return {.name = "avoid-faults", .run = [input = input_](PassContext& cx) {
-            return core::avoid_faults(cx.facts(), cx.target(), *input, cx.warnings);
+            if (!core::avoid_faults(cx.facts(), cx.target(), *input, cx.warnings)) return false;
+            // Two mended nodes may need the same new operand. Any other rule could undo the mending.
+            rewrite(cx.facts(), Stage::simplify, cx.journal(), rules_for_duplicates());
+            return true;
           }};
 }
 

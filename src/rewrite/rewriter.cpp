@@ -119,6 +119,16 @@ void Rewriter::infer(Node& node) {
   met_[static_cast<size_t>(node.op())] = true;
   state(node).consistent = consistent;
   state(node).trusted = consistent && !sweep_.frozen.contains(node) && is_well_formed(node);
+  if (!may_round()) state(node).measures_half = measures_half(node);
+}
+
+// Folding such a node could take the last reader of a Shape, and with it a reader of the float16 value.
+bool Rewriter::measures_half(const Node& node) {
+  return std::ranges::any_of(node.inputs(), [&](const Value* input) {
+    if (!input || !input->producer()) return false;
+    if (node.is(Op::Shape) || node.is(Op::Size)) return type(input) == ElemType::float16;
+    return fact(input).elements && state(*input->producer()).measures_half;
+  });
 }
 
 void Rewriter::visit(Node& node) {
@@ -155,7 +165,8 @@ bool computes_in_half(const Node& node, const Facts& facts) {
 }
 
 bool Rewriter::apply_rules(Node& node) {
-  const bool is_off_limits = !state(node).trusted || (!may_round() && computes_in_half(node, facts_));
+  const bool is_off_limits =
+      !state(node).trusted || (!may_round() && (state(node).measures_half || computes_in_half(node, facts_)));
   rule_root_ = &node;
   first_new_node_ = root_.model().node_id_limit();
   if (journal_.is_exhausted()) return false;

@@ -99,13 +99,15 @@ class Rewriter : public Emitter {
  private:
   struct NodeState {
     bool visited : 1, queued : 1;
-    bool consistent : 1;  // Inference found no contradiction.
-    bool trusted : 1;     // Consistent, well formed and not frozen, so that built-in rules may read it.
+    bool consistent : 1;     // Inference found no contradiction.
+    bool trusted : 1;        // Consistent, well formed and not frozen, so that built-in rules may read it.
+    bool measures_half : 1;  // It computes with sizes of a float16 value. Noted only where no rule may round.
   };
   NodeState& state(const Node& node);
   void sweep_graph(Graph& graph);
   void visit(Node& node);
   void infer(Node& node);
+  bool measures_half(const Node& node);
   bool apply_rules(Node& node);
   void drain();
   void requeue(Node& node);

@@ -25,7 +25,7 @@ Expr concat_other_axis(ShapeContext& cx, const std::vector<const Shape*>& parts,
   for (const Shape* part : parts) {
     const Expr ours = (*chosen)[i], theirs = (*part)[i];
     // An empty part need not fit if it adds no positions. Otherwise a runtime would leave those unset.
-    const auto is_exempt = [&](const Shape& dims) { return proved_empty(dims) && !proved_less(0, dims[axis]); };
+    const auto is_exempt = [&](const Shape& dims) { return dims[axis] == 0; };
     if (!is_exempt(*chosen) && !is_exempt(*part) && proved_different(ours, theirs)) {
       cx.fail(cat("the inputs of Concat differ on axis ", i, ": ", to_string(ours), " and ", to_string(theirs)),
               cat("only axis ", axis, " may differ"));

@@ -121,3 +121,13 @@ def test_an_output_that_becomes_an_input_is_declared_once():
         sizes = Abs (s)  y = Resize (x, "", "", sizes) }""")
     part = onnxc.extract(model, inputs=["x", "sizes"], outputs=["sizes", "y"])
     onnx.checker.check_model(part.to_bytes(), full_check=True)
+
+
+def test_a_cut_beside_an_accumulating_float16_scatter_still_runs():
+    model = text_model("""g (float16[2] x) => (float16[2] y) <int64[1,1] at = {1}, float16[1] more = {13312}> {
+      a = Sin (x) b = Sin (more) c = ScatterND <reduction = "add"> (a, at, b) y = Sin (c) }""")
+    feed = random_feed(model)
+    parts = [onnxc.extract(model, outputs=["c"]), onnxc.extract(model, inputs=["c"])]
+    (middle,) = run_model(parts[0], [feed])
+    assert_same_values(run_model(model, [feed]), run_model(parts[1], [middle]))
+    assert census(as_proto(onnxc.extract(model, outputs=["y"])))["Cast"] == 0

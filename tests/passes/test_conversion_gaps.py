@@ -309,3 +309,30 @@ def test_resizing_keeps_an_infinity_in_its_own_sample():
     result = onnxc.convert(model_at(13, graph), opset=10)
     x = np.float32([1, np.inf]).repeat(4).reshape(2, 1, 2, 2)
     assert (run_model(result, [{"x": x, "to": np.int64([2, 1, 4, 4])}])[0]["y"][0] == 1).all()
+
+
+def test_a_prelu_whose_slope_widens_its_data_goes_up():
+    graph = """g (float[N,2] x) => (float[?,?,?] y) <float[3,1,2] slope = {0.25, 2, 0.5, -1, 3, 4}> {
+      s = Shape (x) same = Reshape (x, s) y = PRelu (same, slope) }"""
+    converted(model_at(9, graph), 24, [{"N": 3}])
+
+
+def test_a_loop_does_not_keep_the_size_of_a_window_that_the_new_opset_drops():
+    graph = """g (float[1,1,5] x, int64 n) => (float[?,?,?,?] y) {
+      y = Loop (n, "") <body = b (int64 i, bool c) => (bool d, float[1,1,4] row) {
+        row = AveragePool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1> (x)
+        d = Identity (c) }> }"""
+    converted(model_at(19, graph), 23, [{"n": 2}])
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+@pytest.mark.parametrize("operands", ["x, k", 'x, "", k'])
+def test_a_written_out_clip_keeps_its_default_bounds(kind, operands):
+    graph = f"g ({kind}[3] x) => ({kind}[3] y) <{kind} k = {{1}}> {{ y = Clip ({operands}) }}"
+    converted(model_at(17, graph), 17, [{"x": [-np.inf, 2, np.inf]}], expand="Clip")
+
+
+def test_resizing_some_axes_beside_empty_operands_of_any_shape():
+    graph = """g (float[1,2,3,6] x) => (float[?,?,?,?] y) <float[2,0] none = {}, int64[2] to = {3, 12}> {
+      y = Resize <mode = "linear", axes = [2, 3]> (x, none, none, to) }"""
+    converted(model_at(20, graph), 11)

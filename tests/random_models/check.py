@@ -91,8 +91,8 @@ def structural_fault(case, result):
     return None
 
 
-def _compare_run(original, feed, want, got, *, exact, precision):
-    facts = evidence.Evidence(original, feed, want, exact=exact, precision=precision)
+def _compare_run(original, feed, want, got, *, exact, precision, result):
+    facts = evidence.Evidence(original, feed, want, exact=exact, precision=precision, result=result)
     if facts.breaks_the_standard():
         return Verdict(DROPPED, "the inputs break the standard")
     if isinstance(got, Exception):
@@ -116,10 +116,11 @@ def _compare_run(original, feed, want, got, *, exact, precision):
     return verdict
 
 
-def compare(case, expected, actual, *, exact=False, precision=None):
+def compare(case, expected, actual, *, exact=False, precision=None, result=None):
     """Judge `actual`, the outputs or the error for each feed of a completed case, against the original's.
 
     `precision` names the coarsest float type in use, if the command brings in one that the model does not have.
+    `result` is the model that gave `actual`, if there is a single one.
     """
     verdict = Verdict(PASSED)
     for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, actual, strict=True)):
@@ -129,11 +130,20 @@ def compare(case, expected, actual, *, exact=False, precision=None):
             precision = precision or oracle.coarsest_float(case.model)
             if not isinstance(got, Exception) and not oracle.difference(want, got, exact=exact, precision=precision):
                 continue
-            found = _compare_run(case.model.SerializeToString(), feed, want, got, exact=exact, precision=precision)
+            found = _compare_run(
+                case.model.SerializeToString(), feed, want, got, exact=exact, precision=precision, result=result
+            )
         if found.failed:
             return found._replace(trial=trial)
         verdict = verdict if found.kind in (PASSED, DROPPED) else found
     return verdict
+
+
+def breaks_the_standard(case, expected):
+    """Whether a completed case does so on every feed."""
+    original, runs = case.model.SerializeToString(), zip(case.feeds, expected, strict=True)
+    with np.errstate(all="ignore"):
+        return all(evidence.Evidence(original, *run, exact=False, precision=None).breaks_the_standard() for run in runs)
 
 
 def _run_result(case, result):
@@ -179,19 +189,17 @@ def check(case, rewrite=run_onnxc):
         result, fired = rewrite(original, case.options)
         repeated, _ = rewrite(original, case.options)
     except Exception as error:  # Whatever the command raises is a finding.
-        with np.errstate(all="ignore"):
-            runs = zip(case.feeds, expected, strict=True)
-            if all(
-                evidence.Evidence(original, *run, exact=False, precision=None).breaks_the_standard() for run in runs
-            ):
-                return Verdict(DECLINED, str(error))
+        if breaks_the_standard(case, expected):
+            return Verdict(DECLINED, str(error))
         cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
         return Verdict(DECLINED if cannot_convert else "refused", f"{type(error).__name__}: {error}")
     if repeated != result:
         return Verdict("not repeatable", "two runs on one input gave different bytes", fired)
     enter(Stage.RESULT)
     exact = "exact" in case.options
-    verdict = structural_fault(case, result) or compare(case, expected, _run_result(case, result), exact=exact)
+    verdict = structural_fault(case, result) or compare(
+        case, expected, _run_result(case, result), exact=exact, result=result
+    )
     enter(Stage.OPTIMIZER)
     try:
         second, fired_again = (result, ()) if verdict.failed else rewrite(result, case.options)

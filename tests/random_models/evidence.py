@@ -1,6 +1,6 @@
 """Decides, value by value, whether a difference between two runs is the doing of the command under test.
 
-All evidence comes from the original model. Each kind names the elements that it accounts for, and no others.
+The right values come from the original model. Each kind names the elements that it accounts for, and no others.
 """
 
 import ctypes
@@ -18,8 +18,8 @@ _M_PERTURB = -6
 class Evidence:
     """About one run of the original, which gave `want`. Methods take a tensor's place and what was `got` there."""
 
-    def __init__(self, original, feed, want, *, exact, precision):
-        self._original, self._feed, self._want = original, feed, oracle.tensors(want)
+    def __init__(self, original, feed, want, *, exact, precision, result=None):
+        self._original, self._result, self._feed, self._want = original, result, feed, oracle.tensors(want)
         self._exact, self._precision = exact, precision
         self._reference, self._steps = Reference(original), perturb.Recorder()
         self._plain = self._reference.run(feed, self._steps)
@@ -42,6 +42,14 @@ class Evidence:
         if not self._exact or not oracle.same_layout(right, want):
             return close
         return ~oracle.differing(right, got, exact=True) | (close & self._differing(right, want))
+
+    def runtime_is_wrong_on_both(self, place, _got):
+        """The runtime misses the reference's value on the original already, and on the reference the result has it."""
+        want, right = self._want[place], self._tensor(self._plain, place)
+        kept = self._tensor(self._of_result, place) if self._result and right is not None else None
+        if kept is None or not (oracle.same_layout(right, want) and oracle.same_layout(right, kept)):
+            return False
+        return self._differing(right, want) & ~self._differing(right, kept)
 
     def not_deterministic(self, place, _got):
         """The original gives another value when run again: it draws numbers, or reads memory that was never set."""
@@ -96,6 +104,10 @@ class Evidence:
         return fits and self._moved(plain, runs, place, exact=self._exact)
 
     @functools.cached_property
+    def _of_result(self):
+        return Reference(self._result).run(self._feed)
+
+    @functools.cached_property
     def _reruns(self):
         # With glibc, M_PERTURB chooses the byte that fills new allocations.
         mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
@@ -131,6 +143,7 @@ class Evidence:
 
 KINDS = {
     "runtime is wrong": Evidence.runtime_is_wrong,
+    "runtime is wrong on both": Evidence.runtime_is_wrong_on_both,
     "undefined": Evidence.undefined,
     "ill-conditioned": Evidence.ill_conditioned,
     "not deterministic": Evidence.not_deterministic,

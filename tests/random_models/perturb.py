@@ -125,10 +125,19 @@ def _without_overflow(node, run, operands):
     return run(*(map(shrunk, operands) if node.op_type in _SUMMING | _PLAIN else operands))
 
 
+def _with_flat_empty_stacks(node, run, operands):
+    """The standard gives no shape for what a Loop of no trips stacks."""
+    results, carried = run(*operands), len(operands) - 2
+    if node.op_type != "Loop":
+        return results
+    return (*results[:carried], *(s if len(s) else s.reshape([0] * s.ndim) for s in results[carried:]))
+
+
 OTHER_READINGS = [
     *(functools.partial(_with_nan_as, number) for number in (-1000, 1000)),
     _with_nan_winning,
     _with_zero_weights_hiding,
     with_halves_as_floats,
     _without_overflow,
+    _with_flat_empty_stacks,
 ]

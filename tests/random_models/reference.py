@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 import warnings
 
@@ -26,13 +27,21 @@ class _WithBody(OpRun):
     def need_context(self):
         return True
 
+    def _declared_results(self):
+        return onnx.helper.get_node_attr_value(self.onnx_node, "body").output
+
     def _call_body(self, arguments, context, attributes):
         visible = (context or {}) | dict(zip(self.body.input_names, arguments, strict=True))
         return self.body.run(None, visible, attributes=attributes)
 
 
-def _stacked(rows, axis=0):
-    return np.stack(rows, axis) if rows else np.empty(0)  # The standard gives no shape for a stack of nothing.
+def _stacked(rows, declared, axis=0):
+    """The standard gives no shape for a stack of nothing. Like the runtime, this goes by the declaration."""
+    if rows:
+        return np.stack(rows, axis)
+    row = declared.type.tensor_type
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(row.elem_type or onnx.TensorProto.FLOAT)
+    return np.empty([0, *(max(dim.dim_value, 0) for dim in row.shape.dim)], dtype)
 
 
 class Loop(_WithBody):
@@ -46,7 +55,7 @@ class Loop(_WithBody):
             state = results[:carried]
             for rows, row in zip(stacks, results[carried:], strict=True):
                 rows.append(row)
-        return (*state, *map(_stacked, stacks))
+        return (*state, *map(_stacked, stacks, self._declared_results()[1 + carried :]))
 
 
 class Scan(_WithBody):
@@ -72,15 +81,27 @@ class Scan(_WithBody):
         return (
             *state,
             *(
-                _stacked(self._in_order(rows, "output", place), self._setting("scan_output_axes", place))
+                _stacked(
+                    self._in_order(rows, "output", place),
+                    self._declared_results()[carried + place],
+                    self._setting("scan_output_axes", place),
+                )
                 for place, rows in enumerate(stacks)
             ),
         )
 
 
-def _mended(node, run):
+def _mended(node, implementation, opset):
     """The reference's implementation of a node, but for the places where it departs from the standard."""
     attributes = {attribute.name: attribute for attribute in node.attribute}
+    run = implementation.run
+
+    def over_all_later_axes(data, **_):
+        """Before opset 13 the input counts as a matrix, but the reference takes a single axis."""
+        axis = np.lib.array_utils.normalize_axis_index(attributes["axis"].i if "axis" in attributes else 1, data.ndim)
+        rows = data.reshape(math.prod(data.shape[:axis]), math.prod(data.shape[axis:]))
+        implementation.axis = 1
+        return (implementation._run(rows)[0].reshape(data.shape),)
 
     def clamping_slice(data, starts=None, ends=None, axes=None, steps=None, **context):
         """Going backwards, a start before the first element is clamped to that element. NumPy takes nothing."""
@@ -90,7 +111,7 @@ def _mended(node, run):
         return run(*(data, starts, ends, axes, steps)[: len(node.input)], **context)
 
     def finite_only(data, *others, **context):
-        """Clip has no default bounds, AveragePool takes a NaN for padding, and the others spread it too far."""
+        """Clip has no default bounds, AveragePool takes a NaN for padding, and ConvTranspose spreads it too far."""
         if data.dtype.kind == "f" and not np.isfinite(data).all():
             raise NotImplementedError
         return run(data, *others, **context)
@@ -113,7 +134,9 @@ def _mended(node, run):
     if node.op_type == "Unsqueeze" and "axes" in attributes and attributes["axes"].ints:
         # It adds the axes one by one, which is right only if they are in order.
         return lambda data, **_: (np.expand_dims(data, tuple(attributes["axes"].ints)),)
-    if node.op_type in ("AveragePool", "Clip", "ConvTranspose", "LogSoftmax", "Softmax"):
+    if node.op_type in ("LogSoftmax", "Softmax") and opset < 13:
+        return over_all_later_axes
+    if node.op_type in ("AveragePool", "Clip", "ConvTranspose"):
         return finite_only
     return {"Slice": clamping_slice, "SequenceInsert": inserting}.get(node.op_type, run)
 
@@ -133,7 +156,9 @@ class Reference:
                 super()._init()
                 for implementation in self.rt_nodes_:
                     node = implementation.onnx_node
-                    implementation.run = functools.partial(call, node, _mended(node, implementation.run))
+                    implementation.run = functools.partial(
+                        call, node, _mended(node, implementation, self.opsets.get("", 0))
+                    )
 
         self._model = onnx.ModelProto.FromString(encoded)
         self._evaluator = _or_error(Hooked, self._model, new_ops=[Loop, Scan, DequantizeLinear])
@@ -149,7 +174,9 @@ class Reference:
                 return run(*arrays, **context)
             except Exception as error:
                 # One form that the reference lacks must not cost the evidence about all other nodes.
-                lacks_form = all(isinstance(array, np.ndarray) for array in arrays) and not context.get("context")
+                lacks_form = all(isinstance(array, np.ndarray | None) for array in arrays) and not context.get(
+                    "context"
+                )
                 if not lacks_form or MISFITS.search(f"{error} {error.__cause__}"):
                     raise
                 return self._on_runtime(node, arrays)
@@ -157,7 +184,7 @@ class Reference:
         return self._hook(node, bound, operands) if self._hook else bound(*operands)
 
     def _on_runtime(self, node, arrays):
-        feed = dict(zip(node.input, arrays, strict=True))
+        feed = {name: array for name, array in zip(node.input, arrays, strict=True) if name}
         inputs = [onnx.ValueInfoProto(name=name, type=oracle.type_of(array)) for name, array in feed.items()]
         graph = onnx.helper.make_graph([node], "g", inputs, [onnx.ValueInfoProto(name=name) for name in node.output])
         model = onnx.ModelProto(graph=graph, ir_version=self._model.ir_version, opset_import=self._model.opset_import)

@@ -154,5 +154,89 @@ def test_layouts_are_chosen_until_a_second_run_finds_nothing():
 def test_an_empty_part_that_adds_positions_must_fit():
     graph = "g (float[{},0] a, float[4,2] b) => (float[?,2] y) {{ y = Concat <axis = 0> (a, b) }}"
     assert "Concat" not in operators(optimized(parse(graph.format(0))))
-    with pytest.raises(onnxc.Error, match="differ on axis 1"):
-        optimized(parse(graph.format(2)))
+    for length in (2, "N"):
+        with pytest.raises(onnxc.Error, match="differ on axis 1"):
+            optimized(parse(graph.format(length)))
+
+
+@pytest.mark.parametrize(
+    ("graph", "opset", "feed"),
+    [
+        (
+            """g (float[1,?] x) => (int64[?] y) <int32 at = {1}, int64 step = {1}, int64[1] first = {1}> {
+              s = Shape (x) n = Gather (s, at) y = Range (first, n, step) }""",
+            18,
+            {"x": np.ones((1, 5), "f4")},
+        ),
+        (
+            """g (float[?,4] x) => (int64[?] a, int64[?] b, float[?,?] y) <int64[2] to = {2, 6}> {
+              a = Shape (x) b = Shape (x) y = Reshape (x, to) }""",
+            14,
+            {"x": np.ones((3, 4), "f4")},
+        ),
+        (
+            """g (float[1,2] x, float[1,2] z) => (float[?,?] p, float[?,?] q)
+              <float[2,2] w = {1, 2, 3, 4}, float[2] b = {1, 2}> {
+              m = MatMul (x, w) h = Add (m, b) o = Gemm (h, w, b) r = Sin (z) s = Cos (z) p = Mul (o, r) q = Mul (o, s) }""",
+            10,
+            dict.fromkeys("xz", np.ones((1, 2), "f4")),
+        ),
+        (
+            """g (float[B,4,A] x, float[B,4,A] z) => (float[?,?,?] y)
+              <float[4,1,1] w = {1, 2, 3, 5}, int64[3] flat = {0, 1, -1}, float[1] k = {2}, float[4,1] m = {1, 2, 3, 4}> {
+              c = Conv <group = 4> (z, w) t = Tanh (c) r = Reshape (t, flat) n = InstanceNormalization (r, k, k)
+              s = Shape (t) same = Identity (n) back = Reshape (same, s) a = Mul (back, m) y = Cos (a) }""",
+            20,
+            dict.fromkeys("xz", np.arange(12, dtype="f4").reshape(1, 4, 3) / 9),
+        ),
+    ],
+    ids=["a scalar for Range", "a shape returned twice", "two mended joins", "a mended node's declaration"],
+)
+def test_the_finishing_steps_leave_nothing_for_a_second_run(graph, opset, feed):
+    assert_same_results(parse(graph, opset), feed)
+
+
+def test_a_normalization_whose_squares_overflow_is_left_to_the_runtime():
+    graph = "g () => (float[2] y) <float[2] x = {{{}, 1}}, float[2] k = {{1, 1}}> {{ y = LayerNormalization (x, k) }}"
+    assert operators(optimized(parse(graph.format("1e30")))) == ["LayerNormalization"]
+    assert "LayerNormalization" not in operators(optimized(parse(graph.format("1e10"))))
+
+
+def test_exact_keeps_the_readers_of_a_float16_value():
+    model = parse("""g (float16[6,4] x) => (float16[6,4] y, float n) <int64 at = {1}> {
+      h = Mul (x, x) s = Shape (h) m = Gather (s, at) n = Cast <to = 1> (m) y = Add (h, x) }""")
+    assert "Shape" in operators(optimized(model, exact=True))
+    assert "Shape" not in operators(optimized(model))
+
+
+def test_exact_refuses_an_opset_that_gives_float16_nodes_other_neighbours():
+    model = parse("g (float16[3,3,4] x) => (float16[3,3,4] y) { s = LogSoftmax (x) y = Softsign (s) }", 9)
+    optimized(model, opset=11, exact=True)
+    with pytest.raises(onnxc.Error, match="has no form in opset 13 that gives the same bits"):
+        optimized(model, opset=13, exact=True)
+
+
+@pytest.mark.parametrize("other", ["MatMul (x, w)", "Neg (z)"])
+def test_exact_keeps_the_order_of_a_product_in_a_nested_branch(other):
+    model = parse(f"""g (float[1,3] x, float[1,2] z, bool c) => (float[1,2] y)
+      <float[3,2] w = {{-0.4, 1.7, -1.1, 1.9, 1.2, -1.9}}> {{
+      y = If (c) <else_branch = a () => (float[1,2] p) {{ p = {other} }}, then_branch = b () => (float[1,2] q) {{
+        q = If (c) <else_branch = d () => (float[1,2] r) {{ r = Neg (z) }},
+                    then_branch = e () => (float[1,2] s) {{ s = MatMul (x, w) }}> }}> }}""")
+    feed = {"x": np.float32([[1.25, -0.0, 1.5]]), "z": np.ones((1, 2), "f4"), "c": np.array(True)}
+    assert_same_results(model, feed, exact=True)
+
+
+def test_exact_keeps_a_branch_from_writing_into_the_stack_of_a_scan():
+    model = parse("""g (bool c, float[6,6] x) => (float[6,6] y) {
+      y = Scan <num_scan_inputs = 1, body = b (float[6] row) => (float[6] out) {
+        r = If (c) <then_branch = t () => (float[6] p) { p = Neg (row) },
+                    else_branch = e () => (float[6] q) { q = Softplus (row) }>
+        out = Transpose (r) }> (x) }""")
+    assert_same_results(model, {"c": np.array(False), "x": np.full((6, 6), -0.25, "f4")}, exact=True)
+
+
+def test_exact_keeps_the_shape_in_which_max_picks_a_zero():
+    model = parse("""g (float[1,6] x) => (float[1,6] y) <float zero = {0}> {
+      t = Transpose (x) m = Max (t, zero) y = Transpose (m) }""")
+    assert_same_results(model, {"x": np.full((1, 6), -0.0, "f4")}, exact=True)

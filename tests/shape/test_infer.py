@@ -153,3 +153,12 @@ def test_work_does_not_double_with_each_loop_whose_state_grows():
 def test_no_shape_node_is_left_when_all_sizes_are_fixed(path):
     shapes = {name: array.shape for name, array in stored_feeds(path)[0].items()}
     assert census(onnxc.optimize(path, input_shapes=shapes))["Shape"] == 0
+
+
+@pytest.mark.parametrize(("opset", "size", "windows"), [(12, 6, "?"), (12, 5, "3"), (22, 6, "3")])
+def test_a_size_that_onnx_would_dispute_is_not_declared(opset, size, windows):
+    text = f"""<ir_version: 10, opset_import: ["" : {opset}]> g (float[1,1,{size}] x) => (float[?,?,?] y) {{
+      y = AveragePool <kernel_shape = [1], strides = [2], auto_pad = "SAME_LOWER", ceil_mode = 1> (x) }}"""
+    result = onnxc.infer(onnxc.parse(text))
+    assert f"float[1,1,{windows}] y" in result.to_text()
+    onnx.checker.check_model(result.to_bytes(), full_check=True)

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <numbers>
 
+#include <cfloat>
+
 #include "passes/expand/expansions.h"
 
 namespace onnxc::core {
@@ -90,10 +92,16 @@ Value* geglu(Lowering& cx, Value* x) {
   return cx.mul(cx.emit(Op::Gelu, {x}, {{"approximate", cx.text("approximate")}}), cx.widened(cx.input(1)));
 }
 
-// Before opset 11 the bounds are attributes, which default to the largest floats and so clip an infinity.
+// The bounds default to the largest numbers, and so clip an infinity. Before opset 11 they are attributes.
 Value* clip(Lowering& cx, Value* x) {
   Value* low = cx.attribute("min") ? cx.like(x, cx.real("min")) : cx.input(1);
   Value* high = cx.attribute("max") ? cx.like(x, cx.real("max")) : cx.input(2);
+  const ElemType type = cx.fact(x).elem;
+  if (type == ElemType::float32 || type == ElemType::float64) {
+    const double largest = type == ElemType::float32 ? FLT_MAX : DBL_MAX;
+    low = low ? low : cx.like(x, -largest);
+    high = high ? high : cx.like(x, largest);
+  }
   if (low) x = cx.emit(Op::Max, {x, low});
   return high ? cx.emit(Op::Min, {x, high}) : x;
 }

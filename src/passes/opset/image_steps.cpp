@@ -156,7 +156,8 @@ void resize_every_axis(Lowering& cx) {
   const int64_t rank = cx.rank_of(cx.input(0)), count = std::ssize(axes);
   // Each list is picked from what leaves every axis alone, followed by what was given.
   const auto spread = [&](int position, Value* neutral, int64_t rows) {
-    if (!cx.input(position) || cx.fixed_dim(cx.input(position), 0) == 0) return;
+    const std::optional<Shape>& shape = cx.fact(cx.input(position)).shape;
+    if (!cx.input(position) || (shape && std::ranges::count(*shape, 0) > 0)) return;
     Ints picks(rows * rank);
     for (int64_t i = 0; i < rows * rank; ++i) picks[i] = i;
     for (int64_t i = 0; i < rows * count; ++i)

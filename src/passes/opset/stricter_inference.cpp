@@ -9,6 +9,7 @@
 #include "ir/walk.h"
 #include "ops/schema.h"
 #include "rewrite/failing_bodies.h"
+#include "rewrite/repairs.h"
 #include "shape/lattice.h"
 #include "support/text.h"
 
@@ -57,6 +58,17 @@ void hide_axes(Node& node) {
   node.set_input(1, node.graph().insert_before(node, Op::Identity, {node.input(1)}).output());
 }
 
+void widen_data(Node& prelu, Facts& facts) {
+  Emitter emitter(prelu);
+  // One step for the rank, and one for the sizes.
+  for (int step = 0; step < 2; ++step) {
+    Value* wide = widened_prelu_data(emitter, prelu, facts);
+    if (!wide) return;
+    prelu.set_input(0, wide);
+    facts.infer(*wide->producer());
+  }
+}
+
 // Such a node fails wherever it is reached, and from opset 14 on it would stop the whole model from loading.
 void refuse_misfit_batch_norms(const Model& model) {
   std::vector<const Node*> norms;
@@ -91,17 +103,18 @@ void prepare_for_stricter_inference(Model& model, int source) {
     const bool fails = std::ranges::any_of(failing, [&](const Node* node) { return &node->graph() == &graph; });
     for (Node& node : graph.nodes()) {
       if (failing.contains(&node)) hide_axes(node);
+      if (node.is(Op::PRelu) && node.opset() >= 7) widen_data(node, facts);
       for (Value* output : node.outputs()) {
         if (output) forget_false_sizes(output->declared, facts.of(output), fails);
       }
     }
     for (Value* input : graph.owner() ? graph.inputs() : Values())
       forget_names_of_fixed_sizes(input->declared, facts.of(input));
-    // What a Loop stacks after no trips has the shape that its body declares, so that declaration has a meaning.
-    if (graph.owner() && graph.owner()->is(Op::Loop)) return;
+    // What a Loop stacks after no trips has the shape that its body declares, so there a name has a meaning.
+    const bool keeps_names = !graph.owner() || graph.owner()->is(Op::Loop);
     for (int i = 0; i < graph.output_count(); ++i) {
       forget_false_sizes(graph.port(i).declared, facts.of(graph.output(i)), fails);
-      if (graph.owner()) forget_names_of_fixed_sizes(graph.port(i).declared, facts.of(graph.output(i)));
+      if (!keeps_names) forget_names_of_fixed_sizes(graph.port(i).declared, facts.of(graph.output(i)));
     }
   });
 }

@@ -6,7 +6,8 @@
 namespace onnxc::core {
 
 // Makes unknown each declared size that is false: from opset 22, for example, a pool with ceil_mode drops a window that
-// earlier versions counted. Also hides the axes of a node that must fail, if it is in a body that may never run.
+// earlier versions counted. Also hides the axes of a node that must fail, if it is in a body that may never run,
+// and broadcasts the data of a PRelu that its slope would widen.
 void prepare_for_stricter_inference(Model& model, int source);
 
 }  // namespace onnxc::core

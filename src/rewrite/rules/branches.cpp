@@ -48,8 +48,13 @@ bool inline_known_branches(Rewriter& rw, Node& node) {
 // Sound: the condition makes no difference. Two random operators are two streams of numbers, so those stay.
 bool inline_equal_branches(Rewriter& rw, Node& node) {
   const std::optional<Branches> branches = branches_of(node);
-  return branches && same_body(*branches->then, *branches->otherwise) && is_deterministic(node) &&
-         replace_by_branch(rw, node, *branches->then);
+  if (!branches || !same_body(*branches->then, *branches->otherwise) || !is_deterministic(node)) return false;
+  bool has_product = false;
+  for_each_node(*branches->then, [&](const Node& inner) { has_product |= inner.is(Op::MatMul) || inner.is(Op::Gemm); });
+  // See passes/kernel_choices.h.
+  if (has_product && !rw.may_round())
+    return rw.decline("a runtime may add up the products of the two in different orders");
+  return replace_by_branch(rw, node, *branches->then);
 }
 
 // a result of If that is unread, the same outer value in both branches, or a repeat of another -> removed

@@ -7,7 +7,7 @@ import onnx
 import onnxc
 
 from .. import oracle
-from ..check import DECLINED, DROPPED, Verdict, compare, complete
+from ..check import DECLINED, DROPPED, Verdict, breaks_the_standard, compare, complete
 from ..graphs import graphs, reads
 from ..reference import run_reference
 from ..worker import Stage, enter
@@ -66,10 +66,15 @@ def _same_on_reference(case, parts, feed):
     return not has_failed and not oracle.difference(whole, chain, exact=True)
 
 
+def draws_numbers(model):
+    nodes = all_nodes(model)
+    return any(node.op_type.startswith("Random") or (node.op_type == "Dropout" and node.input[2:]) for node in nodes)
+
+
 def check_parts(case, cut):
     """`cut(rng, model)` gives models that, run one after another, stand for `model`."""
     nodes = all_nodes(case.model)
-    if any(node.op_type.startswith("Random") or (node.op_type == "Dropout" and node.input[2:]) for node in nodes):
+    if draws_numbers(case.model):
         return Verdict(DROPPED, "its draws depend on the other nodes in its session")
     if any(node.op_type == "Concat" for node in nodes):
         # The runtime lets empty operands pass that do not fit, and then gives a shape that the standard does not.
@@ -96,6 +101,8 @@ def check_parts(case, cut):
         verdict = compare(case, expected, _run_chain(encoded, case.feeds, outputs), exact=exact)
     if "InferenceError" in verdict.detail and _objects_to_true_ranks(case.model, case.feeds[0], encoded):
         return Verdict(DROPPED, "the whole model is valid only while the ranks inside it are unknown")
+    if verdict.kind == "invalid result" and breaks_the_standard(case, expected):
+        return Verdict(DROPPED, "the inputs break the standard")
     # The runtime picks its kernels by a node's neighbours, so a cut may change the last bits.
     differs = verdict.kind in ("wrong values", "not bit for bit")
     if differs and _same_on_reference(case, encoded, case.feeds[verdict.trial]):
@@ -130,6 +137,8 @@ def random_partition(rng, model):
     if rng.random() < 0.5:
         operators = sorted({node.op_type for node in model.graph.node})
         supported = [name for name in operators if rng.random() < 0.6]
+        if oracle.coarsest_float(model) == "float16":  # The runtime stands in for the accelerator, and lacks these.
+            supported = [name for name in supported if not name.startswith("Scatter")]
         return onnxc.partition(model, supported=supported, min_nodes=rng.choice((1, 1, 2)))
     for stages in range(rng.randint(2, 4), 1, -1):
         try:

@@ -16,7 +16,7 @@ from ..case import Case
 from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
 from ..feeds import make_feeds
 from ..worker import Stage, enter
-from ._parts import all_nodes, options
+from ._parts import all_nodes, draws_numbers, options
 
 __all__ = ["check", "options"]
 
@@ -149,6 +149,8 @@ def check(case):
     if verdict.failed:
         return verdict
     with np.errstate(all="ignore"):
+        if draws_numbers(case.model):  # Each run draws others, so that runs cannot be put side by side.
+            return verdict
         if size == 1:
             return _check_batch(fixed, places, result) or verdict
         if folds and _reads_sizes(case.model):

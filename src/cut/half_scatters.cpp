@@ -1,0 +1,48 @@
+#include "cut/half_scatters.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/legalize.h"
+#include "rewrite/repairs.h"
+
+namespace onnxc::core {
+namespace {
+
+std::unordered_set<std::string_view> border_names(const Graph& graph) {
+  std::unordered_set<std::string_view> names;
+  for (const Values* side : {&graph.inputs(), &graph.outputs()}) {
+    for (const Value* value : *side) names.insert(value->name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void widen_scatters_at_cut(Model& piece, const Graph& whole) {
+  std::vector<Node*> scatters;
+  for (Node& node : piece.graph().nodes()) {
+    if (node.is(Op::ScatterElements) || node.is(Op::ScatterND)) scatters.push_back(&node);
+  }
+  if (scatters.empty()) return;
+  Facts facts(piece);
+  facts.infer_model();
+  const auto old_border = border_names(whole), new_border = border_names(piece.graph());
+  const auto is_cut = [&](const Value* value) {
+    return value && new_border.contains(value->name) && !old_border.contains(value->name);
+  };
+  std::erase_if(scatters, [&](const Node* node) {
+    return !accumulates_in_half(*node, facts) ||
+           !(is_cut(node->output()) || std::ranges::any_of(node->inputs(), is_cut));
+  });
+  for (Node* scatter : scatters) {
+    Emitter emitter(*scatter);
+    Value* result = scatter_in_float(emitter, *scatter);
+    result->name = scatter->output()->name;
+    scatter->output()->replace_uses_with(result);
+    scatter->erase();
+  }
+  legalize(piece);
+}
+
+}  // namespace onnxc::core
