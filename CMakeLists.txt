@@ -52,9 +52,9 @@ function(onnxc_sources target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                                              $<$<BOOL:${ONNXC_WERROR}>:-Werror> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>
                                              "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
-    # GCC gives these falsely for std::optional and std::string.
+    # GCC gives these falsely for std::optional, std::string and SmallVector.
     target_compile_options(${target} PRIVATE
-                           "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized;-Wno-restrict>")
+                           "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized;-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow>")
   endif()
 endfunction()
 

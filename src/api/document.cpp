@@ -58,7 +58,7 @@ bool has_been_erased(const Value& value) {
 }
 
 TensorView view_of_tensor(const Tensor& tensor) {
-  TensorView view{.element_type = static_cast<int>(tensor.type()), .shape = tensor.dims()};
+  TensorView view{.element_type = static_cast<int>(tensor.type()), .shape = tensor.dims().to_vector()};
   if (tensor.type() == ElemType::string) {
     view.strings = tensor.strings();
     return view;

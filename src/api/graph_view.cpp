@@ -130,7 +130,7 @@ AttributeValue NodeView::attribute(const std::string& name) const {
     case core::AttrKind::string:
       return found->string();
     case core::AttrKind::integers:
-      return found->integers();
+      return found->integers().to_vector();
     case core::AttrKind::reals:
       return std::vector<double>(found->reals().begin(), found->reals().end());
     case core::AttrKind::strings:

@@ -167,7 +167,7 @@ std::vector<QuantizableLayer> Quantizer::layers() {
   for (const quantize::Layer& layer : state_->layers) {
     QuantizableLayer entry{.name = layer.name,
                            .op_type = std::string(layer.node->op_type()),
-                           .weight_shape = layer.weight().dims(),
+                           .weight_shape = layer.weight().dims().to_vector(),
                            .region = regions[result.size()],
                            .work = state_->statistics.work(layer),
                            .is_depthwise = layer.shape.groups > 1 && layer.shape.columns == layer.shape.taps,

@@ -28,9 +28,11 @@ std::vector<std::pair<std::string, std::string>> matching_values(const Model& be
 }
 
 // Operations and bytes moved.
-std::vector<std::pair<double, double>> node_costs(const Model& model, const std::map<std::string, core::Ints>& shapes) {
+std::vector<std::pair<double, double>> node_costs(const Model& model,
+                                                  const std::map<std::string, std::vector<int64_t>>& shapes) {
   std::vector<std::pair<double, double>> costs;
-  for (const core::NodeCost& cost : core::costs_at_shapes(core::ModelAccess::read(model), shapes)) {
+  for (const core::NodeCost& cost :
+       core::costs_at_shapes(core::ModelAccess::read(model), {shapes.begin(), shapes.end()})) {
     costs.emplace_back(cost.operations, cost.bytes_moved);
   }
   return costs;

@@ -53,7 +53,7 @@ double estimated_bytes(const Fact& fact) {
 
 std::optional<Expr> most_trips(const Node& node, const Facts& facts) {
   if (node.is(Op::Loop)) {
-    const std::optional<std::vector<Expr>>& limit = facts.of(node.input(0)).elements;
+    const std::optional<Exprs>& limit = facts.of(node.input(0)).elements;
     // Exporters write a `while` as a loop of INT64_MAX trips.
     if (!limit || limit->size() != 1 || bounds(limit->front()).low >= kMaxDimension) return std::nullopt;
     return maximum(limit->front(), 0);

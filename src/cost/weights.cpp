@@ -14,7 +14,7 @@ Values weights_read_by(const Node& node) {
     for (const Node& inner : graph->nodes()) read.insert(read.end(), inner.inputs().begin(), inner.inputs().end());
     read.insert(read.end(), graph->outputs().begin(), graph->outputs().end());
   }
-  std::erase_if(read, [](const Value* value) { return !value || !(value->is_initializer() || is_weight(*value)); });
+  erase_if(read, [](const Value* value) { return !value || !(value->is_initializer() || is_weight(*value)); });
   return read;
 }
 

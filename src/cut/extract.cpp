@@ -89,14 +89,14 @@ View view_between(Graph& graph, const std::optional<Values>& inputs, const Value
   if (!inputs) {
     const ValueSet needed(view.inputs.begin(), view.inputs.end());
     view.inputs = graph.inputs();
-    std::erase_if(view.inputs, [&](const Value* input) { return !needed.contains(input); });
+    erase_if(view.inputs, [&](const Value* input) { return !needed.contains(input); });
     return view;
   }
   Values missing = view.inputs;
-  std::erase_if(missing, [&](const Value* input) { return given.contains(input) || input->is_initializer(); });
+  erase_if(missing, [&](const Value* input) { return given.contains(input) || input->is_initializer(); });
   if (!missing.empty()) fail_on_missing_inputs(view, given, missing);
   view.inputs = *inputs;
-  std::erase_if(view.initializers, [&](const Value* weight) { return given.contains(weight) && is_weight(*weight); });
+  erase_if(view.initializers, [&](const Value* weight) { return given.contains(weight) && is_weight(*weight); });
   for (Value* input : view.inputs) {
     const bool is_held =
         std::find(view.initializers.begin(), view.initializers.end(), input) != view.initializers.end();
@@ -114,7 +114,7 @@ Values outputs_before(const Graph& graph, const std::vector<std::string>& operat
   for (const Value* input : inputs) computed.erase(input);
 
   Values outputs = graph.outputs();
-  std::erase_if(outputs, [&](const Value* output) { return tail.contains(output); });
+  erase_if(outputs, [&](const Value* output) { return tail.contains(output); });
   for (const Value* output : outputs) computed.erase(output);
   const Values crossing = crossing_values(nodes, computed, tail);
   outputs.insert(outputs.end(), crossing.begin(), crossing.end());

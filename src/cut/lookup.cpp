@@ -62,7 +62,7 @@ Values values_defined_in(const Graph& graph) {
     if (!weight->is_input()) values.push_back(weight);
   }
   for (const Node& node : graph.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  std::erase(values, nullptr);
+  core::erase(values, nullptr);
   return values;
 }
 

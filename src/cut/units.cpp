@@ -181,7 +181,7 @@ std::vector<View> views_of_parts(Graph& graph, const Units& units, const std::ve
   }
   // A result that only dead nodes read is no output.
   wanted.insert(graph.outputs().begin(), graph.outputs().end());
-  for (View& view : views) std::erase_if(view.outputs, [&](const Value* output) { return !wanted.contains(output); });
+  for (View& view : views) erase_if(view.outputs, [&](const Value* output) { return !wanted.contains(output); });
   return views;
 }
 

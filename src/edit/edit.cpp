@@ -71,7 +71,7 @@ void edit_outputs(Model& model, const EditOptions& options, std::vector<Diagnost
     drop_output(graph, name);
   BoundaryTypes types(model);
   Values added = ValueNames(graph).at(options.add_outputs);
-  std::erase_if(added, [](const Value* value) { return is_returned(*value); });
+  erase_if(added, [](const Value* value) { return is_returned(*value); });
   std::vector<Type> added_types;
   for (Value* value : added) {
     graph.add_output(value, {value->name, declare(added_types.emplace_back(types.type(value)), value->declared)});

@@ -179,7 +179,7 @@ void require_distinct(const std::vector<std::string>& names) {
 
 void freeze_inputs(Model& model, const std::map<std::string, Tensor>& contents) {
   Values others = model.graph().true_inputs();
-  std::erase_if(others, [&](const Value* input) { return contents.contains(input->name) || input->is_initializer(); });
+  erase_if(others, [&](const Value* input) { return contents.contains(input->name) || input->is_initializer(); });
   for (const auto& [name, content] : contents) {
     Value& input = *find_model_input(model, name);
     if (!freeze_at_dynamic_shape(input, content, others)) freeze_input(input, content);

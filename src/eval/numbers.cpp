@@ -78,6 +78,14 @@ Filler filler_of_runs(ElemType type, const Ints& dims, std::span<const Tensor> o
   }};
 }
 
+template <class T>
+Tensor stored_as(ElemType type, Ints dims, std::span<const T> values) {
+  require(is_numeric(type) && std::ssize(values) == product(dims));
+  return filled(type, std::move(dims), {[&](int64_t first, int64_t count, std::byte* out) {
+                  store_numbers(type, out, 0, count, values.data() + first, {});
+                }});
+}
+
 }  // namespace
 
 template <class T>
@@ -85,16 +93,15 @@ std::vector<T> numbers_of(const Tensor& tensor) {
   if constexpr (std::is_same_v<T, double>) {
     return tensor.to_doubles();
   } else {
-    return tensor.to_ints();
+    return tensor.to_ints().to_vector();
   }
 }
 
-template <class T>
-Tensor tensor_of(ElemType type, Ints dims, const std::vector<T>& values) {
-  require(is_numeric(type) && std::ssize(values) == product(dims));
-  return filled(type, std::move(dims), {[&](int64_t first, int64_t count, std::byte* out) {
-                  store_numbers(type, out, 0, count, values.data() + first, {});
-                }});
+Tensor tensor_of(ElemType type, Ints dims, std::span<const double> values) {
+  return stored_as(type, std::move(dims), values);
+}
+Tensor tensor_of(ElemType type, Ints dims, std::span<const int64_t> values) {
+  return stored_as(type, std::move(dims), values);
 }
 
 double round_to(ElemType type, double value) {
@@ -127,9 +134,7 @@ Tensor deferred_runs(ElemType type, const Tensors& operands, const RunLoop<doubl
 }
 
 template Doubles numbers_of(const Tensor&);
-template Ints numbers_of(const Tensor&);
-template Tensor tensor_of(ElemType, Ints, const Doubles&);
-template Tensor tensor_of(ElemType, Ints, const Ints&);
+template std::vector<int64_t> numbers_of(const Tensor&);
 template Tensor map_runs(ElemType, std::span<const Tensor>, const RunLoop<double>&, Narrowing);
 template Tensor map_runs(ElemType, std::span<const Tensor>, const RunLoop<int64_t>&, Narrowing);
 

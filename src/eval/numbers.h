@@ -17,8 +17,8 @@ constexpr double kMaxExactInteger = 0x1p53;
 template <class T>
 std::vector<T> numbers_of(const Tensor& tensor);
 // A narrow float is rounded to float first, as the reference runtime computes it in float.
-template <class T>
-Tensor tensor_of(ElemType type, Ints dims, const std::vector<T>& values);
+Tensor tensor_of(ElemType type, Ints dims, std::span<const double> values);
+Tensor tensor_of(ElemType type, Ints dims, std::span<const int64_t> values);
 // The value that a tensor of `type` would hold.
 double round_to(ElemType type, double value);
 

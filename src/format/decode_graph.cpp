@@ -17,7 +17,7 @@ namespace {
 // The IR spells the standard domain "". The extras keep the file's spelling.
 std::string_view take_domain(const Field& field, Extras& extras) {
   if (field.payload != "ai.onnx") return take_text(field, extras);
-  extras.wire += field.whole;
+  extras.edit() += field.whole;
   return {};
 }
 
@@ -48,10 +48,10 @@ void decode_attribute_kind(Attribute& attribute, std::string_view message) {
   if (attribute.kind_omitted) attribute.kind = held;
 }
 
-template <class T>
-std::vector<T>& list_in(Attribute& attribute) {
-  auto* list = std::get_if<std::vector<T>>(&attribute.value);
-  return list ? *list : attribute.value.emplace<std::vector<T>>();
+template <class T, class List = std::vector<T>>
+List& list_in(Attribute& attribute) {
+  auto* list = std::get_if<List>(&attribute.value);
+  return list ? *list : attribute.value.emplace<List>();
 }
 
 void append_floats(std::vector<float>& floats, std::string_view bytes) {
@@ -86,7 +86,7 @@ bool Decoder::model(std::string_view message) {
         functions.push_back(field.payload);
         break;
       default:
-        model_.extras.wire += field.whole;
+        model_.extras.edit() += field.whole;
     }
   }
   if (!main) return false;
@@ -115,7 +115,7 @@ void Decoder::function(std::string_view message) {
       case bytes_tag(proto::function::output): outputs.push_back(field.payload); break;
       case bytes_tag(proto::function::node): nodes.push_back(field.payload); break;
       case bytes_tag(value_info): declarations.push_back(field.payload); break;
-      default: if (!parts_.takes_position(field, position)) header.extras.wire += field.whole;
+      default: if (!parts_.takes_position(field, position)) header.extras.edit() += field.whole;
         // clang-format on
     }
   }
@@ -164,13 +164,14 @@ void Decoder::graph(Graph& graph, std::string_view message) {
       case bytes_tag(proto::graph::input): inputs.push_back(field.payload); break;
       case bytes_tag(proto::graph::output): outputs.push_back(field.payload); break;
       case bytes_tag(proto::graph::value_info): declarations.push_back(field.payload); break;
-      default: graph.extras.wire += field.whole;
+      default: graph.extras.edit() += field.whole;
         // clang-format on
     }
     // Stepping over a weight maps the pages around its ends.
     if (field.number() == proto::graph::initializer) parts_.source().file->release(std::ssize(field.whole));
   }
   scopes_->enter();
+  scopes_->expect(inputs.size() + dense.size() + nodes.size());
   for (const std::string_view input : inputs) {
     Named<DeclarationPtr> named = parts_.value_info(input);
     scopes_->define(*graph.add_input(std::string(named.name), std::move(named.content)), named.position);
@@ -219,13 +220,13 @@ void Decoder::node(Graph& graph, std::string_view message) {
       case bytes_tag(proto::node::op_type): op_type = take_text(field, node.extras); break;
       case bytes_tag(proto::node::domain): domain = take_domain(field, node.extras); break;
       case bytes_tag(proto::node::overload): overload = take_text(field, node.extras); break;
-      default: if (!parts_.takes_position(field, node.position)) node.extras.wire += field.whole;
+      default: if (!parts_.takes_position(field, node.position)) node.extras.edit() += field.whole;
         // clang-format on
     }
   }
   node.set_op(overload.empty() ? find_op(domain, op_type) : Op::Other);
   if (node.is(Op::Other)) node.set_op(OpName{std::string(domain), std::string(op_type), std::string(overload)});
-  if (!node.extras.wire.empty()) pin_names_in_node(node);
+  if (!node.extras.empty()) pin_names_in_node(node);
 
   connect_inputs(node, base);
 
@@ -289,7 +290,7 @@ Attribute Decoder::attribute(std::string_view message, Node* owner) {
     } else if (field.tag == bytes_tag(proto::attribute::ref_attr_name)) {
       attribute.reference = take_text(field, attribute.extras);
     } else if (attribute.kind == AttrKind::undefined || kind_held_by(field) != attribute.kind) {
-      attribute.extras.wire += field.whole;
+      attribute.extras.edit() += field.whole;
     } else if (is_one_message(attribute.kind)) {
       single.add(field.payload, parts_.source());
     } else {
@@ -310,7 +311,7 @@ void Decoder::attribute_item(Attribute& attribute, const Field& field, Node* own
     case AttrKind::tensor: attribute.value = parts_.tensor(payload).content; break;
     case AttrKind::graph: attribute.value = body(payload, owner); break;
     case AttrKind::reals: append_floats(list_in<float>(attribute), payload); break;
-    case AttrKind::integers: append_integers(list_in<int64_t>(attribute), field); break;
+    case AttrKind::integers: append_integers(list_in<int64_t, Ints>(attribute), field); break;
     case AttrKind::strings: list_in<std::string>(attribute).emplace_back(payload); break;
     case AttrKind::tensors: list_in<Tensor>(attribute).push_back(parts_.tensor(payload).content); break;
     case AttrKind::graphs: list_in<Graph*>(attribute).push_back(body(payload, owner)); break;

@@ -20,7 +20,7 @@ Dim decode_dim(std::string_view message) {
       dim.name = field.payload;
       dim.size.reset();
     } else {
-      dim.extras.wire += field.whole;
+      dim.extras.edit() += field.whole;
     }
   }
   return dim;
@@ -32,7 +32,7 @@ void decode_shape(Type& type, std::string_view message) {
     if (field.tag == bytes_tag(proto::shape::dim)) {
       dims.push_back(decode_dim(field.payload));
     } else {
-      type.shape_extras.wire += field.whole;
+      type.shape_extras.edit() += field.whole;
     }
   }
 }
@@ -47,12 +47,12 @@ TypeKind kind_of_type_field(const Field& field) {
 }  // namespace
 
 std::string_view take_text(const Field& field, Extras& extras) {
-  if (field.payload.empty()) extras.wire += field.whole;
+  if (field.payload.empty()) extras.edit() += field.whole;
   return field.payload;
 }
 
 int64_t take_integer(const Field& field, Extras& extras) {
-  if (field.value == 0) extras.wire += field.whole;
+  if (field.value == 0) extras.edit() += field.whole;
   return field.integer();
 }
 
@@ -71,7 +71,7 @@ Type PartDecoder::type(std::string_view message, int depth) {
   for (const Field& field : Fields(message)) {
     const TypeKind kind = kind_of_type_field(field);
     if (kind == TypeKind::unknown) {
-      type.extras.wire += field.whole;
+      type.extras.edit() += field.whole;
       continue;
     }
     if (kind != type.kind) content = {};
@@ -95,7 +95,7 @@ void PartDecoder::fill_type(Type& type, std::string_view message, int depth) {
     } else if (has_inner && field.tag == bytes_tag(is_map ? proto::type::map_value : proto::type::element)) {
       inner.add(field.payload, *source_);
     } else {
-      type.kind_extras.wire += field.whole;
+      type.kind_extras.edit() += field.whole;
     }
   }
   if (inner) type.inner = std::make_shared<const Type>(this->type(*inner, depth + 1));
@@ -126,7 +126,7 @@ Named<DeclarationPtr> PartDecoder::value_info(std::string_view message) {
     } else if (field.tag == bytes_tag(proto::value_info::type)) {
       declared_type.add(field.payload, *source_);
     } else {
-      declaration.extras.wire += field.whole;
+      declaration.extras.edit() += field.whole;
     }
   }
   if (declared_type) declaration.type = type(*declared_type);
@@ -153,7 +153,7 @@ Named<Tensor> PartDecoder::tensor(std::string_view message, bool names_value) {
         named.name = take_text(field, extras);
         break;
       default:
-        if (!is_data_field(field) && !takes_position(field, named.position)) extras.wire += field.whole;
+        if (!is_data_field(field) && !takes_position(field, named.position)) extras.edit() += field.whole;
     }
   }
   auto storage = std::make_shared<const StoredTensor>(source_, message, elem, dims);
@@ -175,7 +175,7 @@ Named<SparseTensor> PartDecoder::sparse_tensor(std::string_view message, bool na
     } else if (field.tag == varint_tag(proto::sparse::dims) || field.tag == bytes_tag(proto::sparse::dims)) {
       append_integers(sparse.dims, field);
     } else {
-      sparse.extras.wire += field.whole;
+      sparse.extras.edit() += field.whole;
     }
   }
   if (!values) throw Error(Diagnostic{.message = "a sparse tensor has no values", .file = source_->path});
@@ -194,7 +194,7 @@ OpsetImport PartDecoder::opset_import(std::string_view message) {
     } else if (field.tag == varint_tag(proto::opset::version)) {
       entry.version = take_integer(field, entry.extras);
     } else {
-      entry.extras.wire += field.whole;
+      entry.extras.edit() += field.whole;
     }
   }
   return entry;

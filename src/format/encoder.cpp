@@ -1,6 +1,7 @@
 // Length prefixes, extras and holes.
 #include "format/encoder.h"
 
+#include <array>
 #include <bit>
 
 #include "format/stored_tensor.h"
@@ -74,27 +75,27 @@ void Message::write_extras_before(uint32_t number) {
   }
 }
 
-void Message::start(uint32_t number, WireType type) {
+void Message::start(uint32_t number, WireType type, uint64_t varint) {
   if (!extras_.empty()) {
     write_extras_before(number);
     (type == WireType::bytes ? length_delimited_ : varints_) |= uint64_t{1} << (number % 64);
   }
-  put_varint(encoder_.bytes_, wire_tag(number, type));
+  // In one piece, as each call to append costs more than these few bytes.
+  std::array<char, 2 * kLongestVarint> head;
+  char* end = write_varint(head.data(), wire_tag(number, type));
+  if (type != WireType::fixed32) end = write_varint(end, varint);
+  encoder_.bytes_.append(head.data(), end - head.data());
 }
 
-void Message::integer(uint32_t number, int64_t value) {
-  start(number, WireType::varint);
-  put_varint(encoder_.bytes_, static_cast<uint64_t>(value));
-}
+void Message::integer(uint32_t number, int64_t value) { start(number, WireType::varint, static_cast<uint64_t>(value)); }
 
 void Message::real(uint32_t number, float value) {
-  start(number, WireType::fixed32);
+  start(number, WireType::fixed32, 0);
   encoder_.bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
 void Message::text(uint32_t number, std::string_view value) {
-  start(number, WireType::bytes);
-  put_varint(encoder_.bytes_, value.size());
+  start(number, WireType::bytes, value.size());
   encoder_.bytes_ += value;
 }
 
@@ -107,13 +108,12 @@ void Message::text_unless_empty(uint32_t number, std::string_view value) {
 }
 
 void Message::payload(uint32_t number, Payload payload) {
-  start(number, WireType::bytes);
-  put_varint(encoder_.bytes_, payload.size);
+  start(number, WireType::bytes, payload.size);
   add(std::move(payload));
 }
 
 void Message::encoded(uint32_t number, Payload fields) {
-  write_extras_before(number);
+  if (!extras_.empty()) write_extras_before(number);
   add(std::move(fields));
 }
 
@@ -127,8 +127,7 @@ void Message::add(Payload payload) {
 
 // The length is not known yet. One byte is kept for it, and a longer message moves up when it is closed.
 Message::Opening Message::open(uint32_t number) {
-  start(number, WireType::bytes);
-  encoder_.bytes_ += '\0';
+  start(number, WireType::bytes, 0);
   return {encoder_.bytes_.size() - 1, encoder_.holes_.size(), encoder_.size()};
 }
 

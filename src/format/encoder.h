@@ -52,9 +52,9 @@ class Message {
   // Calls `fill` to write a top-level message.
   template <class Fill>
   static void root(Encoder& encoder, const Extras& extras, const Fill& fill) {
-    Message message(encoder, extras.wire);
+    Message message(encoder, extras.wire());
     fill(message);
-    message.write_extras_before(UINT32_MAX);
+    if (!message.extras_.empty()) message.write_extras_before(UINT32_MAX);
   }
   template <class Fill>
   void child(uint32_t number, const Extras& extras, const Fill& fill) {
@@ -82,7 +82,8 @@ class Message {
     int64_t size;
   };
   Message(Encoder& encoder, std::string_view extras) : encoder_(encoder), extras_(extras) {}
-  void start(uint32_t number, WireType type);
+  // Writes the tag and then `varint`, which is the field's value or length. A fixed field has neither.
+  void start(uint32_t number, WireType type, uint64_t varint);
   void write_extras_before(uint32_t number);
   void add(Payload payload);
   Opening open(uint32_t number);

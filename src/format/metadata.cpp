@@ -14,11 +14,11 @@ namespace {
 // Puts `fields`, which are encoded, in the place of those of that number.
 void replace_field(Extras& extras, uint32_t number, std::string_view fields) {
   std::string wire;
-  for (const Field& field : Fields(extras.wire)) {
+  for (const Field& field : Fields(extras.wire())) {
     if (field.number() >= number) wire += std::exchange(fields, {});
     if (field.number() != number) wire += field.whole;
   }
-  extras.wire = std::move(wire += fields);
+  extras.edit() = std::move(wire += fields);
 }
 
 void replace_text(Extras& extras, uint32_t number, std::string_view text) {
@@ -44,9 +44,9 @@ class Stripper {
  private:
   // True if there was something to remove.
   bool strip(Extras& extras, Holder holder) const {
-    const size_t size = extras.wire.size();
+    const size_t size = extras.wire().size();
     if (size > 0) replace_field(extras, field_of_(holder), {});
-    return extras.wire.size() != size;
+    return extras.wire().size() != size;
   }
 
   void declaration(DeclarationPtr& declared) const {
@@ -126,7 +126,7 @@ Properties entries_in(std::string_view message, uint32_t number) {
 }
 
 std::string doc_string(const Extras& extras, Holder holder) {
-  return std::string(find_bytes(extras.wire, doc_string_field(holder)));
+  return std::string(find_bytes(extras.wire(), doc_string_field(holder)));
 }
 
 void set_doc_string(Extras& extras, Holder holder, std::string_view text) {
@@ -134,7 +134,7 @@ void set_doc_string(Extras& extras, Holder holder, std::string_view text) {
 }
 
 Properties metadata_props(const Extras& extras, Holder holder) {
-  return entries_in(extras.wire, metadata_field(holder));
+  return entries_in(extras.wire(), metadata_field(holder));
 }
 
 void set_metadata_props(Extras& extras, Holder holder, const Properties& properties) {
@@ -158,7 +158,7 @@ void set_metadata_prop(Extras& extras, Holder holder, std::string_view key, std:
 }
 
 std::string model_field(const Model& model, ModelField field) {
-  return std::string(find_bytes(model.extras.wire, static_cast<uint32_t>(field)));
+  return std::string(find_bytes(model.extras.wire(), static_cast<uint32_t>(field)));
 }
 
 void set_model_field(Model& model, ModelField field, std::string_view text) {
@@ -167,7 +167,7 @@ void set_model_field(Model& model, ModelField field, std::string_view text) {
 
 int64_t model_version(const Model& model) {
   int64_t version = 0;
-  for (const Field& field : Fields(model.extras.wire)) {
+  for (const Field& field : Fields(model.extras.wire())) {
     if (field.tag == varint_tag(proto::model::model_version)) version = field.integer();
   }
   return version;
@@ -195,7 +195,7 @@ bool drop_stale_sharding(Node& node) {
   };
   std::string configurations;
   bool dropped = false;
-  for (const Field& configuration : Fields(node.extras.wire)) {
+  for (const Field& configuration : Fields(node.extras.wire())) {
     if (configuration.tag != bytes_tag(proto::node::device_configurations)) continue;
     std::string kept;
     for (const Field& field : Fields(configuration.payload)) kept += is_stale(field) ? "" : field.whole;

@@ -46,9 +46,9 @@ std::string parse_dotted_name(Lexer& in) {
 void parse_opaque_names(Lexer& in, Extras& names) {
   if (in.peek() == ')') return;
   const std::string first = parse_dotted_name(in);
-  if (!in.accept(',')) return put_bytes_field(names.wire, proto::type::opaque_name, first);
-  put_bytes_field(names.wire, proto::type::opaque_domain, first);
-  if (in.peek() != ')') put_bytes_field(names.wire, proto::type::opaque_name, parse_dotted_name(in));
+  if (!in.accept(',')) return put_bytes_field(names.edit(), proto::type::opaque_name, first);
+  put_bytes_field(names.edit(), proto::type::opaque_domain, first);
+  if (in.peek() != ')') put_bytes_field(names.edit(), proto::type::opaque_name, parse_dotted_name(in));
 }
 
 template <class Number>

@@ -38,24 +38,24 @@ void pin_operands(Model& model, std::string_view graph, int depth) {
 }  // namespace
 
 void pin_names_in_node(const Node& node) {
-  pin_at(node.model(), node.extras.wire,
+  pin_at(node.model(), node.extras.wire(),
          {proto::node::device_configurations, proto::device::sharding_spec, proto::device::tensor_name});
 }
 
 void pin_names_in_graph(const Graph& graph) {
   constexpr uint32_t kAnnotation = proto::graph::quantization_annotation;
-  pin_at(graph.model(), graph.extras.wire, {kAnnotation, proto::annotation::tensor_name});
-  pin_at(graph.model(), graph.extras.wire, {kAnnotation, proto::annotation::parameters, proto::entry::value});
+  pin_at(graph.model(), graph.extras.wire(), {kAnnotation, proto::annotation::tensor_name});
+  pin_at(graph.model(), graph.extras.wire(), {kAnnotation, proto::annotation::parameters, proto::entry::value});
 }
 
 void pin_names_in_model(Model& model) {
   using namespace proto::training;
   for (const uint32_t binding : {initialization_binding, update_binding}) {
-    pin_at(model, model.extras.wire, {proto::model::training_info, binding, proto::entry::key});
-    pin_at(model, model.extras.wire, {proto::model::training_info, binding, proto::entry::value});
+    pin_at(model, model.extras.wire(), {proto::model::training_info, binding, proto::entry::key});
+    pin_at(model, model.extras.wire(), {proto::model::training_info, binding, proto::entry::value});
   }
   constexpr uint32_t kAlgorithms[] = {proto::model::training_info, algorithm};
-  follow_fields(model.extras.wire, kAlgorithms, [&](std::string_view graph) { pin_operands(model, graph, 0); });
+  follow_fields(model.extras.wire(), kAlgorithms, [&](std::string_view graph) { pin_operands(model, graph, 0); });
   std::vector<std::string>& names = model.pinned_names;
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());

@@ -195,7 +195,7 @@ void Printer::operands(const Values& values) {
 
 void Printer::operator_name(const Node& node) {
   const std::string_view domain =
-      node.domain().empty() ? find_bytes(node.extras.wire, proto::node::domain) : node.domain();
+      node.domain().empty() ? find_bytes(node.extras.wire(), proto::node::domain) : node.domain();
   if (!domain.empty()) {
     const std::vector<std::string> parts = split(domain, '.');
     const bool is_plain = join(parts, ".") == domain && std::all_of(parts.begin(), parts.end(), is_identifier);

@@ -15,7 +15,7 @@ bool says_nothing(const Field& field) {
 
 void Printer::lose_extras(const Extras& extras, Holder holder) {
   const bool is_model = holder == Holder::model;
-  for (const Field& field : Fields(extras.wire)) {
+  for (const Field& field : Fields(extras.wire())) {
     const uint32_t number = field.number();
     const bool is_in_header = is_model ? number <= proto::model::doc_string || number == proto::model::metadata_props
                                        : holder == Holder::function && number == proto::function::doc_string;
@@ -38,7 +38,7 @@ void Printer::lose_extras(const Extras& extras, Holder holder) {
 }
 
 void Printer::lose_extras(const Extras& extras, uint32_t denotation) {
-  for (const Field& field : Fields(extras.wire)) {
+  for (const Field& field : Fields(extras.wire())) {
     if (!says_nothing(field)) lose(field.number() == denotation ? Loss::denotation : Loss::unknown_field);
   }
 }

@@ -105,8 +105,8 @@ void Printer::type(const Type& type) {
   if (type.kind == TypeKind::unknown) return;
   out_ += kOpeners[static_cast<int>(type.kind)];
   if (type.kind == TypeKind::opaque) {
-    const std::string_view domain = find_bytes(type.kind_extras.wire, proto::type::opaque_domain);
-    const std::string_view own_name = find_bytes(type.kind_extras.wire, proto::type::opaque_name);
+    const std::string_view domain = find_bytes(type.kind_extras.wire(), proto::type::opaque_domain);
+    const std::string_view own_name = find_bytes(type.kind_extras.wire(), proto::type::opaque_name);
     if (!domain.empty()) string(domain);
     if (!domain.empty()) out_ += ", ";
     if (!own_name.empty()) string(own_name);

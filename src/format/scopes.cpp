@@ -2,6 +2,7 @@
 #include "format/scopes.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 
 #include "format/lexer.h"
@@ -9,6 +10,7 @@
 #include "ir/locate.h"
 #include "ir/sort.h"
 #include "ir/walk.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -20,7 +22,7 @@ constexpr size_t kMaxFaultsWithHints = 10;
 constexpr int kMaxCyclesNamed = 10;
 constexpr size_t kMaxCycleNodesNamed = 8;
 
-uint32_t hash_of_name(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
+uint32_t hash_of_name(std::string_view name) { return static_cast<uint32_t>(hash_of_text(name, 0)); }
 
 std::string definer_of(const Value& value) {
   if (const Node* node = value.producer()) {
@@ -74,27 +76,35 @@ size_t NameTable::place_of(std::string_view name, uint32_t hash) const {
   const size_t mask = slots_.size() - 1;
   for (size_t i = hash & mask;; i = (i + 1) & mask) {
     const Slot& slot = slots_[i];
-    if (!slot.name || (slot.hash == hash && std::string_view(slot.name, slot.size) == name)) return i;
+    if (slot.entry == 0 || (slot.hash == hash && entries_[slot.entry - 1].name == name)) return i;
   }
 }
 
-Value* NameTable::find(std::string_view name) const { return slots_[place_of(name, hash_of_name(name))].value; }
+Value* NameTable::find(std::string_view name) const {
+  const Slot& slot = slots_[place_of(name, hash_of_name(name))];
+  return slot.entry == 0 ? nullptr : entries_[slot.entry - 1].value;
+}
+
+void NameTable::reserve(size_t more) {
+  const size_t needed = (entries_.size() + more) * 3 / 2 + 1;
+  if (needed <= slots_.size()) return;
+  std::vector<Slot> earlier(std::bit_ceil(needed));
+  earlier.swap(slots_);
+  entries_.reserve(slots_.size() * 2 / 3);
+  for (const Slot& slot : earlier) {
+    if (slot.entry != 0) slots_[place_of(entries_[slot.entry - 1].name, slot.hash)] = slot;
+  }
+}
 
 Value*& NameTable::operator[](std::string_view name) {
-  if (used_ * 4 >= slots_.size() * 3) {
-    std::vector<Slot> earlier(slots_.size() * 2);
-    earlier.swap(slots_);
-    for (const Slot& slot : earlier) {
-      if (slot.name) slots_[place_of({slot.name, slot.size}, slot.hash)] = slot;
-    }
-  }
+  reserve(1);
   const uint32_t hash = hash_of_name(name);
   Slot& slot = slots_[place_of(name, hash)];
-  if (!slot.name) {
-    slot = {name.empty() ? "" : name.data(), static_cast<uint32_t>(name.size()), hash, nullptr};
-    ++used_;
+  if (slot.entry == 0) {
+    entries_.push_back({name, nullptr});
+    slot = {hash, static_cast<uint32_t>(entries_.size())};
   }
-  return slot.value;
+  return entries_[slot.entry - 1].value;
 }
 
 void Scopes::define(Value& value, SourcePosition position) {

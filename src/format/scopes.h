@@ -18,16 +18,21 @@ class NameTable {
  public:
   Value* find(std::string_view name) const;
   Value*& operator[](std::string_view name);
+  void reserve(size_t more);
 
  private:
+  struct Entry {
+    std::string_view name;
+    Value* value;
+  };
+  // Small, since the slots are met in no order. The entries are in the file's, and most lookups are of recent ones.
   struct Slot {
-    const char* name = nullptr;
-    uint32_t size = 0, hash = 0;
-    Value* value = nullptr;
+    uint32_t hash = 0;
+    uint32_t entry = 0;  // One more than its index, or 0.
   };
   size_t place_of(std::string_view name, uint32_t hash) const;
   std::vector<Slot> slots_ = std::vector<Slot>(16);
-  size_t used_ = 0;
+  std::vector<Entry> entries_;
 };
 
 class Scopes {
@@ -35,6 +40,7 @@ class Scopes {
   // Faults and placeholders are added to `result`.
   Scopes(Graph& root, Loaded& result) : root_(root), result_(result) {}
 
+  void expect(size_t names) { names_.reserve(names); }
   void enter() { marks_.push_back({shadowed_.size(), waiting_.size()}); }
   void leave();
   int depth() const { return static_cast<int>(marks_.size()); }

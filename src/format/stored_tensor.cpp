@@ -33,7 +33,6 @@ bool parse_size(std::string_view text, int64_t& size) { return parse_number(text
 
 // Nothing if Fields::varint() would refuse one of them.
 std::optional<int64_t> count_varints(std::string_view packed) {
-  constexpr int kLongestVarint = 10;
   int64_t count = 0;
   int continued = 0;
   for (const char byte : packed) {
@@ -122,6 +121,8 @@ StoredTensor::StoredTensor(const std::shared_ptr<Source>& source, std::string_vi
   if (type == ElemType::string) strings_ = std::make_unique<const std::vector<std::string>>(std::move(strings));
   const bool is_fixed = typed == proto::tensor::float_data || typed == proto::tensor::double_data;
   contiguous_ = external || raw_ || (is_fixed && pieces == 1);
+  is_plain_ = contiguous_ && !external && count_ >= 0 && bit_width(type) > 0 &&
+              std::cmp_equal(bytes_.size(), raw_byte_size(type, count_));
 }
 
 const StoredTensor* StoredTensor::of(const Tensor& tensor) {
@@ -143,13 +144,13 @@ std::string StoredTensor::shape_text() const {
 }
 
 std::string StoredTensor::fault() const {
+  if (is_plain_) return {};
   if (count_ < 0) return cat("has the shape ", shape_text(), ", which is negative or too large");
   if (type_ == ElemType::undefined) return "has no element type";
   if (type_ == ElemType::string && (raw_ || data_file_)) return "holds strings, which cannot be raw or external data";
   if (data_file_) return external_fault();
   if (typed_field(type_) == 0) return {};  // The size of an unknown type cannot be judged.
   const int64_t needed = raw_byte_size(type_, count_);
-  if (contiguous_ && std::cmp_equal(bytes_.size(), needed)) return {};
   if (!raw_) return typed_fault();
   return cat("holds ", counted(static_cast<int64_t>(bytes_.size()), "byte"), ", but ", shape_text(), " needs ", needed);
 }
@@ -231,7 +232,7 @@ void StoredTensor::require_sound() const {
 }
 
 std::string_view StoredTensor::contiguous_bytes() const {
-  require_sound();
+  if (!is_plain_) require_sound();
   std::string_view bytes = bytes_;
   if (data_file_) locate_external(bytes);
   contiguous_file().check_before_read();

@@ -60,6 +60,7 @@ class StoredTensor final : public TensorStorage {
   int64_t count_;  // Of elements, by the shape; negative if that is invalid.
   ElemType type_;
   bool raw_ = false, contiguous_ = false;
+  bool is_plain_ = false;  // Contiguous, in the model's own file and of the right size, so that it has no fault.
   mutable std::atomic<bool> is_verified_ = false;  // Against its checksum.
 };
 

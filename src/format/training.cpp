@@ -38,7 +38,7 @@ std::string edited_training_graph(const Model& model, std::string_view graph, co
 }
 
 bool has_field(const Extras& extras, uint32_t number) {
-  for (const Field& field : Fields(extras.wire)) {
+  for (const Field& field : Fields(extras.wire())) {
     if (field.tag == bytes_tag(number)) return true;
   }
   return false;
@@ -48,7 +48,7 @@ bool has_field(const Extras& extras, uint32_t number) {
 
 void edit_training_graphs(Model& model, const TrainingEdit& edit) {
   std::string extras;
-  for (const Field& field : Fields(model.extras.wire)) {
+  for (const Field& field : Fields(model.extras.wire())) {
     if (field.tag != bytes_tag(proto::model::training_info)) {
       extras += field.whole;
       continue;
@@ -63,7 +63,7 @@ void edit_training_graphs(Model& model, const TrainingEdit& edit) {
     }
     put_bytes_field(extras, proto::model::training_info, info);
   }
-  model.extras.wire = std::move(extras);
+  model.extras.edit() = std::move(extras);
 }
 
 int ir_version_of_extras(const Model& model) {

@@ -1,6 +1,7 @@
 // Reading and writing single fields.
 #include "format/wire.h"
 
+#include <array>
 #include <cstring>
 
 #include "support/text.h"
@@ -70,14 +71,14 @@ std::string_view find_bytes(std::string_view message, uint32_t number) {
   return found;
 }
 
-void append_integers(std::vector<int64_t>& numbers, const Field& field) {
+void append_integers(Ints& numbers, const Field& field) {
   if (field.type() == WireType::varint) return numbers.push_back(field.integer());
   for (Fields packed(field.payload); !packed.at_end();) numbers.push_back(static_cast<int64_t>(packed.varint()));
 }
 
 void put_varint(std::string& out, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
+  std::array<char, kLongestVarint> bytes;
+  out.append(bytes.data(), write_varint(bytes.data(), value));
 }
 
 void put_varint_field(std::string& out, uint32_t number, int64_t value) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/tensor.h"
 #include "onnxc/error.h"
 
 namespace onnxc::core {
@@ -93,8 +94,15 @@ class Fields {
 // The last string or message of that number, or "".
 std::string_view find_bytes(std::string_view message, uint32_t number);
 // Adds the numbers of a repeated field, packed or not.
-void append_integers(std::vector<int64_t>& numbers, const Field& field);
+void append_integers(Ints& numbers, const Field& field);
 
+constexpr int kLongestVarint = 10;
+// Returns the end of what it wrote.
+inline char* write_varint(char* out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+  *out++ = static_cast<char>(value);
+  return out;
+}
 void put_varint(std::string& out, uint64_t value);
 void put_varint_field(std::string& out, uint32_t number, int64_t value);
 void put_bytes_field(std::string& out, uint32_t number, std::string_view payload);

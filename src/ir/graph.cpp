@@ -36,15 +36,6 @@ int Graph::opset(std::string_view domain) const {
   return own > 0 ? own : imported_version(model_->imports, domain);
 }
 
-int Graph::opset() const {
-  // Every node asks this many times, and nearly all are in the main graph of a model with one import.
-  const OpsetImports& imports = model_->imports;
-  const bool is_plain = !owner_ && !function_ && imports.size() == 1 && imports[0].domain.empty();
-  return is_plain && imports[0].version == static_cast<uint16_t>(imports[0].version)
-             ? static_cast<int>(imports[0].version)
-             : opset("");
-}
-
 Value* Graph::add_input(std::string name, DeclarationPtr declared) {
   return insert_input(static_cast<int>(inputs_.size()), std::move(name), std::move(declared));
 }
@@ -70,7 +61,7 @@ void Graph::list_as_input(Value* initializer) {
 
 Values Graph::true_inputs() const {
   Values inputs = inputs_;
-  if (model_->ir_version < 4) std::erase_if(inputs, [](const Value* input) { return input->is_initializer(); });
+  if (model_->ir_version < 4) erase_if(inputs, [](const Value* input) { return input->is_initializer(); });
   return inputs;
 }
 
@@ -97,7 +88,7 @@ void Graph::set_initializer(Value* value, Tensor tensor) {
 void Graph::set_initializer(Value* value, SparseTensor tensor) {
   if (!value->is_initializer()) initializers_.push_back(value);
   value->initializer_ = {};
-  value->sparse_initializer_ = std::make_shared<const SparseTensor>(std::move(tensor));
+  value->sparse_initializer_ = std::make_unique<const SparseTensor>(std::move(tensor));
 }
 
 void Graph::remove_unused_initializers() {
@@ -105,8 +96,8 @@ void Graph::remove_unused_initializers() {
   const auto is_dead = [&](const Value* value) {
     return value->is_initializer() && value->is_unused() && (!value->is_input() || inputs_are_constant);
   };
-  std::erase_if(inputs_, is_dead);
-  std::erase_if(initializers_, [&](Value* value) {
+  erase_if(inputs_, is_dead);
+  erase_if(initializers_, [&](Value* value) {
     if (!is_dead(value)) return false;
     value->initializer_ = {};
     value->sparse_initializer_.reset();

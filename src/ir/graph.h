@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "ir/attribute.h"
+#include "ir/imports.h"
 #include "ir/op.h"
 #include "ir/tensor.h"
 #include "ir/type.h"
@@ -26,7 +27,7 @@ class Node;
 class Value;
 struct Function;
 
-using Values = std::vector<Value*>;
+using Values = SmallVector<Value*, 2>;
 using Attributes = std::vector<Attribute>;
 
 // Walks an intrusive list. The next item is fetched before the loop body runs, so the body may unlink the current one;
@@ -108,7 +109,7 @@ class Value {
   Node* producer_ = nullptr;
   Use* first_use_ = nullptr;
   Tensor initializer_;
-  std::shared_ptr<const SparseTensor> sparse_initializer_;
+  std::unique_ptr<const SparseTensor> sparse_initializer_;
 };
 
 // Names an operator or function. The standard domain is always "".
@@ -209,7 +210,7 @@ class Node {
   Values outputs_;
   Attributes attributes_;
   std::unique_ptr<OpName> other_name_;
-  std::vector<Use> uses_;
+  SmallVector<Use, 2> uses_;
   Node* previous_ = nullptr;
   uint64_t order_ = 0;
 };
@@ -296,6 +297,7 @@ class Graph {
 
   uint32_t id_ = 0;
   Model* model_ = nullptr;
+  const OpsetImports* model_imports_ = nullptr;
   Node* owner_ = nullptr;
   Function* function_ = nullptr;
   Values inputs_, initializers_;
@@ -319,7 +321,14 @@ inline bool Node::is_unread() const {
   }
   return true;
 }
+inline int Graph::opset() const { return owner_ || function_ ? opset("") : imported_version(*model_imports_, ""); }
 inline int Node::opset() const { return is_in_standard_domain(op_) ? graph_->opset() : graph_->opset(domain()); }
+inline const Attribute* Node::attribute(std::string_view name) const {
+  for (const Attribute& attribute : attributes_) {
+    if (attribute.name == name) return &attribute;
+  }
+  return nullptr;
+}
 inline bool Node::has_attribute_references() const {
   for (const Attribute& attribute : attributes_) {
     if (!attribute.reference.empty()) return true;

@@ -5,15 +5,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "support/hash.h"
+
 namespace onnxc::core {
-namespace {
-
-bool same_domain(std::string_view a, std::string_view b) {
-  const auto is_standard = [](std::string_view domain) { return domain.empty() || domain == "ai.onnx"; };
-  return is_standard(a) ? is_standard(b) : a == b;
-}
-
-}  // namespace
 
 // Objects that never move, allocated in blocks.
 template <class T>
@@ -37,28 +31,9 @@ class Pool {
 
 struct OpNameHash {
   size_t operator()(const OpName& name) const {
-    const std::hash<std::string> hash;
-    return (hash(name.domain) * 31 + hash(name.name)) * 31 + hash(name.overload);
+    return hash_of_text(name.overload, hash_of_text(name.name, hash_of_text(name.domain, 0)));
   }
 };
-
-int imported_version(const OpsetImports& imports, std::string_view domain) {
-  // Of two entries the later counts, as in runtimes and the official checker.
-  for (auto entry = imports.rbegin(); entry != imports.rend(); ++entry) {
-    if (same_domain(entry->domain, domain)) return static_cast<int>(std::clamp<int64_t>(entry->version, 0, INT32_MAX));
-  }
-  return 0;
-}
-
-void set_imported_version(OpsetImports& imports, std::string_view domain, int version) {
-  bool found = false;
-  for (OpsetImport& entry : imports) {
-    if (!same_domain(entry.domain, domain)) continue;
-    entry.version = version;
-    found = true;
-  }
-  if (!found) imports.push_back({std::string(domain), version, {}});
-}
 
 struct Model::Arena {
   Pool<Node> nodes;
@@ -82,6 +57,7 @@ Graph& Model::new_graph(Node* owner) {
   Graph& graph = arena_->graphs.emplace_back();
   graph.id_ = graph_id_limit() - 1;
   graph.model_ = this;
+  graph.model_imports_ = &imports;
   graph.owner_ = owner;
   graph.return_node_ = &new_node();
   graph.return_node_->op_ = Op::Return;

@@ -14,18 +14,6 @@ namespace onnxc::core {
 
 class InputFile;
 
-// As the file has it: `domain` may be "ai.onnx", and may be listed twice.
-struct OpsetImport {
-  std::string domain;
-  int64_t version = 0;
-  Extras extras;
-};
-using OpsetImports = std::vector<OpsetImport>;
-
-// 0 if `domain` is not imported. "" and "ai.onnx" are one domain.
-int imported_version(const OpsetImports& imports, std::string_view domain);
-void set_imported_version(OpsetImports& imports, std::string_view domain, int version);
-
 struct Function {
   OpName name;            // Change it only through Model::rename_function.
   Graph* body = nullptr;  // Passes may give it initializers: legalize() turns them into Constant nodes.

@@ -5,6 +5,7 @@
 
 #include "ir/model.h"
 #include "ir/walk.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -18,7 +19,7 @@ class NameTable {
   // False if another object has that name. The string must stay in place.
   bool claim(const std::string& name) {
     const size_t mask = slots_.size() - 1;
-    const size_t hash = std::hash<std::string>()(name);
+    const size_t hash = hash_of_text(name, 0);
     size_t place = hash & mask;
     for (; slots_[place].name; place = (place + 1) & mask) {
       if (slots_[place].hash == hash && *slots_[place].name == name) return slots_[place].name == &name;

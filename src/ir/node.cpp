@@ -97,13 +97,6 @@ void Node::remove_output(int i) {
   }
 }
 
-const Attribute* Node::attribute(std::string_view name) const {
-  for (const Attribute& attribute : attributes_) {
-    if (attribute.name == name) return &attribute;
-  }
-  return nullptr;
-}
-
 int64_t Node::int_attribute(std::string_view name, int64_t fallback) const {
   const Attribute* found = attribute(name);
   return found ? found->integer() : fallback;
@@ -198,11 +191,14 @@ void Node::move_before(Node& position) {
 
 void Node::erase() {
   if (erased_) return;
-  for (Graph* body : subgraphs()) {
-    if (body->owner_ == this) body->clear();
+  if (has_subgraphs_) {
+    for (Graph* body : subgraphs()) {
+      if (body->owner_ == this) body->clear();
+    }
   }
-  set_inputs({});
-  uses_ = std::vector<Use>();
+  for (int i = 0; i < input_count(); ++i) unlink_use(i);
+  inputs_ = {};
+  uses_ = {};
   attributes_ = Attributes();
   extras = {};
   set_has_subgraphs(false);

@@ -21,6 +21,15 @@ class ByteStorage final : public TensorStorage {
   Bytes bytes_;
 };
 
+class OwnStorage final : public TensorStorage, public std::enable_shared_from_this<OwnStorage> {
+ public:
+  explicit OwnStorage(std::vector<std::byte> bytes) : bytes_(std::move(bytes)) {}
+  Bytes read() const override { return {bytes_, shared_from_this()}; }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
 class StringStorage final : public TensorStorage {
  public:
   explicit StringStorage(std::vector<std::string> strings) : strings_(std::move(strings)) {}
@@ -49,11 +58,11 @@ Tensor tensor_from_numbers(ElemType type, Ints dims, std::span<const T> values) 
   return Tensor::from_bytes(type, std::move(dims), std::move(bytes));
 }
 
-template <class T>
-std::vector<T> tensor_to_numbers(const Tensor& tensor) {
+template <class List>
+List tensor_to_numbers(const Tensor& tensor) {
   if (!is_numeric(tensor.type())) throw Error(cat(describe_tensor(tensor), " does not hold real numbers"));
   const Bytes bytes = tensor.bytes();
-  std::vector<T> values(tensor.size());
+  List values(tensor.size());
   load_elements(tensor.type(), bytes.view.data(), 0, tensor.size(), values.data());
   return values;
 }
@@ -63,7 +72,7 @@ constexpr size_t kSampleWindows = 4;
 constexpr size_t kSampleWindowBytes = 256;
 
 std::span<const std::byte> sample_window(std::span<const std::byte> bytes, size_t i) {
-  if (bytes.size() <= kSampleWindows * kSampleWindowBytes) return i == 0 ? bytes : bytes.first(0);
+  if (bytes.size() <= kSampleWindows * kSampleWindowBytes) return bytes;
   return bytes.subspan((bytes.size() - kSampleWindowBytes) * i / (kSampleWindows - 1), kSampleWindowBytes);
 }
 
@@ -118,8 +127,7 @@ Tensor Tensor::from_bytes(ElemType type, Ints dims, Bytes bytes) {
 }
 
 Tensor Tensor::from_bytes(ElemType type, Ints dims, std::vector<std::byte> bytes) {
-  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
-  return from_bytes(type, std::move(dims), Bytes{*owner, owner});
+  return {type, std::move(dims), std::make_shared<OwnStorage>(std::move(bytes))};
 }
 
 Tensor Tensor::from_ints(ElemType type, Ints dims, std::span<const int64_t> values) {
@@ -166,9 +174,9 @@ const std::vector<std::string>& Tensor::strings() const {
   return strings;
 }
 
-Ints Tensor::to_ints() const { return tensor_to_numbers<int64_t>(*this); }
+Ints Tensor::to_ints() const { return tensor_to_numbers<Ints>(*this); }
 
-std::vector<double> Tensor::to_doubles() const { return tensor_to_numbers<double>(*this); }
+std::vector<double> Tensor::to_doubles() const { return tensor_to_numbers<std::vector<double>>(*this); }
 
 Tensor Tensor::reshaped(Ints dims) const { return {type(), std::move(dims), storage()}; }
 
@@ -179,7 +187,7 @@ bool identical(const Tensor& a, const Tensor& b) {
   if (a.type() == ElemType::string) return a.strings() == b.strings();
   if (bit_width(a.type()) == 0) return false;
   const Bytes first = a.bytes(), second = b.bytes();
-  for (size_t i = 0; i < kSampleWindows; ++i) {
+  for (size_t i = 0; i < kSampleWindows && first.view.size() > kSampleWindows * kSampleWindowBytes; ++i) {
     if (!same_bytes(sample_window(first.view, i), sample_window(second.view, i))) return false;
   }
   return same_bytes(first.view, second.view);
@@ -196,7 +204,8 @@ uint64_t sample_hash(const Tensor& tensor) {
       hash = hash_bytes(hash, std::as_bytes(std::span(strings[i])));
   } else if (bit_width(tensor.type()) != 0) {
     const Bytes bytes = tensor.bytes();
-    for (size_t i = 0; i < kSampleWindows; ++i) hash = hash_bytes(hash, sample_window(bytes.view, i));
+    const size_t windows = bytes.view.size() > kSampleWindows * kSampleWindowBytes ? kSampleWindows : 1;
+    for (size_t i = 0; i < windows; ++i) hash = hash_bytes(hash, sample_window(bytes.view, i));
   }
   known.store(hash, std::memory_order_relaxed);
   return hash;

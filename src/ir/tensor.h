@@ -16,10 +16,11 @@
 
 #include "ir/elem_type.h"
 #include "ir/extras.h"
+#include "support/small_vector.h"
 
 namespace onnxc::core {
 
-using Ints = std::vector<int64_t>;
+using Ints = SmallVector<int64_t, 4>;
 
 // Bytes laid out as raw_data, valid while this object lives. They can start at any address: use memcpy, not a cast.
 struct Bytes {

@@ -28,7 +28,7 @@ Values values_defined_under(Graph& graph) {
     values.insert(values.end(), nested.initializers().begin(), nested.initializers().end());
     for (const Node& node : nested.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
   });
-  std::erase(values, nullptr);
+  core::erase(values, nullptr);
   return values;
 }
 
@@ -41,7 +41,7 @@ Values captured_values(const Graph& graph) {
 
 Values values_read_by(const Node& node) {
   Values read = node.inputs();
-  std::erase(read, nullptr);
+  core::erase(read, nullptr);
   for (const Graph* body : node.subgraphs()) {
     const Values captured = captured_values(*body);
     read.insert(read.end(), captured.begin(), captured.end());

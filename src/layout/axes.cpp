@@ -22,14 +22,14 @@ Axes inverse(const Axes& permutation) {
 
 Axes without(Axes axes, const Axes& dropped) {
   if (dropped.empty()) return axes;
-  std::erase_if(axes, [&](char8_t axis) { return includes(dropped, axis); });
+  erase_if(axes, [&](char8_t axis) { return includes(dropped, axis); });
   return axes;
 }
 
 Axes sorting(const Axes& labels, const Axes& order) {
   Axes permutation = labels;
   char8_t *const first = permutation.data(), *next = first;
-  const std::u8string_view given = labels;
+  const std::span<const char8_t> given = labels;
   for (const char8_t label : order) {
     for (size_t axis = 0; axis < given.size(); ++axis) {
       if (given[axis] == label) *next++ = as_axis(static_cast<int64_t>(axis));

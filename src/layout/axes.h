@@ -1,14 +1,15 @@
 // Short lists of axes, or of labels for axes, and the algebra of permutations.
 #pragma once
 
-#include <string>
+#include <algorithm>
+#include <optional>
 
 #include "ir/tensor.h"
 
 namespace onnxc::core::layout {
 
-// A string, because those of this length need no allocation. As a permutation it reads like Transpose's `perm`.
-using Axes = std::u8string;
+// As a permutation it reads like Transpose's `perm`.
+using Axes = SmallVector<char8_t, 8>;
 
 constexpr int kMaxRank = 32;     // Tensors of higher rank keep their layout.
 constexpr char8_t kUnit = 0xFF;  // Stands for any axis of size 1.
@@ -25,6 +26,28 @@ inline int position_of(const Axes& axes, int64_t axis) {
 inline bool includes(const Axes& axes, int64_t axis) { return position_of(axes, axis) >= 0; }
 inline Ints to_ints(const Axes& axes) { return {axes.begin(), axes.end()}; }
 inline Axes to_axes(const Ints& axes) { return {axes.begin(), axes.end()}; }
+
+inline Axes& operator+=(Axes& axes, char8_t axis) { return axes.push_back(axis), axes; }
+inline Axes& operator+=(Axes& axes, const Axes& more) {
+  return axes.insert(axes.end(), more.begin(), more.end()), axes;
+}
+template <class Tail>
+Axes operator+(Axes axes, const Tail& tail) {
+  return std::move(axes += tail);
+}
+// At most `count` of them, from the place `first` on.
+inline Axes run_of(const Axes& axes, size_t first, size_t count = SIZE_MAX) {
+  return {axes.begin() + first, axes.begin() + first + std::min(count, axes.size() - first)};
+}
+// The place of the first one that is `among` these; past the end if none is.
+inline size_t first_place(const Axes& axes, const Axes& among) {
+  return std::ranges::find_first_of(axes, among) - axes.begin();
+}
+// Where `run` starts in `axes`, if it is there in one piece.
+inline std::optional<size_t> place_of_run(const Axes& axes, const Axes& run) {
+  const char8_t* found = std::search(axes.begin(), axes.end(), run.begin(), run.end());
+  return found != axes.end() || run.empty() ? std::optional<size_t>(found - axes.begin()) : std::nullopt;
+}
 
 // `first`, `first` + 1, ..., `end` - 1.
 Axes axis_range(int first, int end);

@@ -38,7 +38,7 @@ Axes Site::new_axes(int terminal, const Axes& order) const {
   const Terminal& operand = crossing.terminals[terminal];
   Axes axes;
   if (!operand.is_broadcast) return axes;
-  const Axes covered = order.substr(order.find_first_of(operand.labels));
+  const Axes covered = run_of(order, first_place(order, operand.labels));
   for (int i = 0; i < length_of(covered); ++i) {
     if (!includes(operand.labels, covered[i])) axes += as_axis(i);
   }
@@ -161,7 +161,7 @@ void Plan::explore(Node& node) {
 }
 
 void Plan::hold(Family& family, const Axes& layout, int holders) {
-  std::vector<int> held;
+  Indices held;
   add_charges(family, layout, {}, held);
   for (const int index : held) charges[index].holders += holders;
 }
@@ -210,7 +210,7 @@ int Plan::layout_charge(Family& family, const Axes& layout) {
 }
 
 // Moving only axes of size 1 takes a node but no copy. A constant takes no node, and its first copy replaces it.
-void Plan::add_charges(Family& family, const Axes& layout, const Axes& new_axes, std::vector<int>& list) {
+void Plan::add_charges(Family& family, const Axes& layout, const Axes& new_axes, Indices& list) {
   if (family.is_constant ? family.copy_bytes > 0 : !family.units.empty()) {
     list.push_back(charge(family, without(layout, family.units) + kForBytes, {family.copy_bytes}));
   }
@@ -222,7 +222,6 @@ void Plan::add_charges(Family& family, const Axes& layout, const Axes& new_axes,
 
 Arrangement Plan::priced(const Site& site, Axes order, Price price) {
   Arrangement result{std::move(order), price};
-  result.charges.reserve(site.members.size());
   for (int i = 0; i < std::ssize(site.members); ++i) {
     add_charges(families[site.members[i].family], site.layout(i, result.order), site.new_axes(i, result.order),
                 result.charges);
@@ -232,8 +231,8 @@ Arrangement Plan::priced(const Site& site, Axes order, Price price) {
   return result;
 }
 
-std::vector<int> Plan::layouts_in_use(const Family& family) const {
-  std::vector<int> used;
+Indices Plan::layouts_in_use(const Family& family) const {
+  Indices used;
   for (const auto& [key, index] : family.charges) {
     if (key.back() == kForTranspose && charges[index].holders > 0) used.push_back(index);
   }
@@ -270,7 +269,7 @@ std::optional<Arrangement> Plan::arrange(int site_index, int terminal, const Axe
   // The open labels keep their places, unless the operator refuses that or has a cheaper place for them all.
   Offer offer = price_in(site.crossing, order);
   for (size_t place = 0; !open.empty() && place <= settled.size() && (!offer || offer->bytes > 1); ++place) {
-    Axes other = Axes(settled).insert(place, open);
+    Axes other = run_of(settled, 0, place) + open + run_of(settled, place);
     const Offer other_offer = price_in(site.crossing, other);
     if (other_offer && (!offer || other_offer->bytes < offer->bytes)) order = std::move(other), offer = other_offer;
   }

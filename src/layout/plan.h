@@ -12,6 +12,8 @@
 
 namespace onnxc::core::layout {
 
+using Indices = SmallVector<int, 6>;
+
 struct Charge {
   Price price;
   Axes layout;  // Empty unless it is the charge for a Transpose.
@@ -37,8 +39,8 @@ struct Family {
   bool is_constant;
   bool is_source_pinned = true, is_expanded = false;
   int64_t node_bytes, copy_bytes;
-  std::vector<Node*> transposes;  // In topological order.
-  std::vector<End> ends;
+  SmallVector<Node*, 1> transposes;  // In topological order.
+  SmallVector<End, 3> ends;
 
   std::vector<std::pair<Axes, int>> charges;  // By a key of Plan's making.
 
@@ -55,7 +57,7 @@ struct Member {
 struct Arrangement {
   Axes order;
   Price price;
-  std::vector<int> charges;
+  Indices charges;
 };
 
 struct Site {
@@ -83,7 +85,7 @@ class Plan {
   // Exchanges the chosen arrangement with `other`, and returns what that adds to the total.
   Price exchange(int site, Arrangement& other);
   // The charges for the layouts in which anyone wants the family.
-  std::vector<int> layouts_in_use(const Family& family) const;
+  Indices layouts_in_use(const Family& family) const;
   int layout_charge(Family& family, const Axes& layout);
   const Member* member(const Value* value) const;
 
@@ -99,7 +101,7 @@ class Plan {
   void hold_as_written(Family& family);
   void hold(Family& family, const Axes& layout, int holders);
   int charge(Family& family, Axes&& key, Price price);
-  void add_charges(Family& family, const Axes& layout, const Axes& new_axes, std::vector<int>& list);
+  void add_charges(Family& family, const Axes& layout, const Axes& new_axes, Indices& list);
   Arrangement priced(const Site& site, Axes order, Price price);
   std::optional<Arrangement> follow_neighbours(const Site& site, int terminal, const Axes& wanted);
   bool is_copy(const Node& node) const;

@@ -28,7 +28,7 @@ using Proposals = std::vector<Proposal>;
 // A charge that is paid if any of some proposals is declined, or if any of some others is taken.
 struct Stake {
   int charge;
-  std::vector<int> if_staying, if_switching;
+  Indices if_staying, if_switching;
 };
 
 // Which moves have reached a site or family.
@@ -55,7 +55,7 @@ class Solver {
     spread_.clear();
     const int64_t rewrites = journal_.rewrites();
     for (int family = 0; family < std::ssize(plan_.families); ++family) {
-      const std::vector<int> used = plan_.layouts_in_use(plan_.families[family]);
+      const Indices used = plan_.layouts_in_use(plan_.families[family]);
       for (const int charge : used) {
         if (used.size() < 2 || journal_.is_exhausted() || grown(spread_, charge) > 0) continue;
         const Axes layout = plan_.charges[charge].layout;
@@ -71,7 +71,7 @@ class Solver {
   Proposals spread(int start, const Axes& start_layout) {
     ++move_;
     Proposals proposals;
-    std::deque<Member> pending;
+    pending_.clear();
     int64_t steps = 0;
     const auto admits = [&](const Visits& visits, size_t size, bool is_worn) {
       const bool is_free = steps + static_cast<int64_t>(size) <= kFreeSteps;
@@ -86,10 +86,11 @@ class Solver {
       family_visits_[index].enter(move_);
       ++moves;
       steps += std::ssize(family.ends);
-      pending.push_back({index, layout});
+      pending_.push_back({index, layout});
     };
-    for (reach(start, start_layout); !pending.empty(); pending.pop_front()) {
-      const auto& [family, layout] = pending.front();
+    reach(start, start_layout);
+    for (size_t next = 0; next < pending_.size(); ++next) {
+      const auto [family, layout] = std::move(pending_[next]);
       for (const End end : plan_.families[family].ends) {
         const Site& site = plan_.sites[end.site];
         if (!admits(grown(site_visits_, end.site), site.members.size(), false) ||
@@ -123,8 +124,8 @@ class Solver {
       return stakes[index];
     };
     for (int i = 0; i < std::ssize(proposals); ++i) {
-      const std::vector<int>& held = plan_.sites[proposals[i].site].chosen.charges;
-      const std::vector<int>& wanted = proposals[i].arrangement.charges;
+      const Indices& held = plan_.sites[proposals[i].site].chosen.charges;
+      const Indices& wanted = proposals[i].arrangement.charges;
       for (const int charge : held) {
         if (!std::binary_search(wanted.begin(), wanted.end(), charge)) stake(charge).if_staying.push_back(i);
       }
@@ -172,22 +173,21 @@ class Solver {
   }
 
   // Proposals that share no stake are judged apart, so that a gain in one place never pays for a loss in another.
-  static std::vector<std::vector<int>> independent_groups(const std::vector<bool>& switches,
-                                                          const std::vector<Stake>& stakes) {
+  static std::vector<Indices> independent_groups(const std::vector<bool>& switches, const std::vector<Stake>& stakes) {
     DisjointSets partition(switches.size());
     for (const Stake& stake : stakes) {
       int first = -1;
-      for (const std::vector<int>* side : {&stake.if_staying, &stake.if_switching}) {
+      for (const Indices* side : {&stake.if_staying, &stake.if_switching}) {
         for (const int i : *side) {
           if (switches[i]) partition.join(i, first = first < 0 ? i : first);
         }
       }
     }
-    std::vector<std::vector<int>> groups(switches.size());
+    std::vector<Indices> groups(switches.size());
     for (int i = 0; i < std::ssize(switches); ++i) {
       if (switches[i]) groups[partition.find(i)].push_back(i);
     }
-    std::erase_if(groups, [](const std::vector<int>& group) { return group.empty(); });
+    std::erase_if(groups, [](const Indices& group) { return group.empty(); });
     return groups;
   }
 
@@ -196,7 +196,7 @@ class Solver {
     if (proposals.empty()) return true;
     const std::vector<Stake> stakes = stakes_of(proposals);
     bool all_taken = true;
-    for (const std::vector<int>& group : independent_groups(cut(proposals, stakes, node_weight), stakes)) {
+    for (const Indices& group : independent_groups(cut(proposals, stakes, node_weight), stakes)) {
       if (journal_.is_exhausted()) break;
       const auto exchange = [&] {
         Price change;
@@ -219,6 +219,7 @@ class Solver {
   Plan& plan_;
   Journal& journal_;
   int move_ = 0;
+  std::vector<Member> pending_;  // Of the current move.
   std::vector<Visits> site_visits_, family_visits_;
   std::vector<int> spread_;  // By charge: how many moves of this round have brought its layout to its family.
   std::vector<int> stake_of_charge_;

@@ -9,6 +9,7 @@ namespace onnxc::core {
 namespace {
 
 bool may_have_effects(const Node& node, int depth) {
+  if (!node.has_subgraphs() && !node.is(Op::Other)) return false;
   std::vector<Graph*> bodies = node.subgraphs();
   if (const Function* callee = node.callee()) {
     bodies.push_back(callee->body);

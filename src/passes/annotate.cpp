@@ -178,7 +178,7 @@ std::string new_dim_name(const Value& input, size_t axis, std::set<std::string>&
 
 void name_input_dims(Model& model) {
   Values inputs = model.graph().true_inputs();
-  std::erase_if(inputs, [](const Value* input) { return !input->declared_type() || !input->declared_type()->dims; });
+  erase_if(inputs, [](const Value* input) { return !input->declared_type() || !input->declared_type()->dims; });
   std::set<std::string> taken;
   for (const Value* input : inputs) {
     for (const Dim& dim : *input->declared_type()->dims) taken.insert(dim.name.value_or(""));

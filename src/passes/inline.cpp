@@ -33,10 +33,10 @@ using InlinedSizes = std::unordered_map<const Function*, InlinedSize>;
 // The memory that a copy of the node takes beyond that of an ordinary node. Tensors are shared, and cost nothing.
 int64_t excess_bytes(const Node& node) {
   constexpr int64_t kOrdinaryBytes = 2048;
-  size_t bytes = node.name.size() + node.extras.wire.size() + node.input_count() * sizeof(Use);
+  size_t bytes = node.name.size() + node.extras.wire().size() + node.input_count() * sizeof(Use);
   for (const Value* output : node.outputs()) bytes += output ? sizeof(Value) + output->name.size() : sizeof(void*);
   for (const Attribute& attribute : node.attributes()) {
-    bytes += sizeof attribute + attribute.name.size() + attribute.extras.wire.size() + attribute.string().size() +
+    bytes += sizeof attribute + attribute.name.size() + attribute.extras.wire().size() + attribute.string().size() +
              attribute.integers().size() * sizeof(int64_t) + attribute.reals().size() * sizeof(float) +
              attribute.tensors().size() * sizeof(Tensor);
     for (const std::string& text : attribute.strings()) bytes += sizeof(std::string) + text.size();
@@ -226,7 +226,7 @@ class Inliner {
     }
     mark_callers_references(call);
     const std::string prefix = name_prefix(call, callee);
-    const Properties metadata = call.extras.wire.empty() ? Properties() : metadata_props(call.extras, Holder::node);
+    const Properties metadata = call.extras.empty() ? Properties() : metadata_props(call.extras, Holder::node);
     Cloner cloner;
     for (size_t i = 0; i < parameters.size(); ++i) cloner.map(parameters[i], call.input(static_cast<int>(i)));
     cloner.on_reference = [&](Attribute& attribute) { return resolve(attribute, call, callee); };

@@ -26,7 +26,7 @@ class PeakFinder {
   }
 
   Quantity peak() const {
-    std::vector<Expr> highest;
+    Exprs highest;
     for (const double size : kTypicalSizes) {
       const Expr top = *std::ranges::max_element(steps_, {}, [&](Expr e) { return estimate(e, size); });
       if (std::ranges::count(highest, top) == 0) highest.push_back(top);
@@ -88,7 +88,7 @@ class PeakFinder {
   const Facts& facts_;
   Omissions& omissions_;
   std::vector<Held> held_;  // By value id.
-  std::vector<Expr> steps_;
+  Exprs steps_;
   std::unordered_set<uint64_t> seen_;
   bool too_long_ = false;
 };

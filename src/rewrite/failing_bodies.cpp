@@ -79,7 +79,7 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
 
 Values small_integer_defaults(const Graph& graph) {
   Values inputs = graph.true_inputs();
-  std::erase_if(inputs, [](const Value* input) {
+  erase_if(inputs, [](const Value* input) {
     const Tensor& tensor = input->initializer();
     return !tensor || !is_integer(tensor.type()) || tensor.size() > kMaxTrackedElements;
   });

@@ -1,7 +1,6 @@
 #include "rewrite/materialize.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "ir/walk.h"
 #include "rewrite/match.h"
@@ -10,14 +9,11 @@
 namespace onnxc::core {
 namespace {
 
-using Elements = std::vector<Expr>;
-
 constexpr size_t kMaxConeNodes = 48;
 constexpr size_t kMaxInputsTried = 32;
-constexpr size_t kUsualCount = 8;
+constexpr uint32_t kUsualCount = 16;
 
-// Places in a list or a shape. A string, as a short one needs no allocation.
-using Positions = std::string;
+using Positions = SmallVector<uint8_t, 8>;  // Places in a list or a shape.
 
 // A run of the wanted list, and where it comes from.
 struct Piece {
@@ -31,13 +27,13 @@ struct Piece {
 enum class Reuse : uint8_t { any_part, whole_values, nothing };
 
 bool is_consecutive(const Positions& positions) {
-  return std::ranges::adjacent_find(positions, [](char a, char b) { return b != a + 1; }) == positions.end();
+  return std::ranges::adjacent_find(positions, [](int a, int b) { return b != a + 1; }) == positions.end();
 }
 
 // The positions in `held` of as many of `wanted` as it has, from the first on; consecutive where there is a choice.
 // Constants at the end of a run are left out, as they are free in the next piece.
-Positions positions_in(const Elements& held, std::span<const Expr> wanted) {
-  static_assert(kMaxTrackedElements <= CHAR_MAX && kMaxRank <= CHAR_MAX);
+Positions positions_in(const Exprs& held, std::span<const Expr> wanted) {
+  static_assert(kMaxTrackedElements <= UINT8_MAX && kMaxRank <= UINT8_MAX);
   Positions positions;
   for (const Expr& element : wanted) {
     const size_t following = positions.empty() ? held.size() : positions.back() + 1;
@@ -45,7 +41,7 @@ Positions positions_in(const Elements& held, std::span<const Expr> wanted) {
                            ? held.begin() + static_cast<ptrdiff_t>(following)
                            : std::find(held.begin(), held.end(), element);
     if (found == held.end()) break;
-    positions.push_back(static_cast<char>(found - held.begin()));
+    positions.push_back(static_cast<uint8_t>(found - held.begin()));
   }
   if (positions.size() == wanted.size()) return positions;
   while (!positions.empty() && wanted[positions.size() - 1].is_constant()) positions.pop_back();
@@ -57,15 +53,11 @@ class Materializer {
   Materializer(Rewriter& rw, Value* old, bool all_readers)
       : rw_(rw), old_(old), all_readers_(all_readers), scalar_(rw.rank(old) == 0) {
     const Values& inputs = rw.position().graph().root().inputs();
-    tensors_.reserve(kUsualCount);
-    lists_.reserve(kUsualCount);
-    cone_.reserve(kUsualCount);
-    losses_.reserve(kUsualCount);
     tensors_.assign(inputs.begin(), inputs.begin() + static_cast<ptrdiff_t>(std::min(inputs.size(), kMaxInputsTried)));
     collect_cone();
   }
 
-  Value* run(const Elements& elements) {
+  Value* run(const Exprs& elements) {
     std::vector<Piece> best;
     int best_gain = 0;
     // Reusing a value costs nothing, but keeps alive what computes it, so plan with more and less of that.
@@ -79,7 +71,6 @@ class Materializer {
     }
     if (best.empty()) return nullptr;
     Values parts;
-    parts.reserve(best.size());
     std::span<const Expr> wanted = elements;
     for (const Piece& piece : best) {
       parts.push_back(emit(piece, wanted.first(piece.length)));
@@ -149,7 +140,7 @@ class Materializer {
     for (Value* list : lists_) {
       if (reuse == Reuse::nothing && best.length > 0) break;
       const Fact& fact = rw_.fact(list);
-      const Elements& held = *fact.elements;
+      const Exprs& held = *fact.elements;
       const Positions positions = positions_in(held, wanted);
       if (positions.empty()) continue;
       if (fact.rank() == 1) {
@@ -194,8 +185,8 @@ class Materializer {
   int gain_of(const std::vector<Piece>& pieces) {
     losses_.clear();
     const auto lost = [&](const Value* value) -> int& {
-      const auto found = std::ranges::find(losses_, value, &Loss::first);
-      return (found != losses_.end() ? *found : losses_.emplace_back(value, 0)).second;
+      const auto found = std::ranges::find(losses_, value, &Loss::value);
+      return (found != losses_.end() ? *found : losses_.emplace_back({value, 0})).readers;
     };
     lost(old_) = all_readers_ ? old_->use_count() : 1;
     int born = pieces.size() > 1 ? 1 : 0;
@@ -223,7 +214,7 @@ class Materializer {
     const auto positions = [&] { return constant(Ints(piece.positions.begin(), piece.positions.end())); };
     switch (piece.kind) {
       case Piece::Kind::constants:
-        return constant(*constants_of(Elements(wanted.begin(), wanted.end())));
+        return constant(*constants_of(Exprs(wanted.begin(), wanted.end())));
       case Piece::Kind::existing:
         return piece.source;
       case Piece::Kind::unsqueezed:
@@ -235,7 +226,7 @@ class Materializer {
     }
     if (piece.cost == 2) return rw_.gather(rw_.emit(Op::Shape, {piece.source}), positions(), 0);
     Attributes range;
-    const int start = static_cast<uint8_t>(piece.positions.front()), end = start + static_cast<int>(piece.length);
+    const int start = piece.positions.front(), end = start + static_cast<int>(piece.length);
     if (start > 0) range.emplace_back("start", start);
     if (end < rw_.rank(piece.source)) range.emplace_back("end", end);
     return rw_.emit(Op::Shape, {piece.source}, std::move(range));
@@ -245,10 +236,13 @@ class Materializer {
   Value* old_;
   bool all_readers_, scalar_;
   bool reads_inner_tensor_ = false;
-  std::vector<Node*> cone_;
-  Values tensors_, lists_;
-  using Loss = std::pair<const Value*, int>;  // How many readers the value loses.
-  std::vector<Loss> losses_;
+  SmallVector<Node*, kUsualCount> cone_;
+  SmallVector<Value*, kUsualCount> tensors_, lists_;
+  struct Loss {
+    const Value* value;
+    int readers;
+  };
+  SmallVector<Loss, kUsualCount> losses_;
 };
 
 }  // namespace
@@ -257,7 +251,7 @@ uint64_t elements_key(ElemType type, std::span<const Expr> shape, std::span<cons
   return hash_of(elements, hash_of(shape, static_cast<uint64_t>(type)));
 }
 
-Value* materialize_if_cheaper(Rewriter& rw, const std::vector<Expr>& elements, Value* old, bool all_readers) {
+Value* materialize_if_cheaper(Rewriter& rw, const Exprs& elements, Value* old, bool all_readers) {
   if (elements.empty() || !rw.producer(old) || (!all_readers && old->use_count() > 1)) return nullptr;
   return Materializer(rw, old, all_readers).run(elements);
 }

@@ -11,6 +11,6 @@ uint64_t elements_key(ElemType type, std::span<const Expr> shape, std::span<cons
 // `old` is an int64 scalar or list that is about to lose a reader, or all of them if `all_readers`. Emits a value of
 // the same rank that holds `elements`, if more nodes then die than are born, or as many while the new ones read only
 // the model's inputs. Otherwise returns null and changes nothing.
-Value* materialize_if_cheaper(Rewriter& rw, const std::vector<Expr>& elements, Value* old, bool all_readers);
+Value* materialize_if_cheaper(Rewriter& rw, const Exprs& elements, Value* old, bool all_readers);
 
 }  // namespace onnxc::core

@@ -109,9 +109,20 @@ void Rewriter::sweep_graph(Graph& graph) {
   for (Node* node = graph.first_node(); node; node = node->next()) {
     if (node->is_erased()) continue;
     prefetch_after(*node);
+    current_ = node;
     visit(*node);
     drain();
+    if (!waiting_.empty() && !fact(node->output()).elements) end_wait();
   }
+  end_wait();
+}
+
+void Rewriter::end_wait() {
+  for (Node* node : waiting_) {
+    if (!node->is_erased()) schedule(*node);
+  }
+  waiting_.clear();
+  drain();
 }
 
 void Rewriter::infer(Node& node) {
@@ -151,7 +162,9 @@ void Rewriter::visit(Node& node) {
     });
     // What is queued comes after this node, and must wait for its bodies.
     std::deque<Node*> waiting = std::exchange(queue_, {});
+    std::vector<Node*> outer_waiting = std::exchange(waiting_, {});
     for (Graph* body : bodies) sweep_graph(*body);
+    waiting_ = std::move(outer_waiting);
     queue_ = std::move(waiting);
   }
   state(node).visited = true;
@@ -174,6 +187,10 @@ bool Rewriter::apply_rules(Node& node) {
   for (const Rule* rule : sweep_.rules[static_cast<size_t>(node.op())]) {
     if (is_off_limits && rule->exactness != Exactness::unchecked) continue;
     if (!rule->needs.list().empty() && std::ranges::none_of(rule->needs.list(), was_met)) continue;
+    if (rule->waits && !state(node).visited && fact(node.output()).elements && &node == current_) {
+      waiting_.push_back(&node);
+      return false;
+    }
     rule_ = rule;
     set_position(node);
     if (!rule->apply(*this, node)) continue;

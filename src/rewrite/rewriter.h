@@ -110,6 +110,7 @@ class Rewriter : public Emitter {
   bool measures_half(const Node& node);
   bool apply_rules(Node& node);
   void drain();
+  void end_wait();
   void requeue(Node& node);
   void requeue_readers(const Node& node);
   void lost_use(Value* value);
@@ -126,11 +127,13 @@ class Rewriter : public Emitter {
   std::vector<NodeState> states_;
   std::bitset<kOpCount> met_;  // The operators of the nodes inferred so far.
   std::deque<Node*> queue_;
+  std::vector<Node*> waiting_;  // For the rules that wait.
   std::vector<Node*> replaced_, discarded_;
   std::vector<Node*> dead_;  // This and the next are members only so that erase() need not allocate.
   Values released_;
   mutable std::map<std::pair<Op, ElemType>, bool> usable_;
   const Rule* rule_ = nullptr;
+  Node* current_ = nullptr;  // Where the sweep stands.
   Node* rule_root_ = nullptr;
   uint32_t first_new_node_ = 0;
   bool changed_ = false;

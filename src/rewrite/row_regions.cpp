@@ -93,6 +93,7 @@ std::vector<RowRegion> find_row_regions(const Graph& graph, const Facts& facts) 
   std::vector<RowNode> members;
   DisjointSets sets(graph.node_count());
   std::unordered_map<const Value*, int> first_to_touch;
+  first_to_touch.reserve(graph.node_count());
   for (Node& node : graph.nodes()) {
     std::vector<int> inputs = row_inputs_of(node, facts);
     // Joining tensors before they enter saves a Reshape for each.

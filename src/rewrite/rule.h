@@ -49,6 +49,9 @@ struct Rule {
   Stage stage = Stage::simplify;
   // If any are listed, one of them comes before the root in every match. Until one occurs, the rule is not tried.
   Operators needs;
+  // On a list of sizes, this rule and all later ones wait until the sweep is past the node that uses the list, which
+  // often leaves them nothing to do.
+  bool waits = false;
 };
 using Rules = std::vector<Rule>;
 

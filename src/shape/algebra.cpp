@@ -32,7 +32,7 @@ Expr map_atoms(Expr e, const Replace& replace) {
 
 template <class Replace>
 Expr map_operands(Algebra& algebra, const Atom& atom, const Replace& replace) {
-  std::vector<Expr> operands = atom.operands;
+  Exprs operands = atom.operands;
   for (Expr& operand : operands) operand = replace(operand);
   const bool undefined = atom.kind == AtomKind::floor_div && operands[1] == 0;
   return atom.kind == AtomKind::symbol || undefined ? algebra.expr_of(atom) : apply_kind(atom.kind, operands);
@@ -84,7 +84,7 @@ std::optional<Expr> Algebra::find_input_symbol(const std::string& name) const {
 
 Expr Algebra::expr_of(const Atom& atom) { return intern({{{atom.id}, 1}}, 0); }
 
-Expr Algebra::make_atom(AtomKind kind, std::vector<Expr> operands) {
+Expr Algebra::make_atom(AtomKind kind, Exprs operands) {
   auto hash = static_cast<uint64_t>(kind);
   for (const Expr operand : operands) hash = mix(hash, hash_of(operand));
   for (auto [entry, end] = atoms_by_hash_.equal_range(hash); entry != end; ++entry) {
@@ -166,7 +166,7 @@ void Algebra::learn_bounds(Expr e, Interval range) {
 void Algebra::learn_atom_bounds(const Atom& atom, Interval range) {
   if (!narrow(atom, bounds(atom), range)) return;
   ++epoch_;
-  const std::vector<Expr>& operands = atom.operands;
+  const Exprs& operands = atom.operands;
   if (atom.kind == AtomKind::floor_div && operands[1].is_constant()) {
     const int64_t divisor = operands[1].offset();
     learn_bounds(operands[0], range * Interval{divisor, divisor} + Interval{0, divisor - 1});

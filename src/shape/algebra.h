@@ -44,7 +44,7 @@ enum class AtomKind : uint8_t { symbol, floor_div, min, max, broadcast, nonzero_
 
 struct Atom : Formula {
   AtomKind kind = AtomKind::symbol;
-  std::vector<Expr> operands;
+  Exprs operands;
   std::string name;
   mutable std::optional<Expr> replacement;  // An older formula that it was learned to equal.
 };
@@ -78,14 +78,14 @@ class Algebra {
   // Symbols made from now on are newer than the result; see has_symbol_since().
   uint32_t mark() const { return static_cast<uint32_t>(atoms_.size()); }
   // Changes whenever something is learned, after which simplest() may give better forms of older formulas.
-  uint32_t epoch() const { return epoch_; }
+  const uint32_t& epoch() const { return epoch_; }
   // These record what holds on every run. What is impossible, or has no simple form, is ignored.
   void learn_bounds(Expr e, Interval range);
   void learn_equal(Expr a, Expr b);
 
   // For the files that implement expr.h.
   const Atom& atom(uint32_t id) const { return atoms_[id]; }
-  Expr make_atom(AtomKind kind, std::vector<Expr> operands);
+  Expr make_atom(AtomKind kind, Exprs operands);
   Expr make_sum(Terms terms, int64_t offset);  // The terms may be unsorted, repeated, zero or constant.
   Expr expr_of(const Atom& atom);
   Expr too_large() { return new_symbol(kUnbounded, kAnonymous | kDerived | kData); }
@@ -116,7 +116,7 @@ Linear as_linear(Expr e);
 const Atom* as_atom(Expr e, AtomKind kind);
 // `e` without the term at `index`.
 Expr without_term(Expr e, size_t index);
-Expr apply_kind(AtomKind kind, const std::vector<Expr>& operands);
+Expr apply_kind(AtomKind kind, const Exprs& operands);
 
 using Assignments = std::vector<std::pair<const Atom*, Expr>>;
 Expr substitute(Expr e, const Assignments& assignments);

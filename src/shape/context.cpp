@@ -60,7 +60,7 @@ std::optional<Expr> ShapeContext::scalar(int i) const {
 }
 
 Tensor ShapeContext::tensor(int i) const {
-  has_read_tensor_ = true;
+  ++inference_.particulars_read;
   return in(i).value;
 }
 

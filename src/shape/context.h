@@ -21,8 +21,6 @@ namespace onnxc::core {
 class Algebra;
 class Inference;
 
-using Exprs = std::vector<Expr>;
-
 class ShapeContext {
  public:
   struct Failure {
@@ -46,8 +44,6 @@ class ShapeContext {
   std::optional<Ints> ints(int i) const;
   std::optional<std::vector<double>> reals(int i) const;
   Tensor tensor(int i) const;  // See Fact::value.
-  // Whether the results may depend on more of an input than its type, shape and elements.
-  bool has_read_tensor() const { return has_read_tensor_; }
   // The entries of an integer list whose length is known, each a new symbol if it is not.
   std::optional<Exprs> list(int i);
   // The same for a list that older opsets hold in an attribute. Empty if the node has neither.
@@ -99,7 +95,6 @@ class ShapeContext {
 
   Inference& inference_;
   const Node& node_;
-  mutable bool has_read_tensor_ = false;
   Fact first_;
   std::vector<Fact> others_;  // The last takes what is written to outputs that the node lacks.
 };

@@ -160,7 +160,7 @@ bool implies_same(Expr a, Expr b, int64_t value) {
   return !found.empty() && substitute(b, found) == value;
 }
 
-void add_broadcast_operands(Expr e, std::vector<Expr>& operands) {
+void add_broadcast_operands(Expr e, Exprs& operands) {
   const Atom* atom = as_atom(e, AtomKind::broadcast);
   if (!atom) return operands.push_back(e);
   operands.insert(operands.end(), atom->operands.begin(), atom->operands.end());
@@ -247,7 +247,7 @@ Expr broadcast(Expr a, Expr b) {
   // The result differs from an operand only where that one is 1 and the other is not.
   if (implies_same(a, b, 1)) return a;
   if (implies_same(b, a, 1)) return b;
-  std::vector<Expr> operands;
+  Exprs operands;
   add_broadcast_operands(a, operands);
   add_broadcast_operands(b, operands);
   std::sort(operands.begin(), operands.end(), comes_first);
@@ -267,7 +267,7 @@ Expr nonzero_or(Expr a, Expr b) {
   return algebra_of(a).make_atom(AtomKind::nonzero_or, {a, b});
 }
 
-Expr apply_kind(AtomKind kind, const std::vector<Expr>& operands) {
+Expr apply_kind(AtomKind kind, const Exprs& operands) {
   if (kind == AtomKind::floor_div) return floor_div(operands[0], operands[1]);
   if (kind == AtomKind::nonzero_or) return nonzero_or(operands[0], operands[1]);
   if (kind != AtomKind::broadcast) return extreme(kind, operands[0], operands[1]);

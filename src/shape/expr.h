@@ -10,7 +10,8 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
+
+#include "support/small_vector.h"
 
 namespace onnxc::core {
 
@@ -70,7 +71,8 @@ std::string to_string(Expr e);
 uint64_t hash_of(Expr e);
 uint64_t hash_of(std::span<const Expr> list, uint64_t seed);
 
-using Shape = std::vector<Expr>;
+using Exprs = SmallVector<Expr, 4>;
+using Shape = Exprs;
 Expr product(const Shape& dims);
 bool proved_different(const Shape& a, const Shape& b);  // In rank, or in some dimension.
 

@@ -28,7 +28,7 @@ Fact Fact::container(TypeKind kind, Fact inner) {
   return {.kind = kind, .inner = std::make_shared<const Fact>(std::move(inner))};
 }
 
-std::optional<Ints> constants_of(const std::vector<Expr>& list) {
+std::optional<Ints> constants_of(const Exprs& list) {
   if (!std::all_of(list.begin(), list.end(), [](Expr e) { return e.is_constant(); })) return std::nullopt;
   Ints numbers(list.size());
   std::transform(list.begin(), list.end(), numbers.begin(), [](Expr e) { return e.offset(); });

@@ -22,7 +22,7 @@ struct Fact {
   std::optional<Shape> shape;
   // The flattened values of a small tensor of constant shape that holds integers or booleans (0 and 1), or floats that
   // are exactly integers. An unknown element is a symbol of its own.
-  std::optional<std::vector<Expr>> elements;
+  std::optional<Exprs> elements;
   // The whole tensor, for a constant and for a small real tensor that is computed exactly from constants.
   Tensor value;
 
@@ -43,7 +43,7 @@ struct Fact {
 };
 
 // The numbers, if all of `list` are constants.
-std::optional<Ints> constants_of(const std::vector<Expr>& list);
+std::optional<Ints> constants_of(const Exprs& list);
 
 // Whether it has a name that stands for a size, not one that exporters write for "unknown".
 bool has_name(const Dim& dim);

@@ -5,7 +5,7 @@
 namespace onnxc::core {
 namespace {
 
-void add_exprs(Words& key, const std::optional<std::vector<Expr>>& list) {
+void add_exprs(Words& key, const std::optional<Exprs>& list) {
   key.add(list ? list->size() : UINT64_MAX);
   if (!list) return;
   for (const Expr e : *list) {

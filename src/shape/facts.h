@@ -14,7 +14,7 @@
 
 #include "ir/model.h"
 #include "onnxc/error.h"
-#include "shape/fact.h"
+#include "shape/fact_table.h"
 
 namespace onnxc::core {
 
@@ -53,9 +53,12 @@ class Facts {
   // Inputs, initializers and values that were never inferred are answered on demand, the last as unknown. In a function
   // body that is inferred by itself, nothing is known of the inputs. The reference stays valid while this object lives,
   // but ask again once the value has been inferred again.
-  const Fact& of(const Value* value) const;
+  const Fact& of(const Value* value) const {
+    const FactEntry* entry = value ? (*table_)->find(value->id()) : nullptr;
+    return entry && entry->epoch == *epoch_ ? entry->fact : work_out(value);
+  }
   // Changes whenever something is learned, after which more may be proved of the same expressions.
-  uint32_t epoch() const;
+  uint32_t epoch() const { return *epoch_; }
 
   // `value` takes over from `replaced`, which holds the same at run time: keeps the more precise of each part of their
   // facts, and for equally precise parts that of `replaced`. The caller makes sure that `value` exists only where
@@ -73,7 +76,13 @@ class Facts {
   void observe(std::function<void(const Node&)> observer);
 
  private:
+  const Fact& work_out(const Value* value) const;
+  void start(std::unique_ptr<Inference> inference);
+
   std::unique_ptr<Inference> inference_;
+  // Its current table and epoch, so that the commonest question needs no call.
+  FactTable* const* table_ = nullptr;
+  const uint32_t* epoch_ = nullptr;
 };
 
 }  // namespace onnxc::core

@@ -122,6 +122,7 @@ Fact Inference::input_fact(const Value& input) {
 }
 
 Fact Inference::declared_fact(const Value& value) {
+  ++particulars_read;
   const Type* type = declaration_of(value);
   if (!type) return {};
   // A function's names are its own, and its sizes may be those of one call.
@@ -142,7 +143,12 @@ void Inference::store(const Value& value, Fact fact) { table_->set(value.id(), s
 
 // All that a rule can depend on, but for the numbers in weights. False if its answer cannot be kept.
 bool Inference::describe_question(const Node& node, Words& question) {
-  if (node.is(Op::Other) || std::cmp_greater(node.output_count(), Answer().size())) return false;
+  if (std::cmp_greater(node.output_count(), Answer().size())) return false;
+  if (node.is(Op::Other)) {
+    const Function* callee = node.callee();
+    if (!callee) return false;
+    question.add(callee);
+  }
   const bool may_learn = certain_ && !node.is_unread(), is_in_body = node.graph().owner() != nullptr;
   question.add(uint64_t{algebra_.epoch()} << 32 | static_cast<uint32_t>(node.opset()));
   question.add(static_cast<uint64_t>(node.input_count()) << 32 | static_cast<uint64_t>(node.op()) << 16 |
@@ -176,6 +182,7 @@ bool Inference::infer_node(const Node& node, bool keep_earlier) {
 
 bool Inference::apply_rule(const Node& node, const Words* question, bool keep_earlier) {
   const uint32_t mark = algebra_.mark(), epoch = algebra_.epoch();
+  const int64_t particulars = particulars_read + std::ssize(contradictions_);
   ShapeContext cx(*this, node);
   bool consistent = true;
   try {
@@ -185,8 +192,8 @@ bool Inference::apply_rule(const Node& node, const Words* question, bool keep_ea
     consistent = false;
   }
   // A new symbol stands for a size of this node alone, and what was learned may change the next answer.
-  bool is_repeatable =
-      question && consistent && !cx.has_read_tensor() && algebra_.mark() == mark && algebra_.epoch() == epoch;
+  bool is_repeatable = question && particulars == particulars_read + std::ssize(contradictions_) &&
+                       algebra_.mark() == mark && algebra_.epoch() == epoch;
   Answer answer{};
   for (int i = 0; i < node.output_count(); ++i) {
     Fact fact = consistent ? std::move(cx.out(i)) : type_only(cx.out(i));
@@ -317,17 +324,21 @@ const Attribute* Inference::resolve(const Attribute* attribute) const {
   return attribute ? attribute : fallback;
 }
 
-Facts::Facts(const Model& model, FactOptions options) : inference_(std::make_unique<Inference>(model, options)) {}
+Facts::Facts(const Model& model, FactOptions options) { start(std::make_unique<Inference>(model, options)); }
 Facts::~Facts() = default;
-void Facts::forget() { inference_ = inference_->successor(); }
+void Facts::start(std::unique_ptr<Inference> inference) {
+  inference_ = std::move(inference);
+  table_ = &inference_->table();
+  epoch_ = &inference_->algebra().epoch();
+}
+void Facts::forget() { start(inference_->successor()); }
 void Facts::infer_model() { inference_->infer_model(); }
 bool Facts::infer(const Node& node) { return inference_->infer(node); }
-const Fact& Facts::of(const Value* value) const { return inference_->of(value); }
+const Fact& Facts::work_out(const Value* value) const { return inference_->of(value); }
 void Facts::adopt(const Value* value, const Value* replaced) { inference_->adopt(value, replaced); }
 void Facts::assume(const Value* value, Fact fact) { inference_->store(*value, std::move(fact)); }
 void Facts::assume(const Value* value, const Type& type) { assume(value, inference_->declared_fact(type)); }
 void Facts::observe(std::function<void(const Node&)> observer) { inference_->observer = std::move(observer); }
-uint32_t Facts::epoch() const { return inference_->algebra().epoch(); }
 Expr Facts::new_size() { return inference_->algebra().new_symbol(kAnyDimension); }
 const std::vector<Contradiction>& Facts::contradictions() const { return inference_->contradictions(); }
 

@@ -25,6 +25,7 @@ class Inference {
   bool infer(const Node& node);
   void adopt(const Value* value, const Value* replaced);
   const Fact& of(const Value* value) { return value ? entry_of(*value).fact : nothing_; }
+  FactTable* const& table() const { return table_; }
   std::vector<Contradiction>& contradictions() { return contradictions_; }
 
   // For the rules.
@@ -44,6 +45,9 @@ class Inference {
   Fact declared_fact(const Type& type);
   void store(const Value& value, Fact fact);
 
+  // How often a result has depended on more than its operands' types, shapes and elements: on a tensor or a
+  // declaration.
+  int64_t particulars_read = 0;
   int loop_depth = 0;
   // How many of the enclosing loops are past their first pass over their body.
   int repeating_loops = 0;

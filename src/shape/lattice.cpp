@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ir/elements.h"
 #include "onnxc/error.h"
 #include "support/limits.h"
 
@@ -12,21 +13,25 @@ namespace {
 // Longer lists of other types than int32 and int64 are weights, which are not to be read.
 constexpr int kMaxShortList = 8;
 
-std::optional<std::vector<Expr>> read_elements(const Tensor& tensor) {
+std::optional<Exprs> read_elements(const Tensor& tensor) {
   const ElemType type = tensor.type();
   const Interval range = exact_range(type);
   const int most = has_symbolic_elements(type) ? kMaxTrackedElements : kMaxShortList;
   if (range.low > range.high || tensor.size() > most) return std::nullopt;
-  std::vector<Expr> elements;
-  elements.reserve(tensor.size());
+  Exprs elements;
   if (is_float(type)) {
-    for (const double number : tensor.to_doubles()) {
+    const Bytes bytes = tensor.bytes();
+    // One by one, as most weights fail at the first.
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      double number = 0;
+      load_elements(type, bytes.view.data(), i, 1, &number);
       const bool exact = std::abs(number) <= static_cast<double>(range.high) && number == std::floor(number);
       if (!exact || (number == 0 && std::signbit(number))) return std::nullopt;
       elements.emplace_back(static_cast<int64_t>(number));
     }
     return elements;
   }
+  elements.reserve(tensor.size());
   for (const int64_t number : tensor.to_ints()) {
     if (number < range.low || number > range.high) return std::nullopt;
     elements.emplace_back(number);
@@ -134,7 +139,7 @@ void name_unknown_elements(Algebra& algebra, Fact& fact) {
   if (fact.elements || !fact.is_tensor() || !fact.shape || fact.shape->size() > 1) return;
   const int64_t count = product(*fact.shape).constant().value_or(INT64_MAX);
   if (count > kMaxShortList) return;
-  std::vector<Expr>& elements = fact.elements.emplace();
+  Exprs& elements = fact.elements.emplace();
   for (int64_t i = 0; i < count; ++i) elements.push_back(unknown_element(algebra, fact.elem));
 }
 

@@ -17,7 +17,7 @@ void set_shape_keeping_elements(ShapeContext& cx, Shape shape) {
 
 // Removes from both the dimensions that they share and that are not 0, so that products stay small.
 void cancel_common_dims(Shape& a, Shape& b, bool all_nonzero) {
-  std::erase_if(a, [&](Expr dim) {
+  erase_if(a, [&](Expr dim) {
     const auto match = std::find(b.begin(), b.end(), dim);
     if (match == b.end() || (!all_nonzero && bounds(dim).low < 1)) return false;
     b.erase(match);

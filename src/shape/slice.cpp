@@ -24,13 +24,14 @@ Expr concat_other_axis(ShapeContext& cx, const std::vector<const Shape*>& parts,
   const Shape* chosen = parts[0];
   for (const Shape* part : parts) {
     const Expr ours = (*chosen)[i], theirs = (*part)[i];
+    if (ours == theirs) continue;
     // An empty part need not fit if it adds no positions. Otherwise a runtime would leave those unset.
     const auto is_exempt = [&](const Shape& dims) { return dims[axis] == 0; };
     if (!is_exempt(*chosen) && !is_exempt(*part) && proved_different(ours, theirs)) {
       cx.fail(cat("the inputs of Concat differ on axis ", i, ": ", to_string(ours), " and ", to_string(theirs)),
               cat("only axis ", axis, " may differ"));
     }
-    if (ours == theirs || proved_empty(*part)) continue;
+    if (proved_empty(*part)) continue;
     const bool ours_counts = proved_nonempty(*chosen), theirs_counts = proved_nonempty(*part);
     if (ours_counts && theirs_counts) cx.assume_equal(ours, theirs);
     // On a tie the later part wins: what comes first is often a cache, which starts empty.

@@ -119,7 +119,7 @@ TEST(Format, NamesInAnnotationsArePinned) {
   put_bytes_field(entry, 2, "scale");
   put_bytes_field(annotation, 1, "x");
   put_bytes_field(annotation, 2, entry);
-  put_bytes_field(loaded.model->graph().extras.wire, 14, annotation);
+  put_bytes_field(loaded.model->graph().extras.edit(), 14, annotation);
 
   const Loaded again = read_binary(serialize(*loaded.model));
   EXPECT_EQ(again.model->pinned_names, (std::vector<std::string>{"scale", "x"}));

@@ -42,3 +42,22 @@ def test_what_a_branch_could_not_learn_is_learned_after_it():
       y = If (flag) <then_branch = yes () => (p) { p = MatMul (x, w) }, else_branch = no () => (q) { q = Neg (x) }>
       z = MatMul (x, w)  again = Abs (x) }""")
     assert recorded_shape(model, "again") == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "body", "shapes"),
+    [
+        ("(x, s)", "(x, t)", 'y = Resize (x, "", by)', ([6, 9], [2, 15])),
+        ("<axis = 0> (x, s)", "<axis = 2> (x, s)", "y = Flatten <axis : int = @axis> (x)", ([1, 24], [24, 1])),
+        ("(x, s)", "(w, s)", "y = Neg (x)", ([4, 6], [5, 1])),
+    ],
+    ids=["real-constants", "attributes", "shapes"],
+)
+def test_calls_that_differ_give_other_shapes(first, second, body, shapes):
+    model = onnxc.parse(f"""<ir_version: 8, opset_import: ["" : 17, "local" : 1]>
+      g (float[4,6] x, float[5,1] w) => (a, b, c) <float[2] s = {{1.5, 1.5}}, float[2] t = {{0.5, 2.5}}> {{
+        a = local.outer {first}  b = local.outer {second}  c = local.outer {first} }}
+      <domain: "local", opset_import: ["" : 17, "local" : 1]> outer <axis> (x, by) => (y) {{
+        y = local.inner <axis : int = @axis> (x, by) }}
+      <domain: "local", opset_import: ["" : 17]> inner <axis> (x, by) => (y) {{ {body} }}""")
+    assert [recorded_shape(as_proto(onnxc.infer(model)), name) for name in "abc"] == [*shapes, shapes[0]]

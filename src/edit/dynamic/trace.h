@@ -27,7 +27,7 @@ struct Obstacle {
 };
 
 // What an axis was merged from, outermost first: batch*4 may be [batch, 4] or [4, batch].
-using Factors = std::vector<Expr>;
+using Factors = Exprs;
 
 // An axis as [outer, size, inner], where only `size` is freed, and used to be `former`.
 struct Blocks {

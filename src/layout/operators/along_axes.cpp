@@ -129,7 +129,8 @@ void cross_gather(Survey& survey) {
       survey.rank(node.output()) >= 0 && rank > 1 && added > 0 ? survey.extra_pass(node.output()) : Price();
   crossing.price = [=](const Axes& order) -> Offer {
     const int place = position_of(order, *axis);
-    if (!without(order.substr(place + 1, added), indexed).empty() || place + added >= length_of(order)) return kRefused;
+    if (!without(run_of(order, place + 1, added), indexed).empty() || place + added >= length_of(order))
+      return kRefused;
     return place == rank - 1 ? slow : Price();
   };
   crossing.rewrite = axis_renumbering(node, *axis);

@@ -40,7 +40,7 @@ auto price_of_scan_axis(const Survey& survey, const Value* whole, int label) {
   return
       [=, is_output = whole->producer() == &survey.node, copy = survey.extra_pass(whole)](const Axes& order) -> Offer {
         if (order[0] == label) return Price();
-        return without(order.substr(is_output ? 0 : position_of(order, label)), never_empty).empty() ? copy : kRefused;
+        return without(run_of(order, is_output ? 0 : position_of(order, label)), never_empty).empty() ? copy : kRefused;
       };
 }
 

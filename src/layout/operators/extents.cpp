@@ -76,9 +76,9 @@ std::function<Offer(const Axes&)> price_of_interpolation(const Survey& survey, c
   const bool may_move = in_float && without(scaled, interpolated).empty();
   return [=, slow = survey.extra_pass(node.output())](const Axes& order) -> Offer {
     if (!may_move) return kRefused;
-    if (without(interpolated, order.substr(rank - trailing)).empty()) return Price();
-    return may_be_nhwc && includes(scaled, order[1]) && without(interpolated, order.substr(1, 2)).empty() ? slow
-                                                                                                          : kRefused;
+    if (without(interpolated, run_of(order, rank - trailing)).empty()) return Price();
+    return may_be_nhwc && includes(scaled, order[1]) && without(interpolated, run_of(order, 1, 2)).empty() ? slow
+                                                                                                           : kRefused;
   };
 }
 
@@ -176,13 +176,13 @@ void cross_shape(Survey& survey) {
   Crossing& crossing = survey.add(rank);
   crossing.reads(node, 0, crossing.all_labels());
   crossing.price = [asked, gather = survey.helper_node()](const Axes& order) {
-    return order.find(asked) != Axes::npos ? Price() : gather;
+    return place_of_run(order, asked) ? Price() : gather;
   };
   crossing.rewrite = [&node, asked](const Axes& order) {
     if (asked.empty()) return;
-    if (const size_t start = order.find(asked); start != Axes::npos) {
-      node.set_attribute({"start", static_cast<int>(start)});
-      node.set_attribute({"end", static_cast<int>(start + asked.size())});
+    if (const std::optional<size_t> start = place_of_run(order, asked)) {
+      node.set_attribute({"start", static_cast<int>(*start)});
+      node.set_attribute({"end", static_cast<int>(*start + asked.size())});
       return;
     }
     Emitter emitter(node);

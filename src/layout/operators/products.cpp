@@ -94,7 +94,7 @@ void cross_batches(Survey& survey) {
     const bool swapped = is_swapped(order);
     if (order[batch + 1] != inner || order[swapped ? batch : batch + 2] != columns) return kRefused;
     if (order[swapped ? batch + 2 : batch] != rows && right != 2) return kRefused;
-    if (!without(shared, order.substr(batch - shared.size(), shared.size())).empty()) return kRefused;
+    if (!without(shared, run_of(order, batch - shared.size(), shared.size())).empty()) return kRefused;
     return swapped ? swapping : Price();
   };
   crossing.rewrite = [&node, is_swapped](const Axes& order) {
@@ -153,7 +153,8 @@ void cross_einsum(Survey& survey) {
     const auto repeats = [&](char letter) { return term.find(letter) != term.rfind(letter); };
     if (elided < 0 || std::any_of(term.begin(), term.end(), repeats)) continue;
     Axes labels;
-    for (size_t k = 0; k < term.size(); ++k) labels.append(term[k] == '.' ? elided : 1, static_cast<char8_t>(k));
+    for (size_t k = 0; k < term.size(); ++k)
+      labels.insert(labels.end(), term[k] == '.' ? elided : 1, static_cast<char8_t>(k));
     Crossing& crossing = survey.add(static_cast<int>(term.size()));
     is_result ? crossing.gives(node.output(), labels) : crossing.reads(node, i, labels);
     crossing.price_of_change = {1};

@@ -60,8 +60,8 @@ Runs runs_between(const Shape& from, const Shape& to) {
         }
       }
     }
-    runs.from_labels.append(from_end - i, as_axis(runs.count));
-    runs.to_labels.append(to_end - j, as_axis(runs.count));
+    runs.from_labels.insert(runs.from_labels.end(), from_end - i, as_axis(runs.count));
+    runs.to_labels.insert(runs.to_labels.end(), to_end - j, as_axis(runs.count));
     i = from_end, j = to_end;
   }
   return runs;
@@ -145,7 +145,7 @@ struct Features {
   Ints sizes;
 
   bool are_together(const Axes& order) const {
-    return !product || without(order.substr(order.find_first_of(labels), labels.size()), labels).empty();
+    return !product || without(run_of(order, first_place(order, labels), labels.size()), labels).empty();
   }
 
   void reorder_weights(const Axes& order) const {
@@ -178,7 +178,7 @@ Features separate_features(const Survey& survey, Runs& runs) {
   const int64_t rows = weights.dims()[op::Gemm(*product).trans_b() ? 1 : 0];
   if (!sizes || sizes->size() < 2 || element_count(*sizes) != rows) return {};
   runs.count = label + static_cast<int>(sizes->size());
-  runs.from_labels = runs.from_labels.substr(0, first) + axis_range(label, runs.count);
+  runs.from_labels = run_of(runs.from_labels, 0, first) + axis_range(label, runs.count);
   return {product, axis_range(label, runs.count), *sizes};
 }
 

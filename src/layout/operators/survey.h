@@ -43,6 +43,9 @@ struct Survey {
 };
 
 // Whether the labels from `first` on stay where they are.
-inline bool keeps_tail(const Axes& order, int first) { return order.ends_with(axis_range(first, length_of(order))); }
+inline bool keeps_tail(const Axes& order, int first) {
+  const Axes tail = axis_range(first, length_of(order));
+  return run_of(order, order.size() - tail.size()) == tail;
+}
 
 }  // namespace onnxc::core::layout

@@ -59,7 +59,7 @@ void early_thresholded_relu(Lowering& cx) {
 void early_mean_variance_normalization(Lowering& cx) {
   Value* x = cx.input(0);
   Ints axes = axis_range(0, cx.rank_of(x));
-  if (cx.integer("across_channels") == 0) std::erase(axes, 1);
+  if (cx.integer("across_channels") == 0) core::erase(axes, 1);
   if (cx.integer("normalize_variance", 1) == 0)
     return cx.replace({cx.sub(x, cx.reduce(Op::ReduceMean, x, axes, true))});
   cx.replace({cx.emit(Op::MeanVarianceNormalization, {x}, {{"axes", axes}})});

@@ -44,7 +44,7 @@ const Value* input_with_unnamed_size(const Model& model) {
 std::optional<std::pair<std::string, std::string>> two_batch_names(const Node& node, const Facts& facts) {
   if (!node.is(Op::Reshape) || !node.input(1)) return std::nullopt;
   const std::optional<Shape>& shape = facts.of(node.input(0)).shape;
-  const std::optional<std::vector<Expr>>& sizes = facts.of(node.input(1)).elements;
+  const std::optional<Exprs>& sizes = facts.of(node.input(1)).elements;
   if (!shape || shape->empty() || !sizes || std::ranges::count(*sizes, Expr(-1)) == 0) return std::nullopt;
   if (exact_div(product(*shape), sizes->front())) return std::nullopt;
   const std::pair names{input_dim_name(shape->front(), node.model(), facts),

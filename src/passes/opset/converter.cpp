@@ -311,7 +311,7 @@ void Converter::remove_leftovers(Graph& root) {
   for_each_graph(root, [&](Graph& graph) {
     // Initializers that were unused before are the user's business: a passing reader keeps them.
     Values kept = graph.initializers();
-    std::erase_if(kept, [&](const Value* value) { return orphans.contains(value); });
+    erase_if(kept, [&](const Value* value) { return orphans.contains(value); });
     if (kept.size() == graph.initializers().size()) return;
     Node& reader = graph.append(Op::Identity, std::move(kept), 0);
     graph.remove_unused_initializers();

@@ -40,7 +40,7 @@ Value* equivalent_of(Lowering& cx, Node& node) {
   }
   if (node.is(Op::Concat)) {
     Values parts = node.inputs();
-    std::erase_if(parts, [&](const Value* part) { return is_empty_list(cx, part); });
+    erase_if(parts, [&](const Value* part) { return is_empty_list(cx, part); });
     if (!parts.empty()) node.set_inputs(std::move(parts));
   }
   const bool casts_nothing =

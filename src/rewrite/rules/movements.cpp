@@ -87,7 +87,7 @@ class Digits {
     return order;
   }
 
-  std::vector<Expr> sizes_;
+  Exprs sizes_;
   Ints before_, after_;
 };
 

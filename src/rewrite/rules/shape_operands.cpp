@@ -9,7 +9,7 @@
 namespace onnxc::core {
 namespace {
 
-using Entries = std::vector<Expr>;
+using Entries = Exprs;
 
 // The target with each entry that repeats the input's dimension as 0, and one more as -1 where that is safe.
 std::optional<Entries> least_dynamic_target(const Rewriter& rw, const Node& reshape, const Shape& to) {

@@ -33,7 +33,7 @@ bool reshape_unit_transposes(Rewriter& rw, Node& transpose) {
   const auto& from = rw.shape(transpose.input(0));
   const auto& to = rw.shape(transpose.output());
   if (!order || !from || !to) return false;
-  std::erase_if(*order, [&](int64_t axis) { return (*from)[axis] == 1; });
+  erase_if(*order, [&](int64_t axis) { return (*from)[axis] == 1; });
   if (!std::is_sorted(order->begin(), order->end())) return false;
   const auto plan = plan_reshaping(rw, from, *to);
   return plan && rw.replace(transpose, emit_reshaping(rw, transpose.input(0), *plan));

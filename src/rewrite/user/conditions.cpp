@@ -14,7 +14,7 @@ Values named_values(const Pattern& pattern) {
   for (const Node& node : pattern.sought->body->nodes()) {
     values.insert(values.end(), node.outputs().begin(), node.outputs().end());
   }
-  std::erase(values, nullptr);
+  core::erase(values, nullptr);
   return values;
 }
 
@@ -47,13 +47,13 @@ std::optional<MatchedAttribute> describe_attribute(const Attribute& attribute) {
   if (attribute.kind == AttrKind::integer) return attribute.integer();
   if (attribute.kind == AttrKind::real) return double{attribute.real()};
   if (attribute.kind == AttrKind::string) return attribute.string();
-  if (attribute.kind == AttrKind::integers) return attribute.integers();
+  if (attribute.kind == AttrKind::integers) return attribute.integers().to_vector();
   if (attribute.kind == AttrKind::strings) return attribute.strings();
   if (attribute.kind == AttrKind::reals) return std::vector<double>(attribute.reals().begin(), attribute.reals().end());
   const Tensor& tensor = attribute.tensor();
   if (!tensor || !holds_numbers(tensor)) return std::nullopt;
   if (is_float(tensor.type())) return tensor.to_doubles();
-  return tensor.to_ints();
+  return tensor.to_ints().to_vector();
 }
 
 }  // namespace
