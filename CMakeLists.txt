@@ -5,6 +5,7 @@ option(ONNXC_TESTS "Build the C++ tests" OFF)
 option(ONNXC_PYTHON "Build the Python module" OFF)
 option(ONNXC_STABLE_ABI "Build one module for every supported Python" OFF)
 option(ONNXC_UNITY "Compile each folder as one file: a faster full build, a slower incremental one" ON)
+option(ONNXC_PGO "Optimize with a profile, which takes two builds and needs GCC and Python" OFF)
 option(ONNXC_WERROR "Treat warnings as errors" OFF)
 # Inside another project, as with FetchContent, only the library is built, and that project's settings stay its own.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
@@ -52,9 +53,9 @@ function(onnxc_sources target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                                              $<$<BOOL:${ONNXC_WERROR}>:-Werror> $<$<BOOL:${MINGW}>:-Wa,-mbig-obj>
                                              "$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
-    # GCC gives these falsely for std::optional, std::string and SmallVector.
+    # GCC gives these falsely for std::optional and std::string.
     target_compile_options(${target} PRIVATE
-                           "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized;-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow>")
+                           "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-maybe-uninitialized;-Wno-restrict>")
   endif()
 endfunction()
 
@@ -72,6 +73,9 @@ target_include_directories(onnxc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(onnxc PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                        VISIBILITY_INLINES_HIDDEN ON)
+if(ONNXC_PGO)
+  include(cmake/ProfileGuided.cmake)
+endif()
 
 add_executable(onnxc_cli)
 onnxc_sources(onnxc_cli src/cli)

@@ -1,6 +1,8 @@
 # Each target does all its own set-up under build/, given a C++20 compiler, Python 3.11+ and PyPI.
 PYTHON ?= python3
 CMAKE_FLAGS ?=
+# PGO=0 builds the wheel in a third of the time, and with any compiler.
+PGO ?= 1
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 # Installed without its dependencies, which include a telemetry package.
@@ -71,7 +73,7 @@ goldens: build
 wheel: $(VENV)/ready
 	rm -rf build/wheel dist
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check build auditwheel patchelf
-	$(ENV) ONNXC_STABLE_ABI=1 python -m build --outdir build/wheel
+	$(ENV) ONNXC_STABLE_ABI=1 ONNXC_PGO=$(PGO) python -m build --outdir build/wheel
 	$(ENV) auditwheel repair --wheel-dir dist build/wheel/*.whl
 	cp build/wheel/*.tar.gz dist
 

@@ -1,4 +1,6 @@
 #include "ir/clone.h"
+
+#include "ir/walk.h"
 #include "support/progress.h"
 
 namespace onnxc::core {
@@ -128,9 +130,22 @@ void copy_model_fields(Model& target, const Model& source) {
 std::unique_ptr<Model> clone_model(const Model& model) {
   auto copy = std::make_unique<Model>();
   copy_model_fields(*copy, model);
-  Cloner().clone_into(copy->graph(), model.graph());
+  Cloner cloner;
+  cloner.expect(model.graph().node_count() + std::ssize(model.graph().initializers()));
+  cloner.clone_into(copy->graph(), model.graph());
   for (const Function* function : model.functions()) clone_function(*copy, *function);
   return copy;
 }
+
+bool is_mostly_erased(const Model& model) {
+  constexpr int64_t kNodesThatFitTheCache = 10'000;
+  int64_t living = 0;
+  if (model.node_id_limit() < kNodesThatFitTheCache) return false;
+  for (Graph* root : model.roots())
+    for_each_graph(*root, [&](const Graph& graph) { living += graph.node_count() + 1; });
+  return 2 * living < model.node_id_limit();
+}
+
+void compact(Model& model) { model.swap_graphs(*clone_model(model)); }
 
 }  // namespace onnxc::core

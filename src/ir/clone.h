@@ -15,6 +15,7 @@ class Cloner {
   void map(const Value* original, Value* copy) { copies_[original] = copy; }
   bool is_mapped(const Value* original) const { return copies_.contains(original); }
   Value* mapped(Value* original);
+  void expect(int64_t values) { copies_.reserve(values); }
 
   // Copies `node` with its bodies, and maps its outputs.
   Node& clone_before(Node& position, const Node& node);
@@ -42,5 +43,10 @@ Function& clone_function(Model& target, const Function& function);
 // Copies everything but the graph and the functions.
 void copy_model_fields(Model& target, const Model& source);
 std::unique_ptr<Model> clone_model(const Model& model);
+
+// Whether compact() would pay: the model is large, and its nodes lie scattered among erased ones.
+bool is_mostly_erased(const Model& model);
+// Frees what was erased, and puts the rest side by side in order. Every pointer into the model, and every id, is void.
+void compact(Model& model);
 
 }  // namespace onnxc::core

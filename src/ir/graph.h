@@ -2,7 +2,8 @@
 //
 // Identity is the object; a name is a hint until legalize() (ir/legalize.h). A node in a subgraph points straight at an
 // outer Value, and a graph's outputs are operands of a hidden return node, so there is one kind of use. All three live
-// in their Model's arena: pointers stay valid for its life, ids are dense, and an erased node stays as a tombstone.
+// in their Model's arena: ids are dense, an erased node stays as a tombstone, and pointers stay valid until compact()
+// (ir/clone.h).
 #pragma once
 
 #include <cstdint>

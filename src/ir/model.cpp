@@ -120,6 +120,17 @@ std::vector<Graph*> Model::roots() const {
   return roots;
 }
 
+void Model::swap_graphs(Model& other) {
+  std::swap(arena_, other.arena_);
+  std::swap(graph_, other.graph_);
+  for (Model* model : {this, &other}) {
+    for (Graph& graph : model->arena_->graphs) {
+      graph.model_ = model;
+      graph.model_imports_ = &model->imports;
+    }
+  }
+}
+
 uint32_t Model::node_id_limit() const { return arena_->nodes.size(); }
 uint32_t Model::value_id_limit() const { return arena_->values.size(); }
 uint32_t Model::graph_id_limit() const { return static_cast<uint32_t>(arena_->graphs.size()); }

@@ -43,6 +43,9 @@ class Model {
   // The main graph, then each function's body.
   std::vector<Graph*> roots() const;
 
+  // Exchanges all graphs and functions with `other`. The remaining fields stay.
+  void swap_graphs(Model& other);
+
   // One more than the largest id, for tables indexed by id.
   uint32_t node_id_limit() const;
   uint32_t value_id_limit() const;

@@ -38,6 +38,15 @@ std::string declared_rows(const Graph& graph) {
   return rows;
 }
 
+// ONNX's inference goes on past a node that must fail, and may then find other sizes than we do.
+void drop_new_sizes(Type& type, const Type& earlier) {
+  for (size_t axis = 0; type.dims && axis < type.dims->size(); ++axis) {
+    const bool had_it = earlier.dims && earlier.dims->size() == type.dims->size() &&
+                        (*earlier.dims)[axis].size == (*type.dims)[axis].size;
+    if (!had_it) (*type.dims)[axis].size.reset();
+  }
+}
+
 // Which results of nodes get a fresh declaration.
 enum class Reach : uint8_t { all, declared, declared_with_shape };
 
@@ -153,7 +162,9 @@ class Annotator {
     if (!is_complete_type(fact)) return;
     const Type* written = declared && declared->type ? &*declared->type : nullptr;
     if (written && same_kind_of_type(*written, fact)) {
-      declared = declare(merged(*written, fact, is_interface), declared);
+      Type type = merged(*written, fact, is_interface);
+      if (!frozen_.empty() && !is_interface) drop_new_sizes(type, *written);
+      declared = declare(std::move(type), declared);
     } else if (!written || written->kind == TypeKind::unknown ||
                (!is_interface && written->kind != TypeKind::optional)) {
       declared = declare(to_type(fact), declared);

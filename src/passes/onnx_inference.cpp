@@ -103,16 +103,18 @@ bool may_read_int8_weight(const Node& node) {
 // It takes sizes of unknown length for none.
 void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   Value& sizes = *resize.input(3);
-  if (!sizes.producer() || sizes.is_constant()) return;
+  // A body does not see into an outer constant either.
+  if (sizes.is_constant() ? &sizes.graph() == &resize.graph() : !sizes.producer()) return;
   const std::optional<int> rank = cache.current().of(resize.input(0)).rank();
   // In another graph the list could have another length when this node does not run.
   if (!rank || (&sizes.graph() != &resize.graph() && !cache.current().of(&sizes).constant_shape())) return;
   const int64_t length = resize.attribute("axes") ? std::ssize(resize.ints_attribute("axes")) : *rank;
-  sizes.declared = declare(Type::tensor(ElemType::int64, std::vector{Dim::of(length)}), sizes.declared);
+  const Type type = Type::tensor(ElemType::int64, std::vector{Dim::of(length)});
+  if (!sizes.is_constant()) sizes.declared = declare(type, sizes.declared);
   // What a graph declares for its output counts before that.
   for (int i = 0; i < sizes.graph().output_count(); ++i) {
     Port& port = sizes.graph().port(i);
-    if (sizes.graph().output(i) == &sizes) port.declared = declare(*sizes.declared_type(), port.declared);
+    if (sizes.graph().output(i) == &sizes) port.declared = declare(type, port.declared);
   }
 }
 

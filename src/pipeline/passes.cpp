@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/clone.h"
 #include "layout/layout.h"
 #include "ops/dead_code.h"
 #include "passes/annotate.h"
@@ -17,6 +18,16 @@ bool inline_all(PassContext& cx) {
   const bool has_functions = cx.model().roots().size() > 1;
   inline_functions(cx.model(), [](const Function&) { return true; });
   return has_functions;
+}
+
+bool simplify(PassContext& cx) {
+  if (!rewrite(cx.facts(), Stage::simplify, cx.journal())) return false;
+  // Walking a large graph is bound by memory, so the passes that follow repay a copy.
+  if (is_mostly_erased(cx.model())) {
+    cx.facts().discard();
+    compact(cx.model());
+  }
+  return true;
 }
 
 bool remove_dead_code(PassContext& cx) {
@@ -36,8 +47,7 @@ const std::vector<Pass>& named_passes() {
   static const std::vector<Pass> kPasses{
       {"inline", "Replaces each call of a function by its body", inline_all},
       {"remove-dead-code", "Removes the nodes and initializers that nothing reads", remove_dead_code},
-      {"simplify", "Applies the rules, except the late ones",
-       [](PassContext& cx) { return rewrite(cx.facts(), Stage::simplify, cx.journal()); }, Keeps::shapes},
+      {"simplify", "Applies the rules, except the late ones", simplify, Keeps::shapes},
       {"simplify-late", "Applies all rules, including those whose results would stop others from matching",
        [](PassContext& cx) { return rewrite(cx.facts(), Stage::finish, cx.journal()); }, Keeps::shapes},
       {kChooseLayouts, "Removes Transposes by choosing the layout of whole regions",

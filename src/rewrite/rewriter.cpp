@@ -22,8 +22,6 @@ void prefetch_after(const Node& node) {
   const Node* second = next ? next->next() : nullptr;
   if (!second) return;
   __builtin_prefetch(second->next());
-  __builtin_prefetch(second->inputs().data());
-  __builtin_prefetch(second->outputs().data());
   for (const Value* value : {next->output(), next->input(0), next->input(1)}) {
     if (value) __builtin_prefetch(&value->initializer());
   }

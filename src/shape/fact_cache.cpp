@@ -12,6 +12,11 @@ const Facts& FactCache::current() {
   return facts_;
 }
 
+void FactCache::discard() {
+  facts_.clear();
+  is_current_ = false;
+}
+
 Facts& FactCache::restart() {
   facts_.forget();
   is_current_ = false;

@@ -17,6 +17,9 @@ class FactCache {
   // Whoever edits the model must say so.
   void note_edit() { is_current_ = false; }
 
+  // Notes an edit, and frees the memory.
+  void discard();
+
   // Empty facts, for a caller that infers every node itself. If it then has edited nothing, it calls confirm().
   Facts& restart();
   void confirm() { is_current_ = true; }

@@ -40,6 +40,8 @@ class Facts {
 
   // Becomes as if newly made, but cheaper to fill. No Expr or reference from before may be used again.
   void forget();
+  // The same, and frees the memory.
+  void clear();
 
   // Infers the main graph and all graphs in it. Calls are followed into their functions, each call by itself.
   void infer_model();

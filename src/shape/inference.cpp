@@ -331,7 +331,8 @@ void Facts::start(std::unique_ptr<Inference> inference) {
   table_ = &inference_->table();
   epoch_ = &inference_->algebra().epoch();
 }
-void Facts::forget() { start(inference_->successor()); }
+void Facts::forget() { start(inference_->successor(/*inherits=*/true)); }
+void Facts::clear() { start(inference_->successor(/*inherits=*/false)); }
 void Facts::infer_model() { inference_->infer_model(); }
 bool Facts::infer(const Node& node) { return inference_->infer(node); }
 const Fact& Facts::work_out(const Value* value) const { return inference_->of(value); }

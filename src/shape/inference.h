@@ -19,7 +19,9 @@ class Inference {
  public:
   // Takes over the memory of `earlier`, if given, and what it knew of constants.
   Inference(const Model& model, FactOptions options, Inference* earlier = nullptr);
-  std::unique_ptr<Inference> successor() { return std::make_unique<Inference>(model_, options_, this); }
+  std::unique_ptr<Inference> successor(bool inherits) {
+    return std::make_unique<Inference>(model_, options_, inherits ? this : nullptr);
+  }
 
   void infer_model();
   bool infer(const Node& node);

@@ -193,8 +193,10 @@ void pad(ShapeContext& cx) {
             "each padded axis needs one before and one after");
   }
   Shape result = *input;
+  axes = normalize_axes(cx.axes(std::move(*axes), result.size()), rank_of(result));
+  if (!axes) cx.fail("Pad names an axis twice");
   for (size_t i = 0; i < axes->size(); ++i) {
-    Expr& dim = result[cx.axis((*axes)[i], result.size())];
+    Expr& dim = result[(*axes)[i]];
     dim = pads ? dim + (*pads)[i] + (*pads)[i + axes->size()] : cx.unknown();
   }
   cx.set_shape(std::move(result));

@@ -82,7 +82,9 @@ class SmallVector {
   const T& back() const { return (*this)[size_ - 1]; }
 
   void reserve(size_t count) {
-    if (count > capacity_) grow(count);
+    if (count <= capacity_) return;
+    grow(count);
+    if (is_inline()) __builtin_unreachable();  // Or GCC warns of writing past the inline elements.
   }
   void clear() { size_ = 0; }
   void resize(size_t count, T value = T()) {

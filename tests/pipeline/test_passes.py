@@ -76,3 +76,15 @@ def test_a_pass_does_not_run_again_on_an_unchanged_model(source, tmp_path):
     report = json.loads(run_onnxc("opt", source, "-o", tmp_path / "out.onnx", *words).stdout)
     runs = {entry["name"]: entry["runs"] for entry in report["passes"]}
     assert (runs["simplify"], runs["remove-dead-code"]) == (1, 1)
+
+
+def test_a_model_that_is_compacted_on_the_way_keeps_its_bodies_functions_and_names():
+    copies = "\n".join(f"v{i + 1} = Identity (v{i})" for i in range(12_000))
+    text = """<ir_version: 8, opset_import: ["" : 17, "local" : 1]>
+      g (float[2] v0, bool c) => (float[2] y) <float[2] w = {2, 3}> { {copies}
+        kept = local.scale (v12000, w)  twice = Neg (kept)  back = Neg (twice)
+        y = If (c) <then_branch = a () => (p) { p = Mul (back, w) }, else_branch = b () => (q) { q = Sin (v0) }> }
+      <domain: "local", opset_import: ["" : 17]> scale (x, k) => (z) { z = Mul (x, k) }"""
+    large, small = (onnxc.parse(text.replace("{copies}", nodes)) for nodes in (copies, "v12000 = Identity (v0)"))
+    options = {"keep_functions": True, "keep": ["kept"]}
+    assert onnxc.optimize(large, **options).to_bytes() == onnxc.optimize(small, **options).to_bytes()

@@ -181,3 +181,41 @@ def test_a_top_k_of_none_stays_hidden():
       { none = Abs (k)  y, where = TopK (x, none) }""")
     assert_inferable(original)
     assert_inferable(onnxc.optimize(original))
+
+
+def test_a_pad_that_names_an_axis_twice_is_refused():
+    graph = """g (float[4,6] x) => (y) <int64[4] pads = {0, 0, 2, 0}, int64[2] axes = {1, -1}> {
+      y = Pad (x, pads, "", axes) }"""
+    with pytest.raises(onnxc.Error, match="names an axis twice"):
+        onnxc.optimize(model(graph, 18))
+
+
+def test_no_size_is_declared_after_a_default_that_cannot_run():
+    graph = """g (float[2,2,3,4] q, float[2,3,8] z, int64[4] keys) => (y)
+      <int64[4] keys = {2, 3, 2, 5}, float[2,3,2,5] b, float[2,2,3,5] c, float[2,3,2,5] d> {
+      b = Reshape (z, keys)  k = Transpose <perm = [0, 2, 1, 3]> (b)  c = Attention (q, k, k)
+      d = Transpose <perm = [0, 2, 1, 3]> (c)  y = Sin (d) }"""
+    assert_inferable(model(graph, 23))
+    result = onnxc.optimize(model(graph, 23))
+    result.graph.output[0].ClearField("type")
+    assert_inferable(result)
+
+
+def test_no_rank_is_declared_beside_a_failure_in_a_newer_opset():
+    original = model("""g (float[1,3,3] x, bool c) => (y) <int64[4] pads = {0, 0, 0, 0}, int64[2] once = {1, 1}> {
+      y = If (c) <else_branch = b () => (float[?,?,?] q) { q = Neg (x) }, then_branch = a () => (float[?,?,?] p)
+        <float[?,?,?] t> { f = Pad (x, pads)  t = Tile (f, once)  p = Tanh (t) }> }""")
+    assert_inferable(original)
+    with pytest.warns(onnxc.ModelWarning):
+        assert_inferable(onnxc.optimize(original, opset=18))
+
+
+def test_a_branch_sees_the_length_of_constant_sizes_that_are_an_output():
+    original = model("""g (float[1,1,1,4] x, bool c) => (float[?,?,?,?] y, int64[?] sizes)
+      <int64[4] by = {1, 1, 2, 2}> {
+      y, sizes = If (c) <
+        then_branch = a () => (float[?,?,?,?] p, int64[4] s) {
+          d = Shape (x)  s = Mul (d, by)  p = Resize (x, "", "", s) },
+        else_branch = b () => (float[?,?,?,?] q, int64[4] t) { e = Shape (x)  t = Mul (e, by)  q = Neg (x) }> }""")
+    assert_inferable(original)
+    assert_inferable(onnxc.optimize(original))

@@ -177,13 +177,15 @@ def test_an_empty_part_that_adds_positions_must_fit():
         (
             """g (float[1,2] x, float[1,2] z) => (float[?,?] p, float[?,?] q)
               <float[2,2] w = {1, 2, 3, 4}, float[2] b = {1, 2}> {
-              m = MatMul (x, w) h = Add (m, b) o = Gemm (h, w, b) r = Sin (z) s = Cos (z) p = Mul (o, r) q = Mul (o, s) }""",
+              m = MatMul (x, w) h = Add (m, b) o = Gemm (h, w, b) r = Sin (z) s = Cos (z)
+              p = Mul (o, r) q = Mul (o, s) }""",
             10,
             dict.fromkeys("xz", np.ones((1, 2), "f4")),
         ),
         (
             """g (float[B,4,A] x, float[B,4,A] z) => (float[?,?,?] y)
-              <float[4,1,1] w = {1, 2, 3, 5}, int64[3] flat = {0, 1, -1}, float[1] k = {2}, float[4,1] m = {1, 2, 3, 4}> {
+              <float[4,1,1] w = {1, 2, 3, 5}, int64[3] flat = {0, 1, -1}, float[1] k = {2},
+               float[4,1] m = {1, 2, 3, 4}> {
               c = Conv <group = 4> (z, w) t = Tanh (c) r = Reshape (t, flat) n = InstanceNormalization (r, k, k)
               s = Shape (t) same = Identity (n) back = Reshape (same, s) a = Mul (back, m) y = Cos (a) }""",
             20,

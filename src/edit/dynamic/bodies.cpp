@@ -143,7 +143,7 @@ void repair_graph(Trace& trace, Graph& graph) {
   }
   for (const Value* returned : graph.outputs()) {
     if (!returned->producer() || !trace.has_batch(trace.fact(returned).elements)) continue;
-    throw Obstacle{returned->producer(), "its result is returned, and would depend on the number of samples"};
+    throw Hindrance{returned->producer(), "its result is returned, and would depend on the number of samples"};
   }
 }
 

@@ -106,21 +106,21 @@ Diagnostic prevented_by(const Node& node, const std::string& reason) {
   return diagnose(node, cat("this node prevents a dynamic size: ", reason));
 }
 
-// What follows an obstacle was never repaired, so only an earlier clash says more than the obstacle does.
+// What follows a hindrance was never repaired, so only an earlier clash says more than the hindrance does.
 void require_no_clash(const Model& model, const std::vector<FreedAxis>& axes,
-                      const std::unordered_set<const Node*>& excused, const std::optional<Obstacle>& obstacle) {
+                      const std::unordered_set<const Node*>& excused, const std::optional<Hindrance>& hindrance) {
   const auto outermost = [&](const Node* node) {
     while (node->graph().owner()) node = node->graph().owner();
     return node;
   };
   for (const Contradiction& clash : contradictions_at_other_sizes(model, axes)) {
     if (excused.contains(clash.node)) continue;
-    if (obstacle && !outermost(clash.node)->comes_before(*outermost(obstacle->node))) break;
+    if (hindrance && !outermost(clash.node)->comes_before(*outermost(hindrance->node))) break;
     Diagnostic problem = prevented_by(*clash.node, cat("at another size, ", clash.diagnostic.message));
     problem.notes.insert(problem.notes.begin(), clash.diagnostic.notes.begin(), clash.diagnostic.notes.end());
     throw Error(problem);
   }
-  if (obstacle) throw Error(prevented_by(*obstacle->node, obstacle->reason));
+  if (hindrance) throw Error(prevented_by(*hindrance->node, hindrance->reason));
 }
 
 // An output that was folded to a constant has lost its tie to the dimension, and only its size still shows it.
@@ -167,13 +167,13 @@ void name_freed_output_sizes(Graph& graph, const Trace& trace) {
   }
 }
 
-std::optional<Obstacle> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
-                                     std::vector<Diagnostic>& warnings) {
+std::optional<Hindrance> repair_model(Model& model, const std::vector<FreedAxis>& axes, const Baseline& baseline,
+                                      std::vector<Diagnostic>& warnings) {
   Trace trace(model, axes, baseline.shapes);
   try {
     repair_graph(trace, model.graph());
-  } catch (const Obstacle& obstacle) {
-    return obstacle;
+  } catch (const Hindrance& hindrance) {
+    return hindrance;
   }
   require_no_constant_output(model, trace, axes);
   name_freed_output_sizes(model.graph(), trace);

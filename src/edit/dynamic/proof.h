@@ -1,7 +1,7 @@
 // The proof that a node is right at any value of the freed dimensions.
 //
 // Each operator has a rule that accounts for the axes of its inputs. A freed axis that no rule accounts for is an
-// obstacle, and so is any operator without a rule. A dimension that was 1 shows nothing about how its positions would
+// hindrance, and so is any operator without a rule. A dimension that was 1 shows nothing about how its positions would
 // combine, so it must be a batch: every node must treat its samples separately.
 #pragma once
 
@@ -57,7 +57,7 @@ bool account_for_axes(AxisProof& proof);
 
 // Refuses a node that divides a sum along a freed axis by the number of terms that it used to have.
 void prove_scaling(Trace& trace, const Node& node);
-// Before and after the node is inferred. Both throw Obstacle.
+// Before and after the node is inferred. Both throw Hindrance.
 void prove_inputs(Trace& trace, const Node& node);
 void prove_results(const Trace& trace, const Node& node);
 

@@ -21,7 +21,7 @@ struct FreedAxis {
 };
 
 // Thrown for a node whose constants cannot be made to follow the freed dimensions.
-struct Obstacle {
+struct Hindrance {
   const Node* node;
   std::string reason;
 };
@@ -84,7 +84,7 @@ class Trace : public Emitter {
   void set_target(Node& reshape, const Shape& result);
   Value* reshape_to(Value* data, const Shape& result);
 
-  [[noreturn]] void refuse(std::string reason) const { throw Obstacle{&position(), std::move(reason)}; }
+  [[noreturn]] void refuse(std::string reason) const { throw Hindrance{&position(), std::move(reason)}; }
   [[noreturn]] void refuse_positions(Expr size) const;
   const Node* first_guess = nullptr;  // A Reshape that had several axes in which a batch could go.
 
@@ -112,7 +112,7 @@ class Trace : public Emitter {
 // For an elementwise operator of several operands. Sum, Mean, Max and Min broadcast only from opset 8.
 bool broadcasts_operands(const Node& node);
 
-// Repairs and proves the nodes of `graph` and of its bodies, in order. Throws Obstacle.
+// Repairs and proves the nodes of `graph` and of its bodies, in order. Throws Hindrance.
 void repair_graph(Trace& trace, Graph& graph);
 
 // The repairs. Each leaves alone the nodes that it does not know.

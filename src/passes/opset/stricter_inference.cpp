@@ -20,8 +20,8 @@ namespace {
 void forget_false_sizes(DeclarationPtr& declared, const Fact& fact, bool is_near_failure) {
   if (!declared || !declared->type || !declared->type->dims) return;
   Type type = *declared->type;
-  if (!fact.shape) {
-    // Nothing is known of what a failing node gives.
+  if (!fact.shape || (is_near_failure && fact.shape->size() != type.dims->size())) {
+    // Nothing is known of what a failing node gives, and ONNX's inference may find another rank after it.
     type.dims.reset();
     if (is_near_failure) declared = declare(std::move(type), declared);
     return;
