@@ -34,13 +34,14 @@ void branch(ShapeContext& cx) {
 struct Iterated {
   uint32_t mark;
   FactList state, results;
+  FactList first_results;  // What the first iteration makes of the initial state, which may be more precise.
 };
 
 // `inputs_for` gives the body's inputs for a state. The body's first results are the next state.
 Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
                  const std::function<FactList(FactList)>& inputs_for) {
   Inference& inference = cx.inference();
-  Iterated iterated{cx.algebra().mark(), std::move(state), {}};
+  Iterated iterated{cx.algebra().mark(), std::move(state), {}, {}};
   const size_t known = inference.contradictions().size();
   const bool shallow = ++inference.loop_depth <= kMaxIteratedDepth;
   const int repeating = inference.repeating_loops;
@@ -53,6 +54,7 @@ Iterated iterate(ShapeContext& cx, const Graph& body, FactList state,
     inference.repeating_loops = repeating + (pass > 1 ? 1 : 0);
     iterated.results = inference.infer_body(body, inputs_for(iterated.state));
     iterated.results.resize(std::max(iterated.results.size(), iterated.state.size()));
+    if (pass == 1) iterated.first_results = iterated.results;
     for (size_t i = known; pass == 1 && i < inference.contradictions().size(); ++i) {
       const Contradiction& found = inference.contradictions()[i];
       if (&found.node->graph() == &body) on_first_trip.push_back(found);
@@ -239,10 +241,11 @@ void scan(ShapeContext& cx) {
   for (size_t i = 0; i < iterated.results.size(); ++i) {
     Fact& result = cx.out(static_cast<int>(i));
     if (i < initial.size()) {
-      const Fact& next = iterated.results[i];
-      if (next.shape && initial[i].shape && proved_different(*next.shape, *initial[i].shape))
-        cx.fail(cat("the body of Scan turns a state of ", to_string(initial[i]), " into ", to_string(next)),
-                "a state must keep its shape");
+      for (const Fact* next : {&iterated.first_results[i], &iterated.results[i]}) {
+        if (next->shape && initial[i].shape && proved_different(*next->shape, *initial[i].shape))
+          cx.fail(cat("the body of Scan turns a state of ", to_string(initial[i]), " into ", to_string(*next)),
+                  "a state must keep its shape");
+      }
       result = final_state(cx, iterated, i, initial[i], steps);
     } else {
       result = forget_since(cx.algebra(), iterated.results[i], iterated.mark);

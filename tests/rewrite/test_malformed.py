@@ -192,9 +192,9 @@ def test_a_pad_that_names_an_axis_twice_is_refused():
 
 def test_no_size_is_declared_after_a_default_that_cannot_run():
     graph = """g (float[2,2,3,4] q, float[2,3,8] z, int64[4] keys) => (y)
-      <int64[4] keys = {2, 3, 2, 5}, float[2,3,2,5] b, float[2,2,3,5] c, float[2,3,2,5] d> {
+      <int64[4] keys = {2, 3, 2, 5}, int64[3] rows = {2, 3, 8}, float[2,3,2,5] b, float[2,2,3,5] c, float[2,3,2,5] d> {
       b = Reshape (z, keys)  k = Transpose <perm = [0, 2, 1, 3]> (b)  c = Attention (q, k, k)
-      d = Transpose <perm = [0, 2, 1, 3]> (c)  y = Sin (d) }"""
+      d = Transpose <perm = [0, 2, 1, 3]> (c)  y = Reshape (d, rows) }"""
     assert_inferable(model(graph, 23))
     result = onnxc.optimize(model(graph, 23))
     result.graph.output[0].ClearField("type")
@@ -219,3 +219,11 @@ def test_a_branch_sees_the_length_of_constant_sizes_that_are_an_output():
         else_branch = b () => (float[?,?,?,?] q, int64[4] t) { e = Shape (x)  t = Mul (e, by)  q = Neg (x) }> }""")
     assert_inferable(original)
     assert_inferable(onnxc.optimize(original))
+
+
+def test_a_scan_whose_state_gains_an_axis_is_refused():
+    graph = """g (float[2] first, float[4,2] rows) => (y) <float[1,1] k = {1}> {
+      y = Scan <num_scan_inputs = 1, body = b (float[2] state, float[2] row) => (next) { next = Add (state, k) }>
+        (first, rows) }"""
+    with pytest.raises(onnxc.Error, match=r"turns a state of float\[2\] into float\[1,2\]"):
+        onnxc.optimize(model(graph))
