@@ -27,16 +27,22 @@ inline bool includes(const Axes& axes, int64_t axis) { return position_of(axes, 
 inline Ints to_ints(const Axes& axes) { return {axes.begin(), axes.end()}; }
 inline Axes to_axes(const Ints& axes) { return {axes.begin(), axes.end()}; }
 
-inline Axes& operator+=(Axes& axes, char8_t axis) { return axes.push_back(axis), axes; }
+inline Axes& operator+=(Axes& axes, char8_t axis) {
+  axes.push_back(axis);
+  return axes;
+}
 inline Axes& operator+=(Axes& axes, const Axes& more) {
-  return axes.insert(axes.end(), more.begin(), more.end()), axes;
+  axes.insert(axes.end(), more.begin(), more.end());
+  return axes;
 }
 template <class Tail>
 Axes operator+(Axes axes, const Tail& tail) {
-  return std::move(axes += tail);
+  axes += tail;
+  return axes;
 }
 // At most `count` of them, from the place `first` on.
 inline Axes run_of(const Axes& axes, size_t first, size_t count = SIZE_MAX) {
+  first = std::min(first, axes.size());
   return {axes.begin() + first, axes.begin() + first + std::min(count, axes.size() - first)};
 }
 // The place of the first one that is `among` these; past the end if none is.

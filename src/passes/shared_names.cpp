@@ -31,7 +31,7 @@ std::set<std::string> repeated_names(const Graph& graph) {
 // The named sizes of the inputs, and a name for each that only those share which the graph ties to it.
 class SizeNames {
  public:
-  SizeNames(Graph& graph, const Facts& facts, const std::set<std::string>& repeated) {
+  SizeNames(Graph& graph, const Facts& facts, const std::set<std::string>& repeated, bool renames_first) {
     // The inputs come first. A later symbol with such a name is what control flow makes of two of their sizes.
     const Values values = values_defined_under(graph);
     for (const Value* value : values) {
@@ -57,6 +57,10 @@ class SizeNames {
       // A runtime that infers sizes itself refuses a name that it cannot derive, unless it has the prefix by which
       // exporters mark an unknown size.
       new_names_.push_back(number == 0 ? "" : cat("unk__", symbols_[place]->name, '_', number + 1));
+    }
+    for (int place = 0; renames_first && place < std::ssize(symbols_); ++place) {
+      const std::string& name = symbols_[place]->name;
+      if (new_names_[place].empty() && groups[name].size() > 1) new_names_[place] = cat("unk__", name, "_1");
     }
     for (std::string& name : new_names_) {
       while (!name.empty() && groups.contains(name)) name += '_';
@@ -103,16 +107,28 @@ class SizeNames {
   std::vector<std::string> new_names_;  // Empty where the name stays.
 };
 
+// For Casts around a float16 node, or for the body of a function. Such values get the names of the inputs' sizes,
+// whichever input they come from.
+bool runtime_adds_values(const Graph& main, const Facts& facts, const Target& target) {
+  bool adds = false;
+  for_each_node(main, [&](const Node& node) {
+    const ElemType type = facts.of(node.input(0)).elem;
+    adds |= type == ElemType::float16 ||
+            (!node.is(Op::Other) && target.primary().support(node.op(), node.opset(), type) == Support::expanded);
+  });
+  return adds;
+}
+
 }  // namespace
 
-void separate_shared_names(FactCache& cache) {
+void separate_shared_names(FactCache& cache, const Target& target) {
   Graph& main = cache.model().graph();
   const std::set<std::string> repeated = repeated_names(main);
   if (repeated.empty()) return;
   // A declaration would show ONNX's inference the failure behind which these lie.
   const FrozenNodes frozen = nodes_behind_failures(cache);
   const Facts& facts = cache.current();
-  const SizeNames names(main, facts, repeated);
+  const SizeNames names(main, facts, repeated, runtime_adds_values(main, facts, target));
   for_each_graph(main, [&](Graph& graph) {
     if (graph.owner() && frozen.contains(*graph.owner())) return;
     for (Value* input : graph.owner() ? graph.true_inputs() : Values()) names.rename(input->declared, facts.of(input));

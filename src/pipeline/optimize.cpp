@@ -120,7 +120,8 @@ Pipeline optimizer_pipeline(const Model& model, const OptimizeOptions& options, 
       "refresh-declarations",
       [](PassContext& cx) { refresh_declarations(cx.unassumed_facts(), !cx.options().sizes.empty()); }, Keeps::shapes));
   add(step(
-          "separate-shared-names", [](PassContext& cx) { separate_shared_names(cx.unassumed_facts()); }, Keeps::shapes),
+          "separate-shared-names", [](PassContext& cx) { separate_shared_names(cx.unassumed_facts(), cx.target()); },
+          Keeps::shapes),
       !options.assume_names);
   add(step("refuse-contradictions", refuse_contradictions, Keeps::shapes), options.check);
   add(step("suit-onnx-inference", [](PassContext& cx) { suit_onnx_inference(cx.unassumed_facts()); }));

@@ -19,7 +19,7 @@ bool is_about_to_go(const Node& node, const Facts& facts, const WillResolve& wil
   return false;
 }
 
-// Its stacks have the shapes that its body declares, which it could not return if it ran.
+// Its stacks have the shapes that its body declares, which it may be unable to return if it ran.
 bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
   const Graph* body = node.is(Op::Loop) ? node.graph_attribute("body") : nullptr;
   const auto is_zero = [&](int i) { return facts.of(node.input(i)).constant_elements() == Ints{0}; };
@@ -27,7 +27,7 @@ bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
   for (int i = std::max(node.input_count() - 1, 1); i < body->output_count(); ++i) {
     const Type* row = body->port(i).declared_type();
     const Fact& fact = facts.of(body->output(i));
-    if (row && fact.shape && !agrees(*row, fact)) return true;
+    if (row && (fact.shape ? !agrees(*row, fact) : row->dims.has_value())) return true;
   }
   return false;
 }

@@ -227,3 +227,14 @@ def test_a_scan_whose_state_gains_an_axis_is_refused():
         (first, rows) }"""
     with pytest.raises(onnxc.Error, match=r"turns a state of float\[2\] into float\[1,2\]"):
         onnxc.optimize(model(graph))
+
+
+def test_a_loop_that_never_runs_keeps_hiding_a_false_row():
+    original = model("""g (float[3] x) => (float[?,?] y) <int64 once = {1}, bool no = {0}, bool yes = {1},
+                                                          float[2,1] k = {1, 2}> {
+      kept, y = Loop (once, no, x) <body = a (int64 i, bool c, float[3] p) => (bool d, float[3] q, float[3] row) {
+        d = Identity (c)  q = Identity (p)
+        row = Loop (once, yes, x) <body = b (int64 j, bool e, float[3] s) => (bool f, float[] t) {
+          f = Identity (e)  t = Add (s, k) }> }> }""")
+    assert_inferable(original)
+    assert_inferable(onnxc.optimize(original))

@@ -242,3 +242,19 @@ def test_exact_keeps_the_shape_in_which_max_picks_a_zero():
     model = parse("""g (float[1,6] x) => (float[1,6] y) <float zero = {0}> {
       t = Transpose (x) m = Max (t, zero) y = Transpose (m) }""")
     assert_same_results(model, {"x": np.full((1, 6), -0.0, "f4")}, exact=True)
+
+
+def test_an_empty_input_that_becomes_an_output_is_not_folded_in_a_second_run():
+    model = parse("""g (float[3,0] x, float[3,1] v) => (float[?,?] y) <int64 n = {3}, bool yes = {1}, bool no = {0}> {
+      y, unread = Loop (n, yes, v, x) <body = b (int64 i, bool c, float[?,?] p, float[?,?] q)
+        => (bool d, float[?,?] r, float[?,?] s) { d = Identity (no) r = Identity (q) s = Exp (p) }> }""")
+    assert_same_results(model, {"x": np.ones((3, 0), "f4"), "v": np.ones((3, 1), "f4")})
+
+
+def test_a_cast_that_the_runtime_adds_shares_no_buffer_by_a_repeated_name():
+    model = parse("""g (float16[4,A] x, float16[4,A] z) => (int64[?,?] y, float16[?,?] a) <bool yes = {1}> {
+      a = Abs (z)
+      y = If (yes) <then_branch = t () => (int64[2,?] p) { f = Cast <to = 1> (x) p = NonZero (f) },
+                    else_branch = e () => (int64[2,?] q) { q = NonZero (z) }> }""")
+    for sizes in [(3, 2), (2, 3)]:
+        assert_same_results(model, {name: np.ones((4, size), "f2") for name, size in zip("xz", sizes, strict=True)})

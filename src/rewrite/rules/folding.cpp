@@ -55,8 +55,8 @@ bool fold_constants(Rewriter& rw, Node& node) {
 // Sound: facts hold on every run that succeeds. They do not tell 0.0 from -0.0, so float zeros are left.
 bool fold_known_values(Rewriter& rw, Node& node) {
   if (node.is(Op::DequantizeLinear)) return false;  // Quantization is never undone.
-  // Its operand had its turn. What was learned since would show only in a copy, such as that of a repeated output.
-  if (node.is(Op::Identity) && node.input(0)->producer()) return false;
+  // Saving copies an output that is repeated or is an input. Folding that copy would change the model in a second run.
+  if (node.is(Op::Identity) && (node.input(0)->producer() || !node.input(0)->graph().owner())) return false;
   bool changed = false;
   for (Value* output : node.outputs()) {
     if (!output || output->is_unused()) continue;
