@@ -16,9 +16,10 @@ void count_axes_from_front(Node& node, std::optional<int> rank) {
   if (!rank || node.has_attribute_references()) return;
   if (const int64_t axis = node.int_attribute("axis", 0); axis < 0 && axis >= -*rank)
     node.set_attribute({"axis", axis + *rank});
-  if (const std::optional<Ints> axes =
-          node.attribute("axes") ? normalize_axes(node.ints_attribute("axes"), *rank) : std::nullopt)
-    node.set_attribute({"axes", *axes});
+  if (!node.attribute("axes")) return;
+  Ints axes = node.ints_attribute("axes");
+  for (int64_t& axis : axes) axis += axis < 0 && axis >= -*rank ? *rank : 0;
+  node.set_attribute({"axes", std::move(axes)});
 }
 
 bool has_negative_axis_too_early(const Node& node) {
@@ -27,11 +28,12 @@ bool has_negative_axis_too_early(const Node& node) {
          std::ranges::any_of(node.ints_attribute("axes"), [](int64_t axis) { return axis < 0; });
 }
 
-// Before opset 11 it expects the axes in order.
+// Before opset 11 it expects the axes in order, and each once.
 void sort_squeezed_axes(Node& squeeze) {
   Ints axes = squeeze.ints_attribute("axes");
-  if (squeeze.opset() >= 11 || std::ranges::is_sorted(axes)) return;
+  if (squeeze.opset() >= 11 || std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end()) return;
   std::ranges::sort(axes);
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   squeeze.set_attribute({"axes", std::move(axes)});
 }
 

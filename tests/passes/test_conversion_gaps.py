@@ -336,3 +336,10 @@ def test_resizing_some_axes_beside_empty_operands_of_any_shape():
     graph = """g (float[1,2,3,6] x) => (float[?,?,?,?] y) <float[2,0] none = {}, int64[2] to = {3, 12}> {
       y = Resize <mode = "linear", axes = [2, 3]> (x, none, none, to) }"""
     converted(model_at(20, graph), 11)
+
+
+def test_a_loop_that_declares_a_false_rank_for_its_state():
+    graph = """g (float[1,1,3,3] x, int64 n) => (float[?,?,?,?] y) {
+      y = Loop (n, "", x) <body = b (int64 i, bool c, float[A,B] p) => (bool d, float[A,B] q) {
+        d = Identity (c)  q = Neg (p) }> }"""
+    converted(model_at(24, graph), 16, [{"n": 2}])

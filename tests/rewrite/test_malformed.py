@@ -238,3 +238,9 @@ def test_a_loop_that_never_runs_keeps_hiding_a_false_row():
           f = Identity (e)  t = Add (s, k) }> }> }""")
     assert_inferable(original)
     assert_inferable(onnxc.optimize(original))
+
+
+def test_an_old_squeeze_that_names_an_axis_twice_still_loads():
+    original = model("g (float[1,1] x) => (float[?] y) { y = Squeeze <axes = [1, -1]> (x) }", 8)
+    assert_same_results(original, onnxc.optimize(original))
+    assert_inferable(onnxc.optimize(original))

@@ -108,8 +108,10 @@ void prepare_for_stricter_inference(Model& model, int source) {
         if (output) forget_false_sizes(output->declared, facts.of(output), fails);
       }
     }
-    for (Value* input : graph.owner() ? graph.inputs() : Values())
+    for (Value* input : graph.owner() ? graph.inputs() : Values()) {
+      forget_false_sizes(input->declared, facts.of(input), /*is_near_failure=*/false);
       forget_names_of_fixed_sizes(input->declared, facts.of(input));
+    }
     // What a Loop stacks after no trips has the shape that its body declares, so there a name has a meaning.
     const bool keeps_names = !graph.owner() || graph.owner()->is(Op::Loop);
     for (int i = 0; i < graph.output_count(); ++i) {
