@@ -32,9 +32,9 @@ std::optional<std::vector<PlainDim>> plain_shape(const builder::Type& type) {
   return dims;
 }
 
-Arg raw_tensor(int dtype, std::vector<int64_t> shape, const nb::bytes& bytes) {
+Arg raw_tensor(int dtype, const std::vector<int64_t>& shape, const nb::bytes& bytes) {
   const std::span view(static_cast<const std::byte*>(bytes.data()), bytes.size());
-  return builder::Tensor::from_bytes(static_cast<builder::DType>(dtype), std::move(shape), view);
+  return builder::Tensor::from_bytes(static_cast<builder::DType>(dtype), shape, view);
 }
 
 Arg python_body(const nb::callable& write, std::optional<std::vector<std::string>> inputs) {
@@ -97,12 +97,12 @@ void bind_arguments(nb::module_& module) {
       .def_static("body", python_body, nb::arg("write"), nb::arg("inputs").none())
       .def_static("raw_tensor", raw_tensor)
       .def_static("real_tensor",
-                  [](int dtype, std::vector<int64_t> shape, std::vector<double> elements) {
-                    return Arg(Tensor::from_reals(static_cast<DType>(dtype), std::move(shape), std::move(elements)));
+                  [](int dtype, const std::vector<int64_t>& shape, std::vector<double> elements) {
+                    return Arg(Tensor::from_reals(static_cast<DType>(dtype), shape, std::move(elements)));
                   })
       .def_static("string_tensor",
-                  [](std::vector<int64_t> shape, std::vector<std::string> elements) {
-                    return Arg(Tensor::from_strings(std::move(shape), std::move(elements)));
+                  [](const std::vector<int64_t>& shape, std::vector<std::string> elements) {
+                    return Arg(Tensor::from_strings(shape, std::move(elements)));
                   })
       .def_static("proto_tensor",
                   [](const nb::bytes& bytes) {

@@ -12,11 +12,12 @@
 #include <initializer_list>
 #include <iterator>
 #include <memory>
-#include <stdexcept>
 #include <type_traits>
 #include <vector>
 
 namespace onnxc::core {
+
+[[noreturn]] void fail_on_long_list();
 
 template <class T, uint32_t kInline>
 class SmallVector {
@@ -168,7 +169,7 @@ class SmallVector {
     other.capacity_ = kInline;
   }
   [[gnu::noinline]] void grow(size_t count) {
-    if (count > UINT32_MAX) throw std::length_error("a list has over 2^32 elements");
+    if (count > UINT32_MAX) fail_on_long_list();
     const size_t room = std::clamp<size_t>(2 * capacity(), count, UINT32_MAX);
     T* larger = std::allocator<T>().allocate(room);
     std::uninitialized_copy(begin(), end(), larger);
@@ -191,7 +192,7 @@ class SmallVector {
   uint32_t size_ = 0, capacity_ = kInline;
   union Storage {
     T* allocated = nullptr;
-    alignas(T) std::byte held[sizeof(T) * kInline];
+    alignas(T) std::byte held[sizeof(T[kInline])];
   } storage_;
 };
 

@@ -80,11 +80,11 @@ class Type {
 class Tensor {
  public:
   // Floats round to `dtype`; a number that would be truncated or wrapped is an error.
-  static Tensor from_reals(DType dtype, std::vector<int64_t> shape, std::vector<double> elements);
-  static Tensor from_integers(DType dtype, std::vector<int64_t> shape, std::vector<int64_t> elements);
-  static Tensor from_strings(std::vector<int64_t> shape, std::vector<std::string> elements);
+  static Tensor from_reals(DType dtype, const std::vector<int64_t>& shape, std::vector<double> elements);
+  static Tensor from_integers(DType dtype, const std::vector<int64_t>& shape, const std::vector<int64_t>& elements);
+  static Tensor from_strings(const std::vector<int64_t>& shape, std::vector<std::string> elements);
   // Little-endian, with types of under 8 bits packed, as in a file: from_bytes(..., std::as_bytes(std::span(floats))).
-  static Tensor from_bytes(DType dtype, std::vector<int64_t> shape, std::span<const std::byte> bytes);
+  static Tensor from_bytes(DType dtype, const std::vector<int64_t>& shape, std::span<const std::byte> bytes);
 
  private:
   friend struct Access;

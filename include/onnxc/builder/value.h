@@ -109,7 +109,7 @@ class Arg {
       std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<std::same_as<T, bool>, bool, int64_t>>;
 
   Arg(const std::vector<bool>& numbers, bool is_list);
-  Arg(std::vector<int64_t> numbers, bool is_list);
+  Arg(const std::vector<int64_t>& numbers, bool is_list);
   Arg(std::vector<double> numbers, bool is_list);
   static Arg from_body(std::function<Arg(const Values&)> write, int arity);
   static int64_t from_unsigned(uint64_t number);

@@ -69,8 +69,8 @@ Arg::Arg(const Tensor& tensor) : Arg(Access::wrap(Content{Access::read(tensor)})
 Arg::Arg(const std::string& text) : Arg(Access::wrap(Content{core::Literal::string(text)})) {}
 Arg::Arg(const std::vector<std::string>& texts) : Arg(Access::wrap(Content{core::Literal::list(texts)})) {}
 Arg::Arg(const Values& values) : Arg(Args(values.begin(), values.end())) {}
-Arg::Arg(std::vector<int64_t> numbers, bool is_list)
-    : Arg(Access::wrap(Content{shaped(core::Literal::list(std::move(numbers)), is_list)})) {}
+Arg::Arg(const std::vector<int64_t>& numbers, bool is_list)
+    : Arg(Access::wrap(Content{shaped(core::Literal::list(numbers), is_list)})) {}
 Arg::Arg(std::vector<double> numbers, bool is_list)
     : Arg(Access::wrap(Content{shaped(core::Literal::list(std::move(numbers)), is_list)})) {}
 Arg::Arg(const std::vector<bool>& numbers, bool is_list)

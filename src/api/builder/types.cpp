@@ -66,19 +66,19 @@ std::optional<std::vector<Dim>> Type::shape() const {
 
 std::string Type::to_string() const { return core::to_string(*type_); }
 
-Tensor Tensor::from_reals(DType dtype, std::vector<int64_t> shape, std::vector<double> elements) {
-  return tensor_of(dtype, std::move(shape), core::Literal::list(std::move(elements)));
+Tensor Tensor::from_reals(DType dtype, const std::vector<int64_t>& shape, std::vector<double> elements) {
+  return tensor_of(dtype, shape, core::Literal::list(std::move(elements)));
 }
 
-Tensor Tensor::from_integers(DType dtype, std::vector<int64_t> shape, std::vector<int64_t> elements) {
-  return tensor_of(dtype, std::move(shape), core::Literal::list(std::move(elements)));
+Tensor Tensor::from_integers(DType dtype, const std::vector<int64_t>& shape, const std::vector<int64_t>& elements) {
+  return tensor_of(dtype, shape, core::Literal::list(elements));
 }
 
-Tensor Tensor::from_strings(std::vector<int64_t> shape, std::vector<std::string> elements) {
-  return tensor_of(DType::string, std::move(shape), core::Literal::list(std::move(elements)));
+Tensor Tensor::from_strings(const std::vector<int64_t>& shape, std::vector<std::string> elements) {
+  return tensor_of(DType::string, shape, core::Literal::list(std::move(elements)));
 }
 
-Tensor Tensor::from_bytes(DType dtype, std::vector<int64_t> shape, std::span<const std::byte> bytes) {
+Tensor Tensor::from_bytes(DType dtype, const std::vector<int64_t>& shape, std::span<const std::byte> bytes) {
   if (dtype == DType::string) throw UsageError("strings cannot be given as bytes");
   const core::ElemType type = checked_elem(dtype);
   const int64_t needed = (checked_count(shape) * core::bit_width(type) + 7) / 8;
@@ -86,7 +86,7 @@ Tensor Tensor::from_bytes(DType dtype, std::vector<int64_t> shape, std::span<con
     throw UsageError(core::cat(core::to_string(type), '[', core::join(shape, ","), "] needs ",
                                core::counted(needed, "byte"), ", not ", bytes.size()));
   }
-  return Access::wrap(core::Tensor::from_bytes(type, std::move(shape), std::vector(bytes.begin(), bytes.end())));
+  return Access::wrap(core::Tensor::from_bytes(type, shape, std::vector(bytes.begin(), bytes.end())));
 }
 
 }  // namespace onnxc::builder
