@@ -113,7 +113,7 @@ void bind_script_values(nb::module_& module) {
       .def_static("from_message",
                   [](const nb::bytes& message) { return ScriptTensor{core::read_tensor(string_of(message))}; })
       .def("elem", [](const ScriptTensor& held) { return static_cast<int>(held.tensor.type()); })
-      .def("dims", [](const ScriptTensor& held) { return held.tensor.dims(); })
+      .def("dims", [](const ScriptTensor& held) { return held.tensor.dims().to_vector(); })
       .def("view", [](const ScriptTensor& held) { return core::view_of_tensor(held.tensor); })
       .def("message",
            [](const ScriptTensor& held) { return make_bytes([&] { return core::serialize(held.tensor); }); });
