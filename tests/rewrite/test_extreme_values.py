@@ -5,7 +5,7 @@ import pytest
 
 import onnxc
 from support.models import as_proto, census
-from support.runtime import assert_same_results
+from support.runtime import assert_same_results, run_model
 
 
 def model(graph, opset=17):
@@ -18,6 +18,19 @@ def test_exact_keeps_the_zero_that_max_picks():
     feed = {"a": np.float32([[-0.0, 3]]), "b": np.float32([[0, -1], [0, -1]])}
     assert_same_results(original, onnxc.optimize(original, exact=True), [feed], "exact")
     assert census(onnxc.optimize(original))["Expand"] == 0
+
+
+@pytest.mark.parametrize(("pool", "dims"), [("GlobalMaxPool (a)", "1,3,1"), ("ReduceMax <keepdims = 0> (a, k)", "1,3")])
+def test_pooling_before_gelu_loses_no_nan(pool, dims):
+    graph = f"g (float[1,3,40] x) => (float[{dims}] y) <int64[1] k = {{2}}> {{ a = Gelu (x)  y = {pool} }}"
+    original = model(graph, 20)
+    result, report = onnxc.optimize_with_report(original)
+    assert "pool-before-gelu" in report.fired
+    x = np.linspace(-4, 2, 120, dtype="f4").reshape(1, 3, 40)
+    assert_same_results(original, result, [{"x": x}])
+    x[0, 0, 0] = x[0, 1, 17] = np.nan
+    (outputs,) = run_model(result, [{"x": x}])
+    assert np.isnan(outputs["y"]).ravel().tolist() == [True, True, False]
 
 
 def test_exact_refuses_an_opset_with_another_pooling_kernel():

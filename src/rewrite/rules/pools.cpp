@@ -10,8 +10,9 @@
 namespace onnxc::core {
 namespace {
 
-// the maximum of Gelu(x) over some axes -> the larger of Gelu(maximum of x) and Gelu(minimum of x)
-// Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends.
+// the maximum of Gelu(x) over some axes -> the largest of Gelu at the maximum, the minimum and the mean of x
+// Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends. The mean lies
+// between them, and is there to pass on a NaN, which a runtime's maximum over an axis may drop.
 bool pool_before_gelu(Rewriter& rw, Node& pool) {
   constexpr int64_t kManyElements = 32;
   const Node* last = rw.type(pool.output()) == ElemType::float32 ? rw.sole_producer(pool.input(0)) : nullptr;
@@ -25,10 +26,11 @@ bool pool_before_gelu(Rewriter& rw, Node& pool) {
   for (const int64_t axis : axes) count = count * (*rw.shape(x))[axis];
   const std::vector<const Node*> gelu = elementwise_run(rw, x, pool.input(0));
   if (!proved_less_equal(kManyElements, count) || gelu.empty() || !tolerates_rounding(rw, pool)) return false;
-  Values inputs = pool.inputs();
-  const Values ends{rw.reduce(Op::ReduceMax, x, axes, true), rw.reduce(Op::ReduceMin, x, axes, true)};
-  inputs[0] = repeat_run(rw, gelu, x, rw.concat(ends, axes.front()));
-  return rw.replace(pool, rw.rebuild(pool, std::move(inputs)).output());
+  Values points;
+  for (const Op op : {Op::ReduceMax, Op::ReduceMin, Op::ReduceMean}) points.push_back(rw.reduce(op, x, axes, true));
+  Value* heights = repeat_run(rw, gelu, x, rw.concat(points, axes.front()));
+  Value* highest = rw.emit(Op::Max, rw.split(heights, axes.front(), {1, 1, 1}));
+  return rw.replace(pool, rw.rank(pool.output()) == rank ? highest : rw.squeeze(highest, axes));
 }
 
 }  // namespace
