@@ -47,6 +47,17 @@ void drop_new_sizes(Type& type, const Type& earlier) {
   }
 }
 
+// What a declaration is for, which decides how much of it stays where inference knows less.
+enum class Role : uint8_t {
+  hint,       // Often stale.
+  scanned,    // Of a Scan's body. A runtime allocates the Scan's results by its numbers.
+  interface,  // An output of the model: the user's word.
+};
+
+Role role_at_border(const Graph& graph) {
+  return !graph.owner() ? Role::interface : graph.owner()->is(Op::Scan) ? Role::scanned : Role::hint;
+}
+
 // Which results of nodes get a fresh declaration.
 enum class Reach : uint8_t { all, declared, declared_with_shape };
 
@@ -106,14 +117,15 @@ class Annotator {
 
   void update_values(Graph& graph, Reach reach) const {
     graph.stray_declarations.clear();
-    for (Value* input : graph.owner() ? graph.true_inputs() : Values()) update(input->declared, input, false);
+    for (Value* input : graph.owner() ? graph.true_inputs() : Values())
+      update(input->declared, input, role_at_border(graph));
     for (Value* value : graph.initializers()) {
-      if (value->declared && !value->is_input() && value->initializer()) update(value->declared, value, false);
+      if (value->declared && !value->is_input() && value->initializer()) update(value->declared, value, Role::hint);
     }
     for (const Node& node : graph.nodes()) {
       if (frozen_.contains(node)) continue;
       for (Value* output : node.outputs()) {
-        if (output && reaches(reach, *output)) update(output->declared, output, false);
+        if (output && reaches(reach, *output)) update(output->declared, output, Role::hint);
       }
     }
   }
@@ -127,42 +139,43 @@ class Annotator {
     if (written && i >= first_stacked_output(graph)) refine = false;
     // A false declaration that control flow hid from ONNX's inference would make the simpler graph invalid.
     if (written && !agrees(*written, facts_.of(output))) refine = true;
-    if (refine || !written) update(port.declared, output, !graph.owner());
+    if (refine || !written) update(port.declared, output, role_at_border(graph));
     const bool repeats_port = port.declared_type() && (port.declared_type()->dims || !output->declared_type());
     if (repeats_port && output->producer() && &output->graph() == &graph) output->declared = nullptr;
   }
 
-  // An output of the model is the user's word, and stays unless we know better. Other declarations are often stale.
-  bool keeps(const Dim& written, const Dim& inferred, Expr size, bool is_interface) const {
+  bool keeps(const Dim& written, const Dim& inferred, Expr size, Role role) const {
     if (inferred.size) return false;
-    if (!has_name(written)) return is_interface && !inferred.name && written.size.value_or(-1) >= 0;
+    if (!has_name(written)) return role != Role::hint && !inferred.name && written.size.value_or(-1) >= 0;
+    const bool is_interface = role == Role::interface;
     const auto input = input_dims_.find(*written.name);
     if (input != input_dims_.end()) return input->second == size || (is_interface && !inferred.name);
     return !inferred.name || (is_interface && !is_exporter_placeholder(*written.name));
   }
 
-  Type merged(const Type& written, const Fact& fact, bool is_interface) const {
+  Type merged(const Type& written, const Fact& fact, Role role) const {
     Type type = written;
     if (written.inner && fact.inner) {
-      type.inner = std::make_shared<const Type>(merged(*written.inner, *fact.inner, is_interface));
+      type.inner = std::make_shared<const Type>(merged(*written.inner, *fact.inner, role));
     }
     if (!fact.shape) return type;
     std::vector<Dim> dims = to_type(fact).dims.value_or(std::vector<Dim>());
     for (size_t axis = 0; written.dims && written.dims->size() == dims.size() && axis < dims.size(); ++axis) {
       const Dim& old = (*written.dims)[axis];
-      if (keeps(old, dims[axis], (*fact.shape)[axis], is_interface)) dims[axis] = old;
+      if (keeps(old, dims[axis], (*fact.shape)[axis], role)) dims[axis] = old;
       dims[axis].extras = old.extras;
     }
     type.dims = std::move(dims);
     return type;
   }
 
-  void update(DeclarationPtr& declared, const Value* value, bool is_interface) const {
+  void update(DeclarationPtr& declared, const Value* value, Role role) const {
+    const bool is_interface = role == Role::interface;
     const Fact& fact = facts_.of(value);
     if (!is_complete_type(fact)) return;
     const Type* written = declared && declared->type ? &*declared->type : nullptr;
     if (written && same_kind_of_type(*written, fact)) {
-      Type type = merged(*written, fact, is_interface);
+      Type type = merged(*written, fact, role);
       if (!frozen_.empty() && !is_interface) drop_new_sizes(type, *written);
       declared = declare(std::move(type), declared);
     } else if (!written || written->kind == TypeKind::unknown ||

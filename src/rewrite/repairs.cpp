@@ -1,16 +1,30 @@
 #include "rewrite/repairs.h"
 
+#include <algorithm>
+
 #include "rewrite/match.h"
 
 namespace onnxc::core {
 
 Value* widened_prelu_data(Emitter& emitter, const Node& prelu, const Facts& facts) {
   Value *x = prelu.input(0), *slope = prelu.input(1);
-  const auto &from = facts.of(x).shape, &to = facts.of(prelu.output()).shape;
-  if (!slope || !from || !to || !proved_different(*from, *to)) return nullptr;
-  if (to->size() > from->size()) return emitter.unsqueeze(x, iota(std::ssize(*to) - std::ssize(*from)));
+  const auto &data = facts.of(x).shape, &slopes = facts.of(slope).shape;
+  if (!data || !slopes) return nullptr;
+  const int64_t spare = std::ssize(*data) - std::ssize(*slopes);
+  if (spare < 0) return emitter.unsqueeze(x, iota(-spare));
+  const auto keeps = [](Expr size, Expr of_slope) { return size != 1 || !proved_different(size, of_slope); };
+  if (std::equal(data->begin() + spare, data->end(), slopes->begin(), keeps)) return nullptr;
   if (!emitter.has(Op::Expand, facts.of(x).elem)) return nullptr;
   return emitter.emit(Op::Expand, {x, emitter.emit(Op::Shape, {slope})});
+}
+
+bool ceil_mode_changes_nothing(const Node& pool) {
+  const op::Conv window(pool);
+  const Ints kernel = window.kernel_shape();
+  if (!window.pads_to_same_size() || window.dilations(kernel.size()) != Ints(kernel.size(), 1)) return false;
+  // A stride beyond the kernel makes the padding negative, which a runtime may take only with these two flags.
+  const bool may_crop = !std::ranges::equal(window.strides(kernel.size()), kernel, std::less_equal());
+  return !(may_crop && pool.is(Op::AveragePool) && flag_attribute(pool, "count_include_pad"));
 }
 
 bool accumulates_in_half(const Node& scatter, const Facts& facts) {

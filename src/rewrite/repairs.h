@@ -11,6 +11,10 @@ namespace onnxc::core {
 // model as soon as it saw both shapes.
 Value* widened_prelu_data(Emitter& emitter, const Node& prelu, const Facts& facts);
 
+// Whether a pool pads to the same size, which fixes the number of windows by itself, and runs without ceil_mode too.
+// Before opset 22, ONNX's inference lets ceil_mode add a window even then.
+bool ceil_mode_changes_nothing(const Node& pool);
+
 bool accumulates_in_half(const Node& scatter, const Facts& facts);
 // The result of such a scatter, computed in float between Casts.
 // Sound: it only rounds less often, as the runtime did wherever the node ran at all.

@@ -124,12 +124,16 @@ void clip(ShapeContext& cx) {
   });
 }
 
-// The standard lets only the slope broadcast, but some runtimes let the data too.
+// The standard lets only the slope broadcast, but some runtimes let the data too. Where the two readings differ the
+// size stays unknown, as ONNX's inference would refuse a model that declared the wider one.
 void prelu(ShapeContext& cx) {
-  if (cx.shape(1)) {
-    broadcast_inputs(cx);
-  } else {
-    cx.copy_shape();
+  if (!cx.shape(1)) return cx.copy_shape();
+  if (!broadcast_inputs(cx)) return;
+  const Shape& data = *cx.shape(0);
+  Shape& result = *cx.out().shape;
+  if (result.size() != data.size()) return cx.out().shape.reset();
+  for (size_t axis = 0; axis < data.size(); ++axis) {
+    if (proved_different(data[axis], result[axis])) result[axis] = cx.unknown();
   }
 }
 

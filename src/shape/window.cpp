@@ -94,10 +94,10 @@ void conv_transpose(ShapeContext& cx) {
 Expr pooled_size(ShapeContext& cx, Expr size, const WindowAxis& axis) {
   // Some runtimes leave the dilation out when they work out the padding.
   if (pads_to_same_size(cx)) {
-    const Expr count = ceil_div(size, axis.stride), unpadded = ceil_div(size - axis.extent, axis.stride) + 1;
+    const Expr count = ceil_div(size, axis.stride);
     // Before opset 22, ONNX's inference lets ceil_mode add a window where the stride is longer than the kernel.
-    const bool is_disputed = cx.flag("ceil_mode") && cx.opset() < 22 && unpadded.is_constant() && count.is_constant() &&
-                             unpadded.offset() > count.offset();
+    const bool is_disputed = cx.flag("ceil_mode") && cx.opset() < 22 && size.is_constant() &&
+                             proved_less(count, ceil_div(size - axis.extent, axis.stride) + 1);
     return axis.dilation == 1 && !is_disputed ? count : cx.unknown();
   }
   const Expr room = size + axis.padding - axis.extent;

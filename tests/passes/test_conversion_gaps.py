@@ -343,3 +343,16 @@ def test_a_loop_that_declares_a_false_rank_for_its_state():
       y = Loop (n, "", x) <body = b (int64 i, bool c, float[A,B] p) => (bool d, float[A,B] q) {
         d = Identity (c)  q = Neg (p) }> }"""
     converted(model_at(24, graph), 16, [{"n": 2}])
+
+
+POOL_TO_THE_SAME_SIZE = """g (float[1,1,6,6] x) => (float[1,1,3,3] y) {
+  y = AveragePool <kernel_shape = [2, 1], strides = [2, 2], auto_pad = "SAME_UPPER", ceil_mode = 1%s> (x) }"""
+
+
+def test_ceil_mode_adds_no_window_to_a_pool_that_pads_to_the_same_size():
+    converted(model_at(22, POOL_TO_THE_SAME_SIZE % ""), 21)
+
+
+def test_such_a_pool_is_refused_if_it_needs_its_ceil_mode():
+    with pytest.raises(onnxc.Error, match="with ceil_mode a window may start in the padding"):
+        onnxc.convert(model_at(22, POOL_TO_THE_SAME_SIZE % ", count_include_pad = 1"), opset=21)

@@ -146,6 +146,26 @@ CASES = {
            }""",
         "trial: {}",
     ),
+    "a Scan allocates its results by what its body declares": case(
+        14,
+        """g (float[?,B,1] x, float[1,4,1,1] rows) => (float[?,?,?] y) {
+             y, unread = Scan (x, rows) <num_scan_inputs = 1, scan_output_directions = [1],
+               body = step (float[4,B,1] s, float[4,1,1] row) => (float[4,B,1] t, float[4,1,1] copy) {
+                 mean = ReduceMean <axes = [2], keepdims = 0> (s) t = Mul (s, mean) copy = Identity (row)
+               }>
+           }""",
+        'trial: {"B": 1, "x": [[[1]], [[2]], [[3]], [[4]]]}',
+    ),
+    "exact: a PRelu widens its data in a branch": case(
+        11,
+        """g (float16[2,2,6] x) => (int64[?] y) <bool yes = {1}, float16[1,1,1,1] slope = {15616}> {
+             z = If (yes) <then_branch = t () => (float16[2,2,6] a) { a = Identity (x) },
+                           else_branch = e () => (b) { b = PRelu (x, slope) }>
+             y = Shape (z)
+           }""",
+        "verb: opt --exact",
+        "trial: {}",
+    ),
     "a pool takes no empty channels": case(
         11,
         "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",

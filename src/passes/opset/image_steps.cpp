@@ -4,6 +4,7 @@
 
 #include "passes/expand/resize.h"
 #include "passes/opset/steps.h"
+#include "rewrite/repairs.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -32,7 +33,8 @@ std::vector<PoolAxis> pool_axes(const Lowering& cx) {
 
 // From opset 22, ceil_mode adds no window that would start in the padding.
 void avoid_windows_in_padding(Lowering& cx) {
-  if (cx.integer("ceil_mode") == 0 || cx.text("auto_pad") != "NOTSET") return;
+  if (cx.integer("ceil_mode") == 0) return;
+  if (ceil_mode_changes_nothing(cx.subject())) return cx.subject().remove_attribute("ceil_mode");
   bool may_drop_window = false, floor_is_same = true;
   for (const PoolAxis& axis : pool_axes(cx)) {
     if (!axis.size) {
@@ -46,7 +48,8 @@ void avoid_windows_in_padding(Lowering& cx) {
     floor_is_same &= drops == (span % axis.stride != 0);
   }
   if (!may_drop_window) return;
-  if (!floor_is_same) refuse("with ceil_mode a window may start in the padding there");
+  if (!floor_is_same || cx.text("auto_pad").starts_with("SAME"))
+    refuse("with ceil_mode a window may start in the padding there");
   cx.subject().remove_attribute("ceil_mode");
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "rewrite/match.h"
+#include "rewrite/repairs.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
@@ -117,15 +118,9 @@ bool drop_windows_past_the_end(Rewriter& rw, Node& pool) {
   const size_t spatial = kernel.size();
   if (rw.opset() >= 22 || !flag_attribute(pool, "ceil_mode")) return false;
   const Ints strides = window.strides(spatial), dilations = window.dilations(spatial);
-  // Padding to the same size fixes the number of windows by itself.
-  if (window.pads_to_same_size()) {
-    // A stride beyond the kernel makes that padding negative, which a runtime may take only with these two flags.
-    const bool may_crop = !std::ranges::equal(strides, kernel, std::less_equal());
-    if (dilations != Ints(spatial, 1) ||
-        (may_crop && pool.is(Op::AveragePool) && flag_attribute(pool, "count_include_pad")))
-      return false;
+  if (ceil_mode_changes_nothing(pool))
     return rw.replace(pool, rw.rebuild(pool, pool.inputs(), {{"ceil_mode", 0}}).outputs());
-  }
+  if (window.pads_to_same_size()) return false;
   if (rw.rank(pool.input(0)) != std::ssize(kernel) + 2) return false;
   const Ints pads = window.pads(spatial);
   Ints trimmed = pads;
