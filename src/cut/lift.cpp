@@ -11,6 +11,7 @@
 #include "ir/clone.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
+#include "passes/onnx_inference.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -182,6 +183,9 @@ std::unique_ptr<Model> lift_model(const View& view, BoundaryTypes& types, std::v
   drop_repeated_declarations(model->graph());
   require_signature(*model, warnings);
   bring_functions_and_imports(*model, view);
+  // The new inputs have ranks, which may tell ONNX's inference more than it knew of the whole.
+  FactCache facts(*model, {});
+  declare_for_onnx_inference(facts);
   drop_name_references_with_warning(*model, warnings);
   legalize(*model);
   return model;

@@ -86,7 +86,10 @@ class Merger {
       const Type type = dims.translate(with_proved_sizes(port, types.type(source.output(i))));
       collect_dim_names(type, dim_names_);
       latest_offer_[port.name] = offers_.size();
-      offers_.push_back({results[i], {port.name, translated(port.declared, dims)}, type});
+      DeclarationPtr& declared = declarations_[results[i]];
+      const bool hands_on = source.output(i)->is_input() && declared && declared->type && is_complete(*declared->type);
+      if (!hands_on) declared = translated(port.declared, dims);
+      offers_.push_back({results[i], {port.name, declared}, type});
     }
   }
 
@@ -214,6 +217,9 @@ class Merger {
   std::vector<Offer> offers_;
   std::unordered_map<std::string, size_t> latest_offer_;
   std::unordered_map<std::string, Value*> inputs_, outputs_, weights_;
+  // Of each returned value, by the model that computes it. A later one that only hands it on may state sizes that would
+  // show a runtime that a branch of the earlier model, which is never taken, must fail.
+  std::unordered_map<const Value*, DeclarationPtr> declarations_;
   std::unordered_set<const Node*> effects_;
   std::vector<std::string> later_inputs_;
   std::set<std::string> connected_, dim_names_;

@@ -6,6 +6,7 @@
 #include "cut/lookup.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
+#include "rewrite/failing_bodies.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -62,22 +63,29 @@ void change_inner_declared_types(Model& model, const std::function<void(Type&)>&
 }
 
 void redeclare_after_edits(Model& model) {
-  BoundaryTypes types(model);
   std::set<std::string> input_dims;
   for (const Value* input : model.graph().inputs()) {
     if (input->declared_type()) collect_dim_names(*input->declared_type(), input_dims);
   }
+  FactCache cache(model, {});
+  const FrozenNodes frozen = nodes_behind_failures(cache);
+  const Facts& facts = cache.current();
+  const auto update = [&](DeclarationPtr& declared, const Value* value) {
+    const Node* source = value->is_input() ? value->graph().owner() : value->producer();
+    const bool holds = declared && declared->type && agrees(*declared->type, facts.of(value));
+    if (!(holds && source && frozen.contains(*source))) correct(declared, facts.of(value), input_dims);
+  };
   for_each_graph(model.graph(), [&](Graph& graph) {
     for (int i = 0; i < graph.output_count(); ++i) {
       Port& port = graph.port(i);
-      if (graph.output(i)) correct(port.declared, types.fact(graph.output(i)), input_dims);
+      if (graph.output(i)) update(port.declared, graph.output(i));
       if (graph.owner() || port.declared_type()) continue;
       throw Error(diagnose(model, cat("the type of the output ", quote(port.name), " cannot be inferred")));
     }
     graph.stray_declarations.clear();
     for (Value* value : values_defined_in(graph)) {
       if (value->is_input()) {
-        if (graph.owner() && value->declared_type()) correct(value->declared, types.fact(value), input_dims);
+        if (graph.owner() && value->declared_type()) update(value->declared, value);
       } else if (!value->producer() || !is_opaque(*value->producer())) {
         value->declared = nullptr;
       }

@@ -13,7 +13,7 @@ void change_declared_types(Model& model, const std::function<void(Type&)>& chang
 void change_inner_declared_types(Model& model, const std::function<void(Type&)>& change);
 
 // Drops the value_info that inference can derive, and corrects or completes the types of outputs and of bodies' inputs.
-// Throws Error if the type of an output stays unknown.
+// Adds no size that could show a runtime a branch that must fail. Throws Error if the type of an output stays unknown.
 void redeclare_after_edits(Model& model);
 
 }  // namespace onnxc::core

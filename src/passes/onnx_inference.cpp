@@ -106,12 +106,13 @@ bool may_read_int8_weight(const Node& node) {
 void declare_length_of_sizes(const Node& resize, FactCache& cache) {
   Value& sizes = *resize.input(3);
   // A body does not see into an outer constant either.
-  if (sizes.is_constant() ? &sizes.graph() == &resize.graph() : !sizes.producer()) return;
+  if (sizes.is_constant() && &sizes.graph() == &resize.graph()) return;
   const std::optional<int> rank = cache.current().of(resize.input(0)).rank();
   // In another graph the list could have another length when this node does not run.
   if (!rank || (&sizes.graph() != &resize.graph() && !cache.current().of(&sizes).constant_shape())) return;
   const int64_t length = resize.attribute("axes") ? std::ssize(resize.ints_attribute("axes")) : *rank;
   const Type type = Type::tensor(ElemType::int64, std::vector{Dim::of(length)});
+  if (sizes.is_input() && cache.current().of(&sizes).constant_shape()) return;
   if (!sizes.is_constant()) sizes.declared = declare(type, sizes.declared);
   // What a graph declares for its output counts before that.
   for (int i = 0; i < sizes.graph().output_count(); ++i) {
@@ -177,9 +178,24 @@ class SlicedAxisNamer {
 
 }  // namespace
 
-void suit_onnx_inference(FactCache& cache) {
+void declare_for_onnx_inference(FactCache& cache) {
   Graph& root = cache.model().graph();
   std::optional<SlicedAxisNamer> namer;
+  for_each_node(root, [&](const Node& node) {
+    if (node.is(Op::Resize) && node.input(3)) {
+      declare_length_of_sizes(node, cache);
+    } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
+      declare_width_of_values(*node.input(2), cache);
+    } else if (node.is(Op::Slice) && node.opset() == 10 && node.output()) {
+      if (!namer) namer.emplace(root);
+      namer->name_axes(*node.output(), cache.current().of(node.input(0)), cache.current().of(node.output()));
+    }
+  });
+}
+
+void suit_onnx_inference(FactCache& cache) {
+  declare_for_onnx_inference(cache);
+  Graph& root = cache.model().graph();
   bool may_free_constants = false;
   for_each_node(root, [&](Node& node) {
     if (has_negative_axis_too_early(node))
@@ -196,14 +212,8 @@ void suit_onnx_inference(FactCache& cache) {
       make_range_operands_scalar(node);
       may_free_constants = true;
     } else if (node.is(Op::Resize) && node.input(3)) {
-      declare_length_of_sizes(node, cache);
       show_empty_scales(node);
       may_free_constants = true;
-    } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
-      declare_width_of_values(*node.input(2), cache);
-    } else if (node.is(Op::Slice) && node.opset() == 10 && node.output()) {
-      if (!namer) namer.emplace(root);
-      namer->name_axes(*node.output(), cache.current().of(node.input(0)), cache.current().of(node.output()));
     }
   });
   if (may_free_constants) root.remove_unused_initializers();

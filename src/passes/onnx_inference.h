@@ -7,6 +7,9 @@
 
 namespace onnxc::core {
 
+// The part that only writes declarations.
+void declare_for_onnx_inference(FactCache& cache);
+
 // The last edit before legalizing, as rules would undo some of it. Changes no value.
 void suit_onnx_inference(FactCache& cache);
 

@@ -271,3 +271,13 @@ def test_a_scalar_index_into_merged_samples_is_refused():
     nodes = "s = Constant <value_ints = [4, 6]> () r = Reshape (x, s) i = Constant <value_int = 1> () y = Gather (r, i)"
     with pytest.raises(onnxc.Error, match="prevents a dynamic size"):
         onnxc.edit(model_for(1, nodes), dynamic={"x": {0: "batch"}})
+
+
+def test_a_computed_bound_stays_hidden_from_an_untaken_branch():
+    model = text_model("""g (float[2,19,4] x, bool c) => (float[?,?,?] y) <int64[1] one = {1}, int64[1] zero = {0}> {
+      end = Concat <axis = 0> (zero) part = Slice (x, zero, end, one)
+      y = If (c) <then_branch = t () => (p) { last = Constant <value_ints = [2]> () p = Squeeze (part, last) },
+                  else_branch = e () => (q) { q = Neg (part) }> }""")
+    dynamic = onnxc.edit(model, dynamic={"x": {1: "length"}})
+    assert official_objection(dynamic) is None
+    assert_same_results(model, dynamic, [random_feed(model, {"c": False})])

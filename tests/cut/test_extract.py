@@ -131,3 +131,15 @@ def test_a_cut_beside_an_accumulating_float16_scatter_still_runs():
     (middle,) = run_model(parts[0], [feed])
     assert_same_values(run_model(model, [feed]), run_model(parts[1], [middle]))
     assert census(as_proto(onnxc.extract(model, outputs=["y"])))["Cast"] == 0
+
+
+def test_sizes_of_unknown_length_that_become_an_input_of_a_resize():
+    model = text_model("""g (float[1,1,2,2] x, int64[4] all, int64[1] end) => (float[?,?,?,?] y) <int64[1] zero = {0}> {
+      n = Neg (x) sizes = Slice (all, zero, end) y = Resize (n, "", "", sizes) }""")
+    assert official_objection(onnxc.extract(model, inputs=["n", "sizes"])) is None
+
+
+def test_a_cut_after_a_prelu_that_widens_its_data():
+    model = text_model("""g (float[4,1] x) => (float[?,?] y) <float[1,2] slope = {3, 1}> {
+      wide = PRelu (x, slope) y = Neg (wide) }""")
+    assert official_objection(onnxc.extract(model, outputs=["wide"])) is None

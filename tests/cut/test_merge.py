@@ -1,5 +1,6 @@
 """merge: joints, and what is global to a model."""
 
+import numpy as np
 import onnx
 import pytest
 from cut_samples import names, run_chain, text_model
@@ -85,3 +86,13 @@ def test_what_the_chosen_outputs_do_not_need_is_dropped():
     merged = onnxc.merge(FIRST, SECOND, prefixes=["a_", "b_"], outputs=["b_y"])
     assert (names(merged.graph.input), names(merged.graph.initializer)) == (["b_x"], ["b_k"])
     assert [node.op_type for node in merged.graph.node] == ["Add", "Neg"]
+
+
+def test_a_model_that_hands_a_value_on_does_not_show_its_sizes_to_an_untaken_branch():
+    first = text_model("""g (float[6] x, bool c) => (float[?,?] rows, float[?,?] y) <int64[1] front = {0}> {
+      s = SequenceConstruct (x, x) rows = ConcatFromSequence <axis = 0, new_axis = 1> (s)
+      y = If (c) <then_branch = t () => (p) { p = Squeeze (rows, front) },
+                  else_branch = e () => (q) { q = Neg (rows) }> }""")
+    second = text_model("g (float[2,6] rows) => (float[2,6] rows) {}")
+    feed = {"x": np.ones(6, "f4"), "c": np.array(False)}
+    assert_same_values(run_model(first, [feed]), run_model(onnxc.merge(first, second, outputs=["rows", "y"]), [feed]))

@@ -109,13 +109,28 @@ void repair_control_flow(Trace& trace, Node& node) {
   }
 }
 
+struct FoldedParameter {
+  Node* node;
+  int input;
+  Value *computed, *constant;
+};
+
 // Exporters often compute axes and positions from constants. The repairs and the proof read only real constants.
-void fold_parameters(Trace& trace, Node& node) {
+void fold_parameters(Trace& trace, Node& node, std::vector<FoldedParameter>& folded) {
   for (int i = 1; i < node.input_count(); ++i) {
     const Fact& fact = trace.fact(node.input(i));
     const std::optional<Ints> numbers = is_integer(fact.elem) ? fact.constant_elements() : std::nullopt;
-    if (numbers && !node.input(i)->is_constant())
-      node.set_input(i, trace.constant(Tensor::from_ints(fact.elem, *fact.constant_shape(), *numbers)));
+    if (!numbers || node.input(i)->is_constant()) continue;
+    Value* constant = trace.constant(Tensor::from_ints(fact.elem, *fact.constant_shape(), *numbers));
+    folded.push_back({&node, i, node.input(i), constant});
+    node.set_input(i, constant);
+  }
+}
+
+// A constant would tell a runtime more than it knew before, such as that a branch which is never taken must fail.
+void restore_parameters(const std::vector<FoldedParameter>& folded) {
+  for (const auto& [node, input, computed, constant] : folded) {
+    if (node->input(input) == constant) node->set_input(input, computed);
   }
 }
 
@@ -123,13 +138,14 @@ void fold_parameters(Trace& trace, Node& node) {
 
 void repair_graph(Trace& trace, Graph& graph) {
   for (Value* input : graph.inputs()) trace.note_sizes(input);
+  std::vector<FoldedParameter> folded;
   for (Node& node : graph.nodes()) {
     trace.set_position(node);
     const bool is_affected = trace.reads_freed(node);
     if (is_affected && node.has_subgraphs()) {
       repair_control_flow(trace, node);
     } else if (is_affected) {
-      fold_parameters(trace, node);
+      fold_parameters(trace, node, folded);
       repair_reshape(trace, node);
       repair_sizes(trace, node);
       repair_positions(trace, node);
@@ -141,6 +157,7 @@ void repair_graph(Trace& trace, Graph& graph) {
     trace.advance(node, is_affected);
     if (is_affected) prove_results(trace, node);
   }
+  restore_parameters(folded);
   for (const Value* returned : graph.outputs()) {
     if (!returned->producer() || !trace.has_batch(trace.fact(returned).elements)) continue;
     throw Hindrance{returned->producer(), "its result is returned, and would depend on the number of samples"};

@@ -144,14 +144,6 @@ void require_no_constant_output(const Model& model, const Trace& trace, const st
   }
 }
 
-// A body that would fail may be there because it never runs. Checkers would reject it if they were told its sizes.
-void forget_sizes_in_bodies(Model& model) {
-  std::vector<DeclarationPtr> kept(model.graph().output_count());
-  for (int i = 0; i < model.graph().output_count(); ++i) kept[i] = model.graph().port(i).declared;
-  change_inner_declared_types(model, blank_sizes);
-  for (int i = 0; i < model.graph().output_count(); ++i) model.graph().port(i).declared = kept[i];
-}
-
 // Only the trace knows that freed axes of one name are one size, so inference alone would leave these sizes unnamed.
 void name_freed_output_sizes(Graph& graph, const Trace& trace) {
   for (int i = 0; i < graph.output_count(); ++i) {
@@ -209,7 +201,6 @@ void make_dynamic(Model& model, const std::vector<DynamicAxis>& axes, std::vecto
   require_no_clash(model, freed, baseline.clashing, repair_model(model, freed, baseline, warnings));
   erase_unused(model.graph(), spared);
   redeclare_after_edits(model);
-  if (!baseline.clashing.empty()) forget_sizes_in_bodies(model);
 }
 
 }  // namespace onnxc::core
