@@ -25,11 +25,13 @@
 namespace onnxc {
 namespace {
 
+constexpr const char* kAccelerator = "accelerator";
+
 Part part_of_view(const core::View& view, core::BoundaryTypes& types, std::string target) {
   std::vector<Diagnostic> warnings;
   std::shared_ptr<core::Model> model = core::lift_model(view, types, warnings);
   // An accelerator gets only the nodes that it asked for.
-  if (target != "accelerator") core::widen_scatters_at_cut(*model, *view.graph);
+  if (target != kAccelerator) core::widen_scatters_at_cut(*model, *view.graph);
   Part part{.model = core::ModelAccess::wrap(std::move(model), std::move(warnings)),
             .inputs = core::names_of(view.inputs),
             .outputs = core::names_of(view.outputs),
@@ -67,7 +69,7 @@ Partition offload(core::Graph& graph, core::BoundaryTypes& types,
   const core::Offload plan = core::plan_offload(units, supports, min_nodes);
   Partition partition =
       assemble_partition(graph, core::views_of_parts(graph, units, plan.part_of), types,
-                         [&](size_t part) { return plan.is_accelerated[part] ? "accelerator" : "host"; });
+                         [&](size_t part) { return plan.is_accelerated[part] ? kAccelerator : "host"; });
   for (const auto& [node, reason] : plan.host_reasons)
     partition.host_nodes.push_back({core::describe(*node), objections.contains(node) ? objections.at(node) : reason});
   return partition;

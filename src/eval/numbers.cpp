@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "eval/blocks.h"
+#include "eval/kernel.h"
 #include "eval/strides.h"
 #include "ir/elements.h"
 
@@ -90,11 +91,11 @@ Tensor stored_as(ElemType type, Ints dims, std::span<const T> values) {
 
 template <class T>
 std::vector<T> numbers_of(const Tensor& tensor) {
-  if constexpr (std::is_same_v<T, double>) {
-    return tensor.to_doubles();
-  } else {
-    return tensor.to_ints().to_vector();
-  }
+  require(is_numeric(tensor.type()));
+  const Bytes bytes = tensor.bytes();
+  std::vector<T> numbers(tensor.size());
+  load_elements(tensor.type(), bytes.view.data(), 0, tensor.size(), numbers.data());
+  return numbers;
 }
 
 Tensor tensor_of(ElemType type, Ints dims, std::span<const double> values) {

@@ -14,7 +14,6 @@ namespace onnxc::core {
 class Extras {
  public:
   Extras() = default;
-  explicit Extras(std::string wire) { edit() = std::move(wire); }
   Extras(const Extras& other) : wire_(other.empty() ? nullptr : std::make_unique<std::string>(*other.wire_)) {}
   Extras(Extras&&) noexcept = default;
   Extras& operator=(const Extras& other) { return *this = Extras(other); }

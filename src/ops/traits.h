@@ -13,6 +13,8 @@ bool is_broadcasting(Op op);
 inline bool is_elementwise(Op op) { return is_unary_elementwise(op) || is_broadcasting(op) || op == Op::Clip; }
 // Swapping two operands gives the same bits, NaN payloads aside.
 bool is_commutative(Op op);
+// Whether the operator chooses between 0 and -0, which runtimes do by how its operands broadcast.
+inline bool picks_a_zero(Op op, ElemType type) { return (op == Op::Min || op == Op::Max) && !is_integer(type); }
 bool is_reduction(Op op);  // The Reduce* operators.
 // Changes only the shape: Reshape, Flatten, Squeeze, Unsqueeze.
 bool is_reshape_like(Op op);

@@ -22,12 +22,16 @@ class ApproximatedOperators {
     int64_t count = 0;
     Diagnostic first;
   };
-  std::map<Op, Uses> find_uses() const;
+  struct Census {
+    std::map<Op, Uses> by_operator;
+    Uses in_half;  // The last bits of these depend on their neighbours.
+  };
+  Census take_census() const;
 
   Model& model_;
   const Target& target_;
   int first_opset_;
-  std::map<Op, Uses> before_;
+  Census before_;
 };
 
 }  // namespace onnxc::core

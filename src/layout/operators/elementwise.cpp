@@ -12,9 +12,8 @@ void cross_elementwise(Survey& survey) {
   const bool is_plain = node.is(Op::Sum) || node.is(Op::Mean) || node.is(Op::PRelu) || node.is(Op::StringConcat) ||
                         evaluates_exactly(node.op(), survey.type(node.input(0)));
   if (!is_plain && !survey.may_round()) return;
-  // Of 0 and -0, by how the operands broadcast.
-  const bool picks_a_zero = node.is(Op::Min) || node.is(Op::Max) || node.is(Op::Where);
-  if (picks_a_zero && survey.exact && !is_integer(survey.type(node.output()))) return;
+  // Whether a runtime's Where keeps the sign of a zero depends on the shapes in the same way.
+  if (survey.exact && picks_a_zero(node.is(Op::Where) ? Op::Max : node.op(), survey.type(node.output()))) return;
   Crossing& crossing = survey.add(survey.rank(node.output()));
   for (int i = 0; i < node.input_count(); ++i) survey.broadcast(crossing, i);
   crossing.gives(node.output(), crossing.all_labels());

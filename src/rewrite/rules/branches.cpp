@@ -50,10 +50,11 @@ bool inline_equal_branches(Rewriter& rw, Node& node) {
   const std::optional<Branches> branches = branches_of(node);
   if (!branches || !same_body(*branches->then, *branches->otherwise) || !is_deterministic(node)) return false;
   bool has_product = false;
-  for_each_node(*branches->then, [&](const Node& inner) { has_product |= inner.is(Op::MatMul) || inner.is(Op::Gemm); });
+  if (!rw.may_round())
+    for_each_node(*branches->then,
+                  [&](const Node& inner) { has_product |= inner.is(Op::MatMul) || inner.is(Op::Gemm); });
   // See passes/kernel_choices.h.
-  if (has_product && !rw.may_round())
-    return rw.decline("a runtime may add up the products of the two in different orders");
+  if (has_product) return rw.decline("a runtime may add up the products of the two in different orders");
   return replace_by_branch(rw, node, *branches->then);
 }
 

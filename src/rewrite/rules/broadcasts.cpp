@@ -47,8 +47,7 @@ bool drop_explicit_broadcasts(Rewriter& rw, Node& node) {
       (rw.opset() < 8 && (node.is(Op::Sum) || node.is(Op::Mean) || node.is(Op::Min) || node.is(Op::Max))))
     return false;
   if (!rw.may_round()) {
-    const bool picks_a_zero = (node.is(Op::Min) || node.is(Op::Max)) && !is_integer(rw.type(node.output()));
-    if (picks_a_zero && rw.target().avoids("exact-extreme-broadcasts")) return false;
+    if (picks_a_zero(node.op(), rw.type(node.output())) && rw.target().avoids("exact-extreme-broadcasts")) return false;
     if (node.is(Op::Pow) && rw.target().avoids("exact-scalar-power")) return false;
   }
   for (int i = 0; i < node.input_count(); ++i) {

@@ -56,9 +56,9 @@ bool collapse_reshapes(Rewriter& rw, Node& outer) {
 std::optional<int> shaping_operand(const Rewriter& rw, const Node& node) {
   if (is_unary_elementwise(node.op())) return 0;
   if (!is_broadcasting(node.op()) && !node.is(Op::Clip)) return std::nullopt;
-  // Which of 0 and -0 these pick depends on the shapes.
-  const bool picks_a_zero = (node.is(Op::Min) || node.is(Op::Max)) && !is_integer(rw.type(node.output()));
-  if (picks_a_zero && !rw.may_round() && rw.target().avoids("exact-extreme-broadcasts")) return std::nullopt;
+  if (!rw.may_round() && picks_a_zero(node.op(), rw.type(node.output())) &&
+      rw.target().avoids("exact-extreme-broadcasts"))
+    return std::nullopt;
   std::optional<int> found;
   for (int i = 0; i < node.input_count(); ++i) {
     if (!node.input(i) || rw.rank(node.input(i)) == 0) continue;
