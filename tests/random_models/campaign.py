@@ -4,9 +4,10 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 from . import oracle
-from .check import DROPPED, Verdict, check, complete
+from .check import DROPPED, Verdict, check, complete, without_feeds_that_break_the_standard
 from .commands import command
 from .generate import generate
 from .graphs import graphs
@@ -35,13 +36,16 @@ class Tally:
         return self.kinds.total() - self.kinds[DROPPED]
 
 
-def _check_case(recipe, case, optimizer):
+def _check_case(recipe, case, optimizer, *, screens_feeds=False):
+    if screens_feeds:
+        case = without_feeds_that_break_the_standard(case)
+    if not case or not case.feeds:
+        return Verdict(DROPPED, "no inputs can be made")
     return check(case, optimizer) if optimizer else command(recipe.command).check(case)
 
 
-def _check_number(recipe, number, optimizer):
-    case = generate(recipe, number)
-    return _check_case(recipe, case, optimizer) if case else Verdict(DROPPED, "no inputs can be made")
+def _check_number(recipe, number, optimizer, *, screens_feeds=False):
+    return _check_case(recipe, generate(recipe, number), optimizer, screens_feeds=screens_feeds)
 
 
 def _run_original(encoded, feeds):
@@ -74,6 +78,12 @@ class Campaign:
     def _ask(self, function, subject):
         try:
             return self.worker.call(function, self.recipe, subject, self.optimizer)
+        except WorkerDiedError as death:
+            if death.stage != Stage.RESULT:
+                return _verdict_on_death(death)
+        # Inputs that break the standard are otherwise found only after a run, which the runtime did not survive.
+        try:
+            return self.worker.call(partial(function, screens_feeds=True), self.recipe, subject, self.optimizer)
         except WorkerDiedError as death:
             return _verdict_on_death(death)
 

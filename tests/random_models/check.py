@@ -8,6 +8,7 @@ import onnx
 from . import evidence, oracle
 from .case import Case
 from .feeds import differing_sizes
+from .reference import is_misfit, on_reference, run_reference
 from .worker import Stage, enter
 
 PASSED, DROPPED = "passed", "dropped"
@@ -96,6 +97,9 @@ def _compare_run(original, feed, want, got, *, exact, precision, result):
     if facts.breaks_the_standard():
         return Verdict(DROPPED, "the inputs break the standard")
     if isinstance(got, Exception):
+        # `want` comes from a run before the outputs were given their ranks.
+        if isinstance(oracle.run(original, [feed])[0], Exception):
+            return Verdict(DROPPED, "the original runs only while the ranks of its outputs are unknown")
         return Verdict("result does not run", str(got))
     if len(oracle.tensors(want)) != len(oracle.tensors(got)):
         return Verdict("wrong shapes", oracle.difference(want, got, exact=exact))
@@ -116,11 +120,11 @@ def _compare_run(original, feed, want, got, *, exact, precision, result):
     return verdict
 
 
-def compare(case, expected, actual, *, exact=False, precision=None, result=None):
+def compare(case, expected, actual, result, *, exact=False, precision=None):
     """Judge `actual`, the outputs or the error for each feed of a completed case, against the original's.
 
     `precision` names the coarsest float type in use, if the command brings in one that the model does not have.
-    `result` is the model that gave `actual`, if there is a single one.
+    `result(feed)` runs on the reference what gave `actual`.
     """
     verdict = Verdict(PASSED)
     for trial, (feed, want, got) in enumerate(zip(case.feeds, expected, actual, strict=True)):
@@ -139,22 +143,28 @@ def compare(case, expected, actual, *, exact=False, precision=None, result=None)
     return verdict
 
 
-def breaks_the_standard(case, expected):
-    """Whether a completed case does so on every feed."""
-    original, runs = case.model.SerializeToString(), zip(case.feeds, expected, strict=True)
+def without_feeds_that_break_the_standard(case):
+    original = case.model.SerializeToString()
     with np.errstate(all="ignore"):
-        return all(evidence.Evidence(original, *run, exact=False, precision=None).breaks_the_standard() for run in runs)
+        return case._replace(feeds=[feed for feed in case.feeds if not is_misfit(run_reference(original, feed))])
+
+
+def breaks_the_standard(case):
+    """Whether it does so on every feed."""
+    return not without_feeds_that_break_the_standard(case).feeds
 
 
 def _run_result(case, result):
     """ONNX Runtime plans its buffers by dimension names, and `opt` lets sizes that it broadcasts keep theirs.
 
-    So a feed that gives 1 and another size to one name may fail by that plan alone, and is then run without it.
+    So a feed that gives 1 and another size to one name may fail by that plan alone, and is then run without it. So may
+    any two sizes in the Casts that the runtime itself puts after float16 inputs, for which a model can declare nothing.
     """
     runs = oracle.run(result, case.feeds)
     for place, (feed, run) in enumerate(zip(case.feeds, runs, strict=True)):
         misplanned = isinstance(run, Exception) and "attempting to re-use buffer" in str(run)
-        if misplanned and any(1 in sizes for sizes in differing_sizes(case.model, feed)):
+        is_own_cast = misplanned and any(f"'InsertedPrecisionFreeCast_{name}'" in str(run) for name in feed)
+        if misplanned and any(1 in sizes or is_own_cast for sizes in differing_sizes(case.model, feed)):
             (runs[place],) = oracle.run(result, [feed], reuses_buffers=False)
     return runs
 
@@ -189,7 +199,7 @@ def check(case, rewrite=run_onnxc):
         result, fired = rewrite(original, case.options)
         repeated, _ = rewrite(original, case.options)
     except Exception as error:  # Whatever the command raises is a finding.
-        if breaks_the_standard(case, expected):
+        if breaks_the_standard(case):
             return Verdict(DECLINED, str(error))
         cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
         return Verdict(DECLINED if cannot_convert else "refused", f"{type(error).__name__}: {error}")
@@ -198,7 +208,7 @@ def check(case, rewrite=run_onnxc):
     enter(Stage.RESULT)
     exact = "exact" in case.options
     verdict = structural_fault(case, result) or compare(
-        case, expected, _run_result(case, result), exact=exact, result=result
+        case, expected, _run_result(case, result), on_reference(result), exact=exact
     )
     enter(Stage.OPTIMIZER)
     try:

@@ -9,29 +9,26 @@ import functools
 import numpy as np
 
 from . import oracle, perturb
-from .reference import MISFITS, Reference
+from .reference import Reference, is_misfit
 
 _NOISY_RUNS = 12
 _M_PERTURB = -6
 
 
 class Evidence:
-    """About one run of the original, which gave `want`. Methods take a tensor's place and what was `got` there."""
+    """About one run of the original, which gave `want`. Methods take a tensor's place and what was `got` there.
 
-    def __init__(self, original, feed, want, *, exact, precision, result=None):
+    `result(feed)` runs what the command made on the reference.
+    """
+
+    def __init__(self, original, feed, want, *, exact, precision, result):
         self._original, self._result, self._feed, self._want = original, result, feed, oracle.tensors(want)
         self._exact, self._precision = exact, precision
         self._reference, self._steps = Reference(original), perturb.Recorder()
         self._plain = self._reference.run(feed, self._steps)
 
     def breaks_the_standard(self):
-        """The reference refuses operands that ONNX Runtime lets pass, as it does when they are empty."""
-        error = self._plain
-        while isinstance(error, Exception):
-            if MISFITS.search(str(error)):
-                return True
-            error = error.__cause__
-        return False
+        return is_misfit(self._plain)
 
     def runtime_is_wrong(self, place, got):
         """The reference computes from the original what the result gave."""
@@ -43,26 +40,28 @@ class Evidence:
             return close
         return ~oracle.differing(right, got, exact=True) | (close & self._differing(right, want))
 
-    def runtime_is_wrong_on_both(self, place, _got):
-        """The runtime misses the reference's value on the original already, and on the reference the result has it."""
+    def runtime_is_unsteady(self, place, got):
+        """The reference computes one value from the original and the result, and the runtime has a known reason not to.
+
+        It misses that value on the original already, or the value depends on a point where it departs from the
+        reference or where the standard leaves it a choice.
+        """
         want, right = self._want[place], self._tensor(self._plain, place)
         kept = self._tensor(self._of_result, place) if self._result and right is not None else None
-        if kept is None or not (oracle.same_layout(right, want) and oracle.same_layout(right, kept)):
+        if kept is None or not oracle.same_layout(right, kept):
             return False
-        return self._differing(right, want) & ~self._differing(right, kept)
+        agrees = ~oracle.differing(right, kept, exact=self._exact, precision=self._precision)
+        if want.shape != got.shape:
+            return self._steps.stacks_nothing and want.ndim == got.ndim > 1 and want.size == got.size == 0
+        if not oracle.same_layout(right, want):
+            return False
+        return agrees & (self._differing(right, want) | self._moved_in_reference(self._other_readings, place))
 
     def not_deterministic(self, place, _got):
         """The original gives another value when run again: it draws numbers, or reads memory that was never set."""
         return self._moved(self._want[place], self._reruns, place, exact=True) | self._moved_in_reference(
             self._redrawn, place
         )
-
-    def undefined(self, place, got):
-        """The value depends on something that the standard leaves open."""
-        want = self._want[place]
-        if want.shape != got.shape:
-            return self._steps.stacks_nothing and want.ndim == got.ndim > 1 and want.size == got.size == 0
-        return self._moved_in_reference(self._other_readings, place)
 
     def ill_conditioned(self, place, got):
         """The value moves as far when the original's own roundings are off by a few last bits."""
@@ -105,7 +104,7 @@ class Evidence:
 
     @functools.cached_property
     def _of_result(self):
-        return Reference(self._result).run(self._feed)
+        return self._result(self._feed)
 
     @functools.cached_property
     def _reruns(self):
@@ -143,8 +142,7 @@ class Evidence:
 
 KINDS = {
     "runtime is wrong": Evidence.runtime_is_wrong,
-    "runtime is wrong on both": Evidence.runtime_is_wrong_on_both,
-    "undefined": Evidence.undefined,
+    "runtime is unsteady": Evidence.runtime_is_unsteady,
     "ill-conditioned": Evidence.ill_conditioned,
     "not deterministic": Evidence.not_deterministic,
 }

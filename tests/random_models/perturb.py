@@ -7,6 +7,7 @@ import collections
 import functools
 
 import numpy as np
+from onnx import TensorProto
 
 _ULPS = 4
 # Correctly rounded, so that every runtime gives the same bits.
@@ -27,8 +28,7 @@ _STEPS = {
     *("Floor", "Ceil", "Round", "Sign", "Mod", "Cast", "CastLike", "QuantizeLinear", "Range"),
     *("Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"),
 }
-# The standard does not say whether a NaN wins, nor which integer it becomes.
-_SILENT_ON_NAN = {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "QuantizeLinear", "Sign"}
+_EXTREMES = {"MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin"}
 
 
 def _is_float(array):
@@ -89,17 +89,31 @@ class Noise:
         return np.asarray(array + size * step * self._rng.uniform(-1, 1, array.shape), array.dtype)
 
 
-def _with_nan_as(number, node, run, operands):
-    if node.op_type in _SILENT_ON_NAN and _is_float(operands[0]):
-        return run(np.where(np.isnan(operands[0]), number, operands[0]).astype(operands[0].dtype), *operands[1:])
-    return run(*operands)
-
-
-def _with_nan_winning(node, run, operands):
-    if node.op_type not in ("MaxPool", "GlobalMaxPool") or not _is_float(operands[0]):
+def _with_nan_giving(number, node, run, operands):
+    """The standard does not say what an extreme, a sign or an integer is where a NaN goes in."""
+    if node.op_type not in (*_EXTREMES, "QuantizeLinear", "Sign") or not _is_float(operands[0]):
         return run(*operands)
-    largest, *indices = run(*operands)
-    return (np.where(run(np.isnan(operands[0]).astype(largest.dtype))[0] > 0, np.nan, largest), *indices)
+    data, *others = operands
+    results = run(np.where(np.isnan(data), number, data).astype(data.dtype), *others)
+    if node.op_type not in _EXTREMES:
+        return results
+    marks = np.isnan(data).astype(data.dtype)
+    meets_nan = np.abs(run(-marks if node.op_type == "ReduceMin" else marks, *others)[0]) == 1
+    return (np.where(meets_nan, number, results[0]).astype(data.dtype), *results[1:])
+
+
+def _with_finite_pools(node, run, operands):
+    """ONNX Runtime's MaxPool gives the lowest float for -inf. What follows then overflows, or does not."""
+    results = run(*operands)
+    if node.op_type not in ("MaxPool", "GlobalMaxPool") or not _is_float(results[0]):
+        return results
+    return (np.where(results[0] == -np.inf, -1000, results[0]).astype(results[0].dtype), *results[1:])
+
+
+def _with_sigmoid_from_tanh(node, run, operands):
+    """ONNX Runtime adds one half last, so that its Sigmoid's error stays that of one half however small the result."""
+    results = run(*operands)
+    return (results[0] + np.finfo(results[0].dtype).eps,) if node.op_type == "Sigmoid" else results
 
 
 def _with_zero_weights_hiding(node, run, operands):
@@ -110,8 +124,10 @@ def _with_zero_weights_hiding(node, run, operands):
     return (np.where(np.abs(sums) > 1e15, sums * np.inf, sums).astype(operands[0].dtype),)
 
 
-def with_halves_as_floats(_node, run, operands):
+def with_halves_as_floats(node, run, operands):
     """A runtime without float16 kernels keeps the extra precision from one node to the next, or does not."""
+    if node.op_type == "Cast" and any(a.name == "to" and a.i == TensorProto.FLOAT16 for a in node.attribute):
+        return (operands[0].astype("f4"),)
     return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
 
 
@@ -134,8 +150,9 @@ def _with_flat_empty_stacks(node, run, operands):
 
 
 OTHER_READINGS = [
-    *(functools.partial(_with_nan_as, number) for number in (-1000, 1000)),
-    _with_nan_winning,
+    *(functools.partial(_with_nan_giving, number) for number in (-1000, 1000, np.nan)),
+    _with_finite_pools,
+    _with_sigmoid_from_tanh,
     _with_zero_weights_hiding,
     with_halves_as_floats,
     _without_overflow,

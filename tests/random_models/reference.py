@@ -15,12 +15,17 @@ from onnx.reference.ops.op_dequantize_linear import DequantizeLinear_25
 from . import oracle
 
 # NumPy's words for parts that do not fit, an axis that is not there, a -1 beside a literal 0, and too large a window.
-MISFITS = re.compile(
+_MISFITS = re.compile(
     "except for the concatenation axis must match|must have same number of dimensions"
     "|all input arrays must have the same shape"
     "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
     "|cannot reshape array of size 0|window shape cannot be larger"
 )
+
+
+def is_misfit(error):
+    """Whether a run was refused for operands that ONNX Runtime may let pass, as it does when they are empty."""
+    return isinstance(error, Exception) and (bool(_MISFITS.search(str(error))) or is_misfit(error.__cause__))
 
 
 class _WithBody(OpRun):
@@ -91,6 +96,27 @@ class Scan(_WithBody):
         )
 
 
+def _max_pool(data, attributes):
+    """The reference misplaces uneven pads at stride 1, and takes a NaN for padding."""
+    spatial = data.ndim - 2
+    kernel = attributes["kernel_shape"].ints
+    strides, dilations = (
+        attributes[name].ints if name in attributes else [1] * spatial for name in ("strides", "dilations")
+    )
+    pads = attributes["pads"].ints if "pads" in attributes else [0] * 2 * spatial
+    rounds_up = "ceil_mode" in attributes and attributes["ceil_mode"].i
+    for i, size in enumerate(data.shape[2:]):
+        room = size + pads[i] + pads[spatial + i] - (kernel[i] - 1) * dilations[i] - 1
+        starts = np.arange(0, room + (strides[i] if rounds_up else 1), strides[i]) - pads[i]
+        places = starts[starts < size, None] + np.arange(kernel[i]) * dilations[i]
+        is_inside = (places >= 0) & (places < size)
+        if room < 0 or not is_inside.any(1).all():
+            raise NotImplementedError
+        first_inside = np.take_along_axis(places, is_inside.argmax(1, keepdims=True), 1)
+        data = np.take(data, np.where(is_inside, places, first_inside), 2 + i).max(3 + i)
+    return data
+
+
 def _mended(node, implementation, opset):
     """The reference's implementation of a node, but for the places where it departs from the standard."""
     attributes = {attribute.name: attribute for attribute in node.attribute}
@@ -131,6 +157,11 @@ def _mended(node, implementation, opset):
         return stored_statistics
     if node.op_type == "GlobalMaxPool":  # It handles only two spatial axes.
         return lambda data, **_: (data.max(tuple(range(2, data.ndim)), keepdims=True, initial=-np.inf),)
+    states_pads = "auto_pad" not in attributes or attributes["auto_pad"].s == b"NOTSET"
+    if node.op_type == "MaxPool" and len(node.output) == 1 and states_pads:
+        return lambda data, **_: (_max_pool(data, attributes),)
+    if node.op_type == "Optional":  # It wraps the value in a list, which OptionalGetElement does not unwrap.
+        return lambda value=None, **_: (value,)
     if node.op_type == "Unsqueeze" and "axes" in attributes and attributes["axes"].ints:
         # It adds the axes one by one, which is right only if they are in order.
         return lambda data, **_: (np.expand_dims(data, tuple(attributes["axes"].ints)),)
@@ -177,7 +208,7 @@ class Reference:
                 lacks_form = all(isinstance(array, np.ndarray | None) for array in arrays) and not context.get(
                     "context"
                 )
-                if not lacks_form or MISFITS.search(f"{error} {error.__cause__}"):
+                if not lacks_form or is_misfit(error):
                     raise
                 return self._on_runtime(node, arrays)
 
@@ -205,3 +236,8 @@ def _or_error(function, *arguments, **keywords):
 
 def run_reference(encoded, feed):
     return Reference(encoded).run(feed)
+
+
+def on_reference(encoded):
+    """A function from a feed to the outputs, or the error."""
+    return functools.partial(run_reference, encoded)

@@ -97,3 +97,15 @@ def test_the_reference_runs_control_flow_as_the_runtime_does():
     }""").SerializeToString()
     feed = {"x": np.arange(6, dtype="float32").reshape(2, 3)}
     assert oracle.difference(oracle.run(encoded, [feed])[0], run_reference(encoded, feed), exact=False) is None
+
+
+@pytest.mark.parametrize(
+    ("replacement", "kind"),
+    [("GlobalMaxPool (x)", "runtime is unsteady"), ("Constant <value = float[1,1,1] {5}> ()", "wrong values")],
+)
+def test_a_choice_of_the_runtime_excuses_only_what_the_reference_confirms(replacement, kind):
+    """Both give 5 on ONNX Runtime, whose pools drop a NaN."""
+    header = "g (float[1,1,2] x) => (float[1,1,1] y)"
+    case = Case(_model(f"{header} {{ y = ReduceMax <axes = [2]> (x) }}"), [{"x": np.float32([[[np.nan, 5]]])}], {})
+    result = _model(f"{header} {{ y = {replacement} }}").SerializeToString()
+    assert check(case, lambda *_: (result, ())).kind == kind

@@ -98,10 +98,16 @@ def check_parts(case, cut):
     if error := next(filter(None, map(oracle.checker_error, encoded)), None):
         verdict = Verdict("invalid result", error)
     else:
-        verdict = compare(case, expected, _run_chain(encoded, case.feeds, outputs), exact=exact)
+        verdict = compare(
+            case,
+            expected,
+            _run_chain(encoded, case.feeds, outputs),
+            lambda feed: _run_chain(encoded, [feed], outputs, _run_on_reference)[0],
+            exact=exact,
+        )
     if "InferenceError" in verdict.detail and _objects_to_true_ranks(case.model, case.feeds[0], encoded):
         return Verdict(DROPPED, "the whole model is valid only while the ranks inside it are unknown")
-    if verdict.kind == "invalid result" and breaks_the_standard(case, expected):
+    if verdict.kind == "invalid result" and breaks_the_standard(case):
         return Verdict(DROPPED, "the inputs break the standard")
     # The runtime picks its kernels by a node's neighbours, so a cut may change the last bits.
     differs = verdict.kind in ("wrong values", "not bit for bit")

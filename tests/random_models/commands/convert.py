@@ -4,9 +4,10 @@ import warnings
 
 import onnx
 
-from .. import evidence, oracle
-from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
+from .. import oracle
+from ..check import DECLINED, DROPPED, Verdict, breaks_the_standard, compare, complete, structural_fault
 from ..graphs import graphs
+from ..reference import on_reference
 from ..worker import Stage, enter
 
 _OLDEST_ON_RUNTIME = 7
@@ -59,7 +60,7 @@ def _judge(case, expected, convert):
         return Verdict("not expanded", ", ".join(unexpanded))
     precision = case.options.get("precision")
     return structural_fault(case, result) or compare(
-        case, expected, oracle.run(result, case.feeds), precision=precision
+        case, expected, oracle.run(result, case.feeds), on_reference(result), precision=precision
     )
 
 
@@ -71,9 +72,8 @@ def check(case):
     original = case.model.SerializeToString()
     verdict = _judge(case, expected, lambda: _convert(original, case.options))
     # ONNX Runtime lets some operands pass that do not fit, and folding may show them to the official checker.
-    if verdict.kind == "invalid result":
-        run = evidence.Evidence(original, case.feeds[0], expected[0], exact=False, precision=None)
-        return Verdict(DROPPED, "the inputs break the standard") if run.breaks_the_standard() else verdict
+    if verdict.kind == "invalid result" and breaks_the_standard(case):
+        return Verdict(DROPPED, "the inputs break the standard")
     # Without measuring, float16 promises a model that runs. Measuring takes a process, so it is left for the models
     # whose values need it.
     if "precision" in case.options and verdict.kind in ("wrong values", "wrong shapes"):

@@ -15,6 +15,7 @@ from .. import oracle
 from ..case import Case
 from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
 from ..feeds import make_feeds
+from ..reference import on_reference, run_reference
 from ..worker import Stage, enter
 from ._parts import all_nodes, draws_numbers, options
 
@@ -72,7 +73,8 @@ def _check_batch(fixed, places, result):
     freed = dict(places)
     samples = [fixed.feeds[0] | {name: feed[name] for name in freed} for feed in fixed.feeds[:3]]
     enter(Stage.ORIGINAL)
-    one_by_one = oracle.run(fixed.model.SerializeToString(), samples)
+    original = fixed.model.SerializeToString()
+    one_by_one = oracle.run(original, samples)
     if len(freed) < len(places) or len(samples) < 2 or any(isinstance(run, Exception) for run in one_by_one):
         return None
     feed = samples[0] | {name: np.concatenate([each[name] for each in samples], axis) for name, axis in places}
@@ -87,7 +89,7 @@ def _check_batch(fixed, places, result):
     (got,) = oracle.run(result, [feed])
     if isinstance(got, Exception):
         return Verdict("does not run on a batch", str(got))
-    precision = oracle.coarsest_float(fixed.model)
+    precision, verdict = oracle.coarsest_float(fixed.model), None
     columns = zip(*map(oracle.tensors, one_by_one), strict=True)
     for place, (column, batch) in enumerate(zip(columns, oracle.tensors(got), strict=True)):
         if _holds_each_sample(column, batch, precision):
@@ -96,9 +98,15 @@ def _check_batch(fixed, places, result):
         as_written = not isinstance(written, Exception) and not oracle.difference(
             [oracle.tensors(written)[place]], [batch], exact=False, precision=precision
         )
-        if not (as_written and _reads_sizes(fixed.model)):
+        if as_written and _reads_sizes(fixed.model):
+            continue
+        # The runtime picks its kernels by the sizes, and a sum that cancels shows their different orders.
+        right = [*(run_reference(original, sample) for sample in samples), run_reference(result, feed)]
+        right = [oracle.tensors(run)[place] for run in right if not isinstance(run, Exception)]
+        if len(right) <= len(samples) or not _holds_each_sample(right[:-1], right[-1], precision):
             return Verdict("mixes samples", f"output {place} is not what the samples give one by one")
-    return None
+        verdict = Verdict("runtime is unsteady")
+    return verdict
 
 
 def _reads_sizes(model):
@@ -111,7 +119,7 @@ def _check_length(rng, case, places, result, old_feed):
     if isinstance(completed, str):
         return None
     enter(Stage.RESULT)
-    verdict = compare(*completed, oracle.run(result, completed[0].feeds))
+    verdict = compare(*completed, oracle.run(result, completed[0].feeds), on_reference(result))
     return verdict._replace(kind=f"{verdict.kind} at another size") if verdict.failed else None
 
 
@@ -145,7 +153,9 @@ def check(case):
         names_a_node = "prevents a dynamic size" in str(error)
         return Verdict(DECLINED if names_a_node else "refused", str(error))
     enter(Stage.RESULT)
-    verdict = structural_fault(fixed, result) or compare(fixed, expected, oracle.run(result, fixed.feeds))
+    verdict = structural_fault(fixed, result) or compare(
+        fixed, expected, oracle.run(result, fixed.feeds), on_reference(result)
+    )
     if verdict.failed:
         return verdict
     with np.errstate(all="ignore"):

@@ -10,6 +10,7 @@ from onnxc._running.runner import RunFailure, Runner
 
 from .. import oracle
 from ..check import DECLINED, DROPPED, PASSED, Verdict, compare, complete
+from ..reference import on_reference
 from ..worker import Stage, enter
 
 _runner = functools.cache(lambda runtime: Runner(runtime, timeout=20))
@@ -67,7 +68,9 @@ def check(case):
     enter(Stage.RESULT)
     # A result for one runtime may use an operator that ONNX Runtime lacks.
     is_comparable = case.options["target"] == "portable" or onnxc.check(model, target="onnxruntime").ok
-    verdict = compare(case, expected, oracle.run(result, case.feeds)) if is_comparable else Verdict(PASSED)
+    verdict = Verdict(PASSED)
+    if is_comparable:
+        verdict = compare(case, expected, oracle.run(result, case.feeds), on_reference(result))
     if not verdict.failed and was_right and (fault := _fault(runtime, result, trials)):
         verdict = Verdict(f"worse on {runtime}", fault)
     return verdict._replace(fired=fired)
