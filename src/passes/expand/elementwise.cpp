@@ -92,6 +92,18 @@ Value* geglu(Lowering& cx, Value* x) {
   return cx.mul(cx.emit(Op::Gelu, {x}, {{"approximate", cx.text("approximate")}}), cx.widened(cx.input(1)));
 }
 
+// `pick` is Max for a lower bound, and Min for an upper one. Unlike these, Clip ignores a bound that is NaN, and takes
+// a list of one number for a scalar.
+Value* bounded(Lowering& cx, Op pick, Value* x, Value* bound) {
+  if (!bound) return x;
+  const Tensor number = cx.known(bound);
+  const bool may_be_nan =
+      number ? number.size() != 1 || std::isnan(number.to_doubles()[0]) : !is_integer(cx.fact(bound).elem);
+  if (cx.fact(bound).rank().value_or(1) > cx.fact(cx.input(0)).rank().value_or(0)) bound = cx.reshape(bound, {});
+  if (!may_be_nan) return cx.emit(pick, {x, bound});
+  return cx.where(pick == Op::Max ? cx.less(x, bound) : cx.less(bound, x), bound, x);
+}
+
 // The bounds default to the largest numbers, and so clip an infinity. Before opset 11 they are attributes.
 Value* clip(Lowering& cx, Value* x) {
   Value* low = cx.attribute("min") ? cx.like(x, cx.real("min")) : cx.input(1);
@@ -102,8 +114,7 @@ Value* clip(Lowering& cx, Value* x) {
     low = low ? low : cx.like(x, -largest);
     high = high ? high : cx.like(x, largest);
   }
-  if (low) x = cx.emit(Op::Max, {x, low});
-  return high ? cx.emit(Op::Min, {x, high}) : x;
+  return bounded(cx, Op::Min, bounded(cx, Op::Max, x, low), high);
 }
 
 Value* or_equal(Lowering& cx, Value* x) {
