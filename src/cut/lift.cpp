@@ -5,7 +5,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "cut/captured_casts.h"
 #include "cut/lookup.h"
+#include "cut/surgery.h"
 #include "format/metadata.h"
 #include "format/write.h"
 #include "ir/clone.h"
@@ -128,12 +130,19 @@ void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, Grap
            (node->graph().function() || std::find(view.nodes.begin(), view.nodes.end(), node) != view.nodes.end());
   };
   if (std::none_of(clashes.begin(), clashes.end(), is_inside)) return;
+  const auto hide = [](DeclarationPtr& declared) {
+    Type type = *declared->type;
+    blank_sizes(type);
+    declared = declare(std::move(type), declared);
+  };
+  for (int i = 0; i < lifted.output_count(); ++i) {
+    const bool is_new = view.graph->owner() || !is_returned(*view.outputs[i]);
+    if (is_new && !lifted.output(i)->is_input()) hide(lifted.port(i).declared);
+  }
   for (size_t i = 0; i < view.inputs.size(); ++i) {
     if (view.inputs[i]->is_input()) continue;
     Value& input = *lifted.inputs()[i];
-    Type type = *input.declared_type();
-    blank_sizes(type);
-    input.declared = declare(std::move(type), input.declared);
+    hide(input.declared);
     for (const Use& use : input.uses()) {
       if (&use.user() == &lifted.return_node()) lifted.port(use.index()).declared = input.declared;
     }
@@ -180,6 +189,7 @@ std::unique_ptr<Model> lift_model(const View& view, BoundaryTypes& types, std::v
   }
   copier.add_nodes_and_outputs();
   hide_sizes_from_failing_bodies(view, types, model->graph());
+  bypass_captured_casts(model->graph());
   drop_repeated_declarations(model->graph());
   require_signature(*model, warnings);
   bring_functions_and_imports(*model, view);

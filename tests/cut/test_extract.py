@@ -143,3 +143,22 @@ def test_a_cut_after_a_prelu_that_widens_its_data():
     model = text_model("""g (float[4,1] x) => (float[?,?] y) <float[1,2] slope = {3, 1}> {
       wide = PRelu (x, slope) y = Neg (wide) }""")
     assert official_objection(onnxc.extract(model, outputs=["wide"])) is None
+
+
+def test_a_new_output_does_not_state_sizes_that_an_untaken_branch_cannot_take():
+    model = text_model("""g (float[6] x, bool c) => (float[?,?] y) {
+      s = SequenceConstruct (x, x) rows = ConcatFromSequence <axis = 0, new_axis = 1> (s)
+      y = If (c) <then_branch = t () => (p) { front = Constant <value_ints = [0]> () p = Squeeze (rows, front) },
+                  else_branch = e () => (q) { q = Neg (rows) }> }""")
+    assert official_objection(model) is None
+    assert official_objection(onnxc.extract(model, outputs=["rows", "y"])) is None
+
+
+@pytest.mark.parametrize("middle", [onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.INT32])
+def test_a_body_reads_a_new_input_through_two_casts(middle):
+    model = text_model(f"""g (float[2] x, bool c) => (float[2] y) {{
+      n = Neg (x) there = Cast <to = {middle}> (n) back = Cast <to = 1> (there)
+      y = If (c) <then_branch = t () => (p) {{ p = Abs (back) }}, else_branch = e () => (q) {{ q = Sin (back) }}> }}""")
+    x, flag = np.float32([1.5, -2.5]), np.array(True)
+    piece = onnxc.extract(model, inputs=["n", "c"])
+    assert_same_values(run_model(model, [{"x": x, "c": flag}]), run_model(piece, [{"n": -x, "c": flag}]))

@@ -1,23 +1,10 @@
 // Casts.
+#include "ops/exact_casts.h"
 #include "rewrite/match.h"
 #include "rewrite/rules/subjects.h"
 
 namespace onnxc::core {
 namespace {
-
-// The bits of an integer that `type` always holds exactly; 0 for types that are not followed.
-int exact_integer_bits(ElemType type) {
-  if (type == ElemType::boolean) return 1;
-  if (is_integer(type)) return bit_width(type) < 8 ? 0 : bit_width(type) - (is_signed_integer(type) ? 1 : 0);
-  return type == ElemType::float64 ? 53 : type == ElemType::float32 ? 24 : type == ElemType::float16 ? 11 : 0;
-}
-
-bool holds_every_value(ElemType wide, ElemType narrow) {
-  if (narrow == ElemType::bfloat16) return wide == ElemType::float32 || wide == ElemType::float64;
-  if (exact_integer_bits(narrow) == 0 || exact_integer_bits(wide) < exact_integer_bits(narrow)) return false;
-  if (is_float(narrow)) return is_float(wide);
-  return !is_signed_integer(narrow) || is_signed_integer(wide) || is_float(wide);
-}
 
 // Cast(Cast(x, wide), to) -> Cast(x, to)
 // Sound: the first cast loses nothing. An integer that goes through a float saturates or is undefined where it would
