@@ -141,7 +141,7 @@ std::vector<Diagnostic> convert_opset(Model& model, int opset, FactOptions optio
   std::vector<Diagnostic> warnings;
   if (!is_there || !expand.empty()) warnings = run_conversion(model, conversion);
   if (!is_there) {
-    prepare_for_stricter_inference(model, source);
+    prepare_for_stricter_inference(model, source, warnings);
     convert_training_graphs(model, source, conversion);
   }
   set_lowest_ir_version(model);

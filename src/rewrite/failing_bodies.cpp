@@ -19,19 +19,6 @@ bool is_about_to_go(const Node& node, const Facts& facts, const WillResolve& wil
   return false;
 }
 
-// Its stacks have the shapes that its body declares, which it may be unable to return if it ran.
-bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
-  const Graph* body = node.is(Op::Loop) ? node.graph_attribute("body") : nullptr;
-  const auto is_zero = [&](int i) { return facts.of(node.input(i)).constant_elements() == Ints{0}; };
-  if (!body || !(is_zero(0) || is_zero(1))) return false;
-  for (int i = std::max(node.input_count() - 1, 1); i < body->output_count(); ++i) {
-    const Type* row = body->port(i).declared_type();
-    const Fact& fact = facts.of(body->output(i));
-    if (row && (fact.shape ? !agrees(*row, fact) : row->dims.has_value())) return true;
-  }
-  return false;
-}
-
 // Before opset 11, ONNX's inference wants both branches to give the same shapes, wherever it can see them.
 bool has_unequal_branches_too_early(const Node& node, const Facts& facts) {
   const Graph *yes = node.graph_attribute("then_branch"), *no = node.graph_attribute("else_branch");
@@ -76,6 +63,21 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
 }
 
 }  // namespace
+
+bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts) {
+  const Graph* body = node.is(Op::Loop) ? node.graph_attribute("body") : nullptr;
+  const auto stops = [&](int i) {
+    const std::optional<Ints> numbers = facts.of(node.input(i)).constant_elements();
+    return numbers && numbers->size() == 1 && numbers->front() <= 0;
+  };
+  if (!body || !(stops(0) || stops(1))) return false;
+  for (int i = std::max(node.input_count() - 1, 1); i < body->output_count(); ++i) {
+    const Type* row = body->port(i).declared_type();
+    const Fact& fact = facts.of(body->output(i));
+    if (row && (fact.shape ? !agrees(*row, fact) : row->dims.has_value())) return true;
+  }
+  return false;
+}
 
 Values small_integer_defaults(const Graph& graph) {
   Values inputs = graph.true_inputs();

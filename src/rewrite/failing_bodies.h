@@ -26,6 +26,9 @@ using WillResolve = std::function<bool(const Node& branching, const Facts& facts
 // The nodes that must fail, and those that they depend on. A branch that is about to go does not count.
 FrozenNodes nodes_behind_failures(FactCache& cache, const WillResolve& will_resolve = {});
 
+// Its stacks have the shapes that its body declares, which it may be unable to return if it ran.
+bool is_idle_loop_with_false_rows(const Node& node, const Facts& facts);
+
 // The inputs whose defaults ONNX's inference reads as if they were constants.
 Values small_integer_defaults(const Graph& graph);
 

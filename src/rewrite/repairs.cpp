@@ -6,14 +6,19 @@
 
 namespace onnxc::core {
 
-Value* widened_prelu_data(Emitter& emitter, const Node& prelu, const Facts& facts) {
-  Value *x = prelu.input(0), *slope = prelu.input(1);
-  const auto &data = facts.of(x).shape, &slopes = facts.of(slope).shape;
-  if (!data || !slopes) return nullptr;
+bool widens_its_data(const Node& prelu, const Facts& facts) {
+  const auto &data = facts.of(prelu.input(0)).shape, &slopes = facts.of(prelu.input(1)).shape;
+  if (!data || !slopes) return false;
   const int64_t spare = std::ssize(*data) - std::ssize(*slopes);
-  if (spare < 0) return emitter.unsqueeze(x, iota(-spare));
   const auto keeps = [](Expr size, Expr of_slope) { return size != 1 || !proved_different(size, of_slope); };
-  if (std::equal(data->begin() + spare, data->end(), slopes->begin(), keeps)) return nullptr;
+  return spare < 0 || !std::equal(data->begin() + spare, data->end(), slopes->begin(), keeps);
+}
+
+Value* widened_prelu_data(Emitter& emitter, const Node& prelu, const Facts& facts) {
+  if (!widens_its_data(prelu, facts)) return nullptr;
+  Value *x = prelu.input(0), *slope = prelu.input(1);
+  const int64_t missing = std::ssize(*facts.of(slope).shape) - std::ssize(*facts.of(x).shape);
+  if (missing > 0) return emitter.unsqueeze(x, iota(missing));
   if (!emitter.has(Op::Expand, facts.of(x).elem)) return nullptr;
   return emitter.emit(Op::Expand, {x, emitter.emit(Op::Shape, {slope})});
 }

@@ -6,6 +6,7 @@
 
 namespace onnxc::core {
 
+bool widens_its_data(const Node& prelu, const Facts& facts);
 // The data of a PRelu whose slope widens it, one step nearer to the result's shape. Null if it needs no step.
 // Sound: runtimes broadcast both operands. The standard broadcasts only the slope, so its inference would refuse the
 // model as soon as it saw both shapes.

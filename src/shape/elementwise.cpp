@@ -133,7 +133,7 @@ void prelu(ShapeContext& cx) {
   Shape& result = *cx.out().shape;
   if (result.size() != data.size()) return cx.out().shape.reset();
   for (size_t axis = 0; axis < data.size(); ++axis) {
-    if (proved_different(data[axis], result[axis])) result[axis] = cx.unknown();
+    if (data[axis] == 1 && result[axis] != 1) result[axis] = cx.unknown();
   }
 }
 

@@ -281,3 +281,9 @@ def test_a_computed_bound_stays_hidden_from_an_untaken_branch():
     dynamic = onnxc.edit(model, dynamic={"x": {1: "length"}})
     assert official_objection(dynamic) is None
     assert_same_results(model, dynamic, [random_feed(model, {"c": False})])
+
+
+def test_a_slope_that_would_widen_its_data_is_refused():
+    model = text_model("g (float[6,1] x, float[1] slope) => (float[?,?] y) { y = PRelu (x, slope) }")
+    with pytest.raises(onnxc.Error, match="prevents a dynamic size"):
+        onnxc.edit(model, dynamic={"slope": {0: "batch"}})

@@ -356,3 +356,25 @@ def test_ceil_mode_adds_no_window_to_a_pool_that_pads_to_the_same_size():
 def test_such_a_pool_is_refused_if_it_needs_its_ceil_mode():
     with pytest.raises(onnxc.Error, match="with ceil_mode a window may start in the padding"):
         onnxc.convert(model_at(22, POOL_TO_THE_SAME_SIZE % ", count_include_pad = 1"), opset=21)
+
+
+def test_a_written_out_clip_takes_lists_of_one_and_ignores_nan_bounds():
+    graph = "g (float x, float[1] low, float[1] high) => (float y) { y = Clip (x, low, high) }"
+    bounds = [(1, 2), (4, 5), (np.nan, 2), (4, np.nan), (2, 1)]
+    trials = [{"x": x, "low": [low], "high": [high]} for x in (3, np.nan) for low, high in bounds]
+    assert census(converted(model_at(17, graph), 17, trials, expand="Clip"))["Clip"] == 0
+
+
+def test_a_loop_that_never_runs_keeps_the_rows_that_it_declares():
+    graph = """g (float[1,1,2] x) => (float[?,?] rows) <int64 n = {-3}> {
+      last, rows = Loop (n, "", x) <body = b (int64 i, bool c, float[2] p) => (bool d, float[2] q, float[2] row) {
+        d = Identity (c)  q = Neg (p)  row = Identity (p) }> }"""
+    converted(model_at(17, graph), 14)
+
+
+@pytest.mark.parametrize(("slope", "functions"), [("float[3,1,2]", 0), ("float[2]", 1)])
+def test_a_function_whose_prelu_widens_its_data_is_inlined(slope, functions):
+    graph = f"""g (float[N,2] x, {slope} slope) => (float[{"?,?" if functions else "?,?,?"}] y) {{
+      s = Shape (x) same = Reshape (x, s) y = local.f (same, slope) }}
+      <domain: "local", opset_import: ["" : 9]> f (a, k) => (b) {{ b = PRelu (a, k) }}"""
+    assert len(converted(model_at(9, graph, ', "local" : 1'), 16).functions) == functions

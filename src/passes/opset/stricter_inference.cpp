@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "check/check.h"
+#include "ir/clone.h"
 #include "ir/locate.h"
 #include "ir/walk.h"
 #include "ops/schema.h"
+#include "passes/inline.h"
 #include "rewrite/failing_bodies.h"
 #include "rewrite/repairs.h"
 #include "shape/lattice.h"
@@ -69,6 +71,20 @@ void widen_data(Node& prelu, Facts& facts) {
   }
 }
 
+// Only a call tells whether the PRelu of a function widens its data.
+bool widens_data_in_a_function(const Model& model) {
+  bool has_prelu = false, widens = false;
+  for (const Function* function : model.functions())
+    for_each_node(*function->body, [&](const Node& node) { has_prelu |= node.is(Op::PRelu) && node.opset() >= 7; });
+  if (!has_prelu) return false;
+  const std::unique_ptr<Model> flat = clone_model(model);
+  inline_functions(*flat, [](const Function&) { return true; });
+  Facts facts(*flat);
+  facts.infer_model();
+  for_each_node(flat->graph(), [&](const Node& node) { widens |= node.is(Op::PRelu) && widens_its_data(node, facts); });
+  return widens;
+}
+
 // Such a node fails wherever it is reached, and from opset 14 on it would stop the whole model from loading.
 void refuse_misfit_batch_norms(const Model& model) {
   std::vector<const Node*> norms;
@@ -91,7 +107,12 @@ void refuse_misfit_batch_norms(const Model& model) {
 
 }  // namespace
 
-void prepare_for_stricter_inference(Model& model, int source) {
+void prepare_for_stricter_inference(Model& model, int source, std::vector<Diagnostic>& warnings) {
+  if (widens_data_in_a_function(model)) {
+    inline_functions(model, [](const Function&) { return true; });
+    warnings.push_back(
+        diagnose(model, "functions were inlined, to widen the data of a PRelu to its slope", Severity::warning));
+  }
   if (source < 14 && model.graph().opset() >= 14) refuse_misfit_batch_norms(model);
   Facts facts(model);
   facts.infer_model();
@@ -100,6 +121,7 @@ void prepare_for_stricter_inference(Model& model, int source) {
     if (contradiction.conditional) failing.insert(contradiction.node);
   }
   for_each_graph(model.graph(), [&](Graph& graph) {
+    if (graph.owner() && is_idle_loop_with_false_rows(*graph.owner(), facts)) return;
     const bool fails = std::ranges::any_of(failing, [&](const Node* node) { return &node->graph() == &graph; });
     for (Node& node : graph.nodes()) {
       if (failing.contains(&node)) hide_axes(node);
