@@ -64,12 +64,12 @@ class Evidence:
         )
 
     def ill_conditioned(self, place, got):
-        """The value moves as far when the original's own roundings are off by a few last bits."""
+        """The value moves as far when the original's own roundings are off by a few last bits, or it overflows."""
         want, plain = self._want[place], self._tensor(self._plain, place)
         if self._exact or plain is None or not (oracle.same_layout(want, got) and oracle.same_layout(want, plain)):
             return False
         runs = [t for run in self._noisy if (t := self._tensor(run, place)) is not None and t.shape == want.shape]
-        explained = np.zeros(want.shape, bool)
+        explained = ~np.isfinite(want) & self._moved_in_reference([self._without_overflow], place)
         for noisy in runs:
             explained |= ~self._differing(noisy, got)
             if want.dtype.kind == "f":
@@ -124,6 +124,10 @@ class Evidence:
     @functools.cached_property
     def _other_readings(self):
         return [self._reference.run(self._feed, reading) for reading in perturb.OTHER_READINGS]
+
+    @functools.cached_property
+    def _without_overflow(self):
+        return self._reference.run(self._feed, perturb.without_overflow)
 
     @functools.cached_property
     def _noisy(self):

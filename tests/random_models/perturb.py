@@ -131,7 +131,7 @@ def with_halves_as_floats(node, run, operands):
     return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
 
 
-def _without_overflow(node, run, operands):
+def without_overflow(node, run, operands):
     """Whether arithmetic next to the largest float overflows on the way depends on the order of its steps."""
 
     def shrunk(array):
@@ -155,6 +155,6 @@ OTHER_READINGS = [
     _with_sigmoid_from_tanh,
     _with_zero_weights_hiding,
     with_halves_as_floats,
-    _without_overflow,
+    without_overflow,
     _with_flat_empty_stacks,
 ]

@@ -13,7 +13,7 @@ import onnxc
 
 from .. import oracle
 from ..case import Case
-from ..check import DECLINED, DROPPED, Verdict, compare, complete, structural_fault
+from ..check import DECLINED, DROPPED, Verdict, breaks_the_standard, compare, complete, structural_fault
 from ..feeds import make_feeds
 from ..reference import on_reference, run_reference
 from ..worker import Stage, enter
@@ -156,13 +156,13 @@ def check(case):
     verdict = structural_fault(fixed, result) or compare(
         fixed, expected, oracle.run(result, fixed.feeds), on_reference(result)
     )
-    if verdict.failed:
-        return verdict
-    with np.errstate(all="ignore"):
-        if draws_numbers(case.model):  # Each run draws others, so that runs cannot be put side by side.
-            return verdict
-        if size == 1:
-            return _check_batch(fixed, places, result) or verdict
-        if folds and _reads_sizes(case.model):
-            return verdict
-        return _check_length(rng, case, places, result, case.feeds[0]) or verdict
+    # Each run of a random model draws other numbers, so that runs cannot be put side by side.
+    if not verdict.failed and not draws_numbers(case.model):
+        with np.errstate(all="ignore"):
+            if size == 1:
+                verdict = _check_batch(fixed, places, result) or verdict
+            elif not (folds and _reads_sizes(case.model)):
+                verdict = _check_length(rng, case, places, result, case.feeds[0]) or verdict
+    if verdict.failed and breaks_the_standard(fixed):
+        return Verdict(DROPPED, "the inputs break the standard")
+    return verdict
