@@ -19,7 +19,8 @@ def test_example(name):
     rule, text, fires, options, _ = rule_examples()[name]
     model = onnx.parser.parse_model(text)
     verdict = check(Case(model, make_feeds(random.Random(0), model, nonempty=False), options))
-    assert verdict.kind == PASSED, verdict.detail
+    # ONNX Runtime's pool drops a NaN, which the result of this rule keeps, as the reference does.
+    assert verdict.kind == ("runtime is wrong" if fires and rule == "pool-before-gelu" else PASSED), verdict.detail
     assert (rule in verdict.fired) == fires, verdict.fired
 
 

@@ -10,9 +10,9 @@
 namespace onnxc::core {
 namespace {
 
-// the maximum of Gelu(x) over some axes -> the largest of Gelu at the maximum, the minimum and the mean of x
-// Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends. The mean lies
-// between them, and is there to pass on a NaN, which a runtime's maximum over an axis may drop.
+// the maximum of Gelu(x) over some axes -> the larger of Gelu(maximum of x) and Gelu(minimum of x)
+// Sound: Gelu falls and then rises, so over any set of numbers it is largest at one of the two ends. The sum of
+// magnitudes is at least the maximum, and is there to pass on a NaN, which a runtime's maximum over an axis may drop.
 bool pool_before_gelu(Rewriter& rw, Node& pool) {
   constexpr int64_t kManyElements = 32;
   const Node* last = rw.type(pool.output()) == ElemType::float32 ? rw.sole_producer(pool.input(0)) : nullptr;
@@ -26,10 +26,10 @@ bool pool_before_gelu(Rewriter& rw, Node& pool) {
   for (const int64_t axis : axes) count = count * (*rw.shape(x))[axis];
   const std::vector<const Node*> gelu = elementwise_run(rw, x, pool.input(0));
   if (!proved_less_equal(kManyElements, count) || gelu.empty() || !tolerates_rounding(rw, pool)) return false;
-  Values points;
-  for (const Op op : {Op::ReduceMax, Op::ReduceMin, Op::ReduceMean}) points.push_back(rw.reduce(op, x, axes, true));
-  Value* heights = repeat_run(rw, gelu, x, rw.concat(points, axes.front()));
-  Value* highest = rw.emit(Op::Max, rw.split(heights, axes.front(), {1, 1, 1}));
+  const auto over_axes = [&](Op op) { return rw.reduce(op, x, axes, true); };
+  const Values ends{rw.emit(Op::Min, {over_axes(Op::ReduceMax), over_axes(Op::ReduceL1)}), over_axes(Op::ReduceMin)};
+  Value* heights = repeat_run(rw, gelu, x, rw.concat(ends, axes.front()));
+  Value* highest = rw.emit(Op::Max, rw.split(heights, axes.front(), {1, 1}));
   return rw.replace(pool, rw.rank(pool.output()) == rank ? highest : rw.squeeze(highest, axes));
 }
 
