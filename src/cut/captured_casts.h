@@ -1,5 +1,5 @@
-// ONNX Runtime removes Casts that lead from an input back to its type, and forgets to tell the bodies that read their
-// result. Behind a node the same Casts are harmless, so a cut can bring this about.
+// The reference runtime removes Casts that lead from an input back to its type, and forgets to tell the bodies that
+// read their result. Behind a node the same Casts are harmless, so a cut can bring this about.
 #pragma once
 
 #include "ir/graph.h"

@@ -4,10 +4,13 @@
 #include <unordered_set>
 
 #include "ir/legalize.h"
+#include "passes/inline.h"
 #include "rewrite/repairs.h"
 
 namespace onnxc::core {
 namespace {
+
+bool is_scatter(const Node& node) { return node.is(Op::ScatterElements) || node.is(Op::ScatterND); }
 
 std::unordered_set<std::string_view> border_names(const Graph& graph) {
   std::unordered_set<std::string_view> names;
@@ -17,12 +20,28 @@ std::unordered_set<std::string_view> border_names(const Graph& graph) {
   return names;
 }
 
+// A runtime inlines functions, so a scatter in one may lie at the border too.
+void inline_calls_that_scatter_in_half(Model& piece) {
+  bool scatters = false;
+  for (const Function* function : piece.functions()) {
+    for_each_node(*function->body,
+                  [&](const Node& node) { scatters |= is_scatter(node) && node.attribute("reduction"); });
+  }
+  const auto is_half = [](const Value* input) {
+    return input->declared_type() && input->declared_type()->elem == ElemType::float16;
+  };
+  if (!scatters || std::ranges::none_of(piece.graph().inputs(), is_half)) return;
+  inline_functions(piece, [](const Function&) { return true; });
+  legalize(piece);
+}
+
 }  // namespace
 
 void widen_scatters_at_cut(Model& piece, const Graph& whole) {
+  inline_calls_that_scatter_in_half(piece);
   std::vector<Node*> scatters;
   for (Node& node : piece.graph().nodes()) {
-    if (node.is(Op::ScatterElements) || node.is(Op::ScatterND)) scatters.push_back(&node);
+    if (is_scatter(node)) scatters.push_back(&node);
   }
   if (scatters.empty()) return;
   Facts facts(piece);

@@ -149,6 +149,24 @@ void hide_sizes_from_failing_bodies(const View& view, BoundaryTypes& types, Grap
   }
 }
 
+// Exporters leave in a branch the sizes of one trace. Runtimes would join them with what the new inputs tell, and
+// allocate by the mixture.
+void forget_unproved_sizes_of_branches(FactCache& cache) {
+  for_each_graph(cache.model().graph(), [&](Graph& graph) {
+    for (int i = 0; graph.owner() && graph.owner()->is(Op::If) && i < graph.output_count(); ++i) {
+      Port& port = graph.port(i);
+      const Fact& fact = cache.current().of(graph.output(i));
+      if (!port.declared_type() || !port.declared_type()->dims) continue;
+      Type type = *port.declared_type();
+      if (fact.rank() != std::ssize(*type.dims)) continue;
+      for (size_t axis = 0; axis < type.dims->size(); ++axis) {
+        if ((*type.dims)[axis].size != (*fact.shape)[axis].constant()) (*type.dims)[axis].size.reset();
+      }
+      port.declared = declare(std::move(type), port.declared);
+    }
+  });
+}
+
 // A port declares an output, so value_info need not.
 void drop_repeated_declarations(const Graph& graph) {
   for (Value* output : graph.outputs()) {
@@ -195,6 +213,7 @@ std::unique_ptr<Model> lift_model(const View& view, BoundaryTypes& types, std::v
   bring_functions_and_imports(*model, view);
   // The new inputs have ranks, which may tell ONNX's inference more than it knew of the whole.
   FactCache facts(*model, {});
+  forget_unproved_sizes_of_branches(facts);
   declare_for_onnx_inference(facts);
   drop_name_references_with_warning(*model, warnings);
   legalize(*model);

@@ -70,22 +70,22 @@ void redeclare_after_edits(Model& model) {
   FactCache cache(model, {});
   const FrozenNodes frozen = nodes_behind_failures(cache);
   const Facts& facts = cache.current();
-  const auto update = [&](DeclarationPtr& declared, const Value* value) {
+  const auto update = [&](DeclarationPtr& declared, const Value* value, bool is_inner) {
     const Node* source = value->is_input() ? value->graph().owner() : value->producer();
-    const bool holds = declared && declared->type && agrees(*declared->type, facts.of(value));
+    const bool holds = declared && declared->type ? agrees(*declared->type, facts.of(value)) : is_inner;
     if (!(holds && source && frozen.contains(*source))) correct(declared, facts.of(value), input_dims);
   };
   for_each_graph(model.graph(), [&](Graph& graph) {
     for (int i = 0; i < graph.output_count(); ++i) {
       Port& port = graph.port(i);
-      if (graph.output(i)) update(port.declared, graph.output(i));
+      if (graph.output(i)) update(port.declared, graph.output(i), graph.owner() != nullptr);
       if (graph.owner() || port.declared_type()) continue;
       throw Error(diagnose(model, cat("the type of the output ", quote(port.name), " cannot be inferred")));
     }
     graph.stray_declarations.clear();
     for (Value* value : values_defined_in(graph)) {
       if (value->is_input()) {
-        if (graph.owner() && value->declared_type()) update(value->declared, value);
+        if (graph.owner() && value->declared_type()) update(value->declared, value, true);
       } else if (!value->producer() || !is_opaque(*value->producer())) {
         value->declared = nullptr;
       }

@@ -287,3 +287,15 @@ def test_a_slope_that_would_widen_its_data_is_refused():
     model = text_model("g (float[6,1] x, float[1] slope) => (float[?,?] y) { y = PRelu (x, slope) }")
     with pytest.raises(onnxc.Error, match="prevents a dynamic size"):
         onnxc.edit(model, dynamic={"slope": {0: "batch"}})
+
+
+def test_a_branch_that_declares_nothing_gets_no_sizes_before_an_untaken_one():
+    model = text_model("""g (float[19] x, float[2,5] z, int64 n, bool c) => (float[?] a, float[?,?] y) {
+      a = Neg (x)
+      v = Loop (n, "", z) <body = b (int64 i, bool on, float[2,A] r) => (bool go, float[2,A] s) {
+        go = Identity (on) s = Sin (r) }>
+      w = If (c) <then_branch = t () => (p) { p = Abs (v) }, else_branch = e () => (q) { q = Neg (v) }>
+      y = If (c) <then_branch = u () => (k) { last = Constant <value_ints = [1]> () k = Squeeze (w, last) },
+                  else_branch = f () => (m) { m = Neg (w) }> }""")
+    dynamic = onnxc.edit(model, dynamic={"x": {0: "length"}})
+    assert_same_results(model, dynamic, [random_feed(model, {"c": False, "n": 1})])

@@ -133,6 +133,25 @@ def test_a_cut_beside_an_accumulating_float16_scatter_still_runs():
     assert census(as_proto(onnxc.extract(model, outputs=["y"])))["Cast"] == 0
 
 
+def test_a_cut_beside_a_function_with_such_a_scatter_still_runs():
+    model = as_proto("""<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
+      g (float16[2] x, float16[1] more) => (float16[2] y) <int64[1,1] at = {1}> {
+        a = Sin (x) c = local.f (a, at, more) y = Sin (c) }
+      <domain: "local", opset_import: ["" : 18]> f (p, q, r) => (s) { s = ScatterND <reduction = "add"> (p, q, r) }""")
+    piece = onnxc.extract(model, inputs=["a", "more"], outputs=["c"])
+    (results,) = run_model(piece, [{"a": np.float16([1, 2]), "more": np.float16([3])}])
+    assert results["c"].tolist() == [1, 5]
+
+
+def test_a_stale_size_in_a_branch_does_not_meet_the_new_inputs():
+    model = text_model("""g (float[6,A] x, bool c) => (float[?,?] y) {
+      t = Transpose (x) s = Shape (t) r = Reshape (x, s)
+      y = If (c) <then_branch = t () => (p) { p = Abs (r) }, else_branch = e () => (float[6,A] q) { q = Neg (r) }> }""")
+    piece = onnxc.extract(model, inputs=["r", "c"])
+    (results,) = run_model(piece, [{"r": np.ones((2, 6), "f4"), "c": np.array(False)}])
+    assert results["y"].tolist() == [[-1] * 6] * 2
+
+
 def test_sizes_of_unknown_length_that_become_an_input_of_a_resize():
     model = text_model("""g (float[1,1,2,2] x, int64[4] all, int64[1] end) => (float[?,?,?,?] y) <int64[1] zero = {0}> {
       n = Neg (x) sizes = Slice (all, zero, end) y = Resize (n, "", "", sizes) }""")
