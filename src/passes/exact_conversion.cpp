@@ -42,8 +42,8 @@ void ApproximatedOperators::require_same_kernels() const {
                            " that gives the same bits; leave out --exact or --opset");
     throw Error(std::move(refusal));
   };
+  if (before_.in_half.count > 0 && model_.graph().opset() != first_opset_) refuse(before_.in_half.first);
   Census after = take_census();
-  if (before_.in_half.count > 0 && after.in_half.count != before_.in_half.count) refuse(before_.in_half.first);
   for (const auto& [op, uses] : before_.by_operator) {
     if (after.by_operator[op].count < uses.count) refuse(uses.first);
   }

@@ -24,7 +24,7 @@ class ApproximatedOperators {
   };
   struct Census {
     std::map<Op, Uses> by_operator;
-    Uses in_half;  // The last bits of these depend on their neighbours.
+    Uses in_half;  // Where a runtime rounds between these depends on the opset.
   };
   Census take_census() const;
 

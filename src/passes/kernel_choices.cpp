@@ -1,5 +1,6 @@
 #include "passes/kernel_choices.h"
 
+#include <map>
 #include <unordered_map>
 
 #include "eval/evaluate.h"
@@ -40,13 +41,18 @@ KernelChoices::KernelChoices(Model& model) {
 void KernelChoices::restore(FactCache& cache) const {
   const Facts& facts = cache.current();
   std::unordered_map<const Value*, Value*> copies;
+  std::map<std::pair<const Value*, const Graph*>, Value*> local_weights;
   for_each_node(cache.model().graph(), [&](Node& node) {
     Value* factor = right_factor_of(node);
-    if (factor && factor->is_constant() && is_float(factor->constant().type()) &&
-        products_of_unpacked_factors_.contains(node.output()->name)) {
+    const bool is_weight = factor && factor->is_constant() && is_float(factor->constant().type());
+    if (is_weight && products_of_unpacked_factors_.contains(node.output()->name)) {
       Value*& copy = copies[factor];
       if (!copy || !is_visible_at(*copy, node))
         copy = node.graph().insert_before(node, Op::Identity, {factor}).output();
+      node.set_input(1, copy);
+    } else if (is_weight && !is_packed(*factor, node)) {
+      Value*& copy = local_weights[{factor, &node.graph()}];
+      if (!copy) copy = node.graph().add_initializer(factor->name, factor->constant());
       node.set_input(1, copy);
     }
     Graph* body = scanned_body_of(node);
@@ -57,6 +63,7 @@ void KernelChoices::restore(FactCache& cache) const {
         body->set_output(i, body->append(Op::Identity, {row}).output());
     }
   });
+  if (!local_weights.empty()) cache.model().graph().remove_unused_initializers();
   cache.note_edit();
 }
 

@@ -2,6 +2,7 @@
 //
 // It packs a constant right factor of a product, and then sums in another order. It writes a Scan's rows straight into
 // the stack, where their alignment decides which elements are approximated in vector registers. An Identity hides both.
+// It finds a constant only near the product, so one that was packed is brought back there.
 #pragma once
 
 #include <string>

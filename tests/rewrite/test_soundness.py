@@ -211,11 +211,13 @@ def test_exact_keeps_the_readers_of_a_float16_value():
     assert "Shape" not in operators(optimized(model))
 
 
-def test_exact_refuses_an_opset_that_gives_float16_nodes_other_neighbours():
-    model = parse("g (float16[3,3,4] x) => (float16[3,3,4] y) { s = LogSoftmax (x) y = Softsign (s) }", 9)
-    optimized(model, opset=11, exact=True)
-    with pytest.raises(onnxc.Error, match="has no form in opset 13 that gives the same bits"):
-        optimized(model, opset=13, exact=True)
+def test_exact_refuses_another_opset_for_float16_nodes():
+    """ONNX Runtime rounds between these three in opset 18 otherwise than in 19."""
+    graph = """g (float16[3,4] x) => (float16[3,4] y) <int64[1] last = {1}, float16 least = {5145}> {
+      norm = ReduceL2 (x, last) safe = Clip (norm, least) y = Div (x, safe) }"""
+    optimized(parse(graph, 18), opset=18, exact=True)
+    with pytest.raises(onnxc.Error, match="has no form in opset 19 that gives the same bits"):
+        optimized(parse(graph, 18), opset=19, exact=True)
 
 
 @pytest.mark.parametrize("other", ["MatMul (x, w)", "Neg (z)"])
