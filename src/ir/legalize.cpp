@@ -50,8 +50,18 @@ void place_initializers(Graph& graph) {
   }
 }
 
+// Identity takes a sequence only from opset 14 on. Before that, an item is added and taken off again.
+Value* append_copy(Graph& graph, Value* value, const Type* type) {
+  const bool is_old_sequence = type && type->kind == TypeKind::sequence && type->inner && graph.opset() < 14;
+  if (!is_old_sequence) return graph.append(Op::Identity, {value}).output();
+  const ElemType elem = type->inner->elem;
+  const Tensor empty = elem == ElemType::string ? Tensor::from_strings({0}, {}) : Tensor::from_ints(elem, {0}, {});
+  Value* item = graph.append(Op::Constant, {}, 1, {{"value", empty}}).output();
+  return graph.append(Op::SequenceErase, {graph.append(Op::SequenceInsert, {value, item}).output()}).output();
+}
+
 void return_a_copy(Graph& graph, int i) {
-  Value* copy = graph.append(Op::Identity, {graph.output(i)}).output();
+  Value* copy = append_copy(graph, graph.output(i), graph.port(i).declared_type());
   copy->name = graph.port(i).name;
   graph.set_output(i, copy);
 }
@@ -80,6 +90,15 @@ void bind_main_outputs(Graph& graph) {
   }
 }
 
+// Whether output `i` of a Loop's or Scan's body is one of its inputs, but not the one that it is carried to.
+bool returns_another_input(const Graph& graph, int i) {
+  const Node* owner = graph.owner();
+  if (!owner || !graph.output(i)->is_input() || !(owner->is(Op::Loop) || owner->is(Op::Scan))) return false;
+  const int64_t place = owner->is(Op::Loop) ? i + 1 : i;
+  const int64_t carried = std::ssize(graph.inputs()) - owner->int_attribute("num_scan_inputs", 0);
+  return place >= carried || graph.inputs()[place] != graph.output(i);
+}
+
 // Some runtimes want each result of a body or function to be a distinct value of that body. They also lose track of an
 // input that is returned in another position than the one it is carried in, and of a function's input that is returned.
 void bind_inner_outputs(Graph& graph) {
@@ -88,8 +107,8 @@ void bind_inner_outputs(Graph& graph) {
     const Value* value = graph.output(i);
     if (!value) continue;
     const bool returned_as_written = graph.port(i).name == value->name;
-    const bool is_new_alias = value->is_input() && !returned_as_written;
-    if (&value->graph() != &graph || is_new_alias || !returned.insert(value).second) return_a_copy(graph, i);
+    const bool is_alias = (value->is_input() && !returned_as_written) || returns_another_input(graph, i);
+    if (&value->graph() != &graph || is_alias || !returned.insert(value).second) return_a_copy(graph, i);
   }
 }
 

@@ -47,6 +47,13 @@ void drop_new_sizes(Type& type, const Type& earlier) {
   }
 }
 
+void forget_rank(DeclarationPtr& declared) {
+  if (!declared || !declared->type || !declared->type->dims) return;
+  Type type = *declared->type;
+  type.dims.reset();
+  declared = declare(std::move(type), declared);
+}
+
 // What a declaration is for, which decides how much of it stays where inference knows less.
 enum class Role : uint8_t {
   hint,       // Often stale.
@@ -140,6 +147,9 @@ class Annotator {
     // A false declaration that control flow hid from ONNX's inference would make the simpler graph invalid.
     if (written && !agrees(*written, facts_.of(output))) refine = true;
     if (refine || !written) update(port.declared, output, role_at_border(graph));
+    // So would the rank of a Loop's state that may change it. A runtime has no use for that declaration.
+    const bool is_state = graph.owner() && graph.owner()->is(Op::Loop) && i > 0 && i < first_stacked_output(graph);
+    if (is_state && facts_.of(output).is_tensor() && !facts_.of(output).shape) forget_rank(port.declared);
     const bool repeats_port = port.declared_type() && (port.declared_type()->dims || !output->declared_type());
     if (repeats_port && output->producer() && &output->graph() == &graph) output->declared = nullptr;
   }

@@ -5,6 +5,7 @@
 
 #include "ir/walk.h"
 #include "ops/views.h"
+#include "rewrite/failing_bodies.h"
 #include "support/text.h"
 
 namespace onnxc::core {
@@ -197,8 +198,10 @@ void suit_onnx_inference(FactCache& cache) {
   declare_for_onnx_inference(cache);
   Graph& root = cache.model().graph();
   bool may_free_constants = false;
+  // With the right axes it would see a failure that the wrong ones hide.
+  const FrozenNodes frozen = root.opset() < 11 ? nodes_behind_failures(cache) : FrozenNodes();
   for_each_node(root, [&](Node& node) {
-    if (has_negative_axis_too_early(node))
+    if (has_negative_axis_too_early(node) && !frozen.contains(node))
       count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
     if (node.is(Op::Squeeze)) {
       sort_squeezed_axes(node);

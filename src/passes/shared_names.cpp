@@ -81,7 +81,9 @@ class SizeNames {
       const std::vector<int> met = places_in((*fact.shape)[axis]);
       Dim& dim = (*type.dims)[axis];
       if (met.empty() || new_names_[met.front()].empty() || dim.size) continue;
-      dim.name = new_names_[met.front()];
+      // Sizes of different names may well be 1 and another number, and then neither name is that of their broadcast.
+      const auto is_namesake = [&](int place) { return symbols_[place]->name == symbols_[met.front()]->name; };
+      dim.name = std::ranges::all_of(met, is_namesake) ? std::optional(new_names_[met.front()]) : std::nullopt;
       renamed = true;
     }
     if (renamed) declared = declare(std::move(type), declared);

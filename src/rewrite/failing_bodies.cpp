@@ -30,6 +30,13 @@ bool has_unequal_branches_too_early(const Node& node, const Facts& facts) {
   return false;
 }
 
+// Some runtimes crop, but ONNX's inference refuses such a window as soon as it knows the shapes.
+bool has_negative_pads(const Node& node) {
+  const Attribute* pads = node.is(Op::Pad) || node.is(Op::Other) ? nullptr : node.attribute("pads");
+  return pads && pads->kind == AttrKind::integers &&
+         std::ranges::any_of(pads->integers(), [](int64_t amount) { return amount < 0; });
+}
+
 std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will_resolve) {
   const Model& model = cache.model();
   std::vector<const Node*> failing;
@@ -55,7 +62,8 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
           node.graph().owner() && has_misfit_operands(node, facts) && !is_about_to_go(node, facts, will_resolve);
       const bool differs = has_unequal_branches_too_early(node, facts) &&
                            !(will_resolve && facts.of(node.input(0)).constant_elements() && will_resolve(node, facts));
-      if (misfits || differs || is_idle_loop_with_false_rows(node, facts)) failing.push_back(&node);
+      if (misfits || differs || has_negative_pads(node) || is_idle_loop_with_false_rows(node, facts))
+        failing.push_back(&node);
     });
   }
   if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) add_failures(defaults);

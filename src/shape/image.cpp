@@ -11,6 +11,8 @@ namespace {
 
 Expr scaled_size(ShapeContext& cx, Expr size, double scale) {
   if (scale <= 0) cx.fail(cat(cx.node().op_type(), " needs positive scales, not ", scale));
+  if (size.is_constant() && static_cast<double>(size.offset()) * scale >= 0x1p63)
+    cx.fail(cat(cx.node().op_type(), " would give a size beyond 64 bits, with the scale ", scale));
   if (!(scale <= (size.is_constant() ? 1e18 : 1e9))) return cx.unknown();
   if (size.is_constant()) {
     // Some runtimes multiply in single precision and some in double. The reference runtime uses single.

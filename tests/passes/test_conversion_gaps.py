@@ -378,3 +378,9 @@ def test_a_function_whose_prelu_widens_its_data_is_inlined(slope, functions):
       s = Shape (x) same = Reshape (x, s) y = local.f (same, slope) }}
       <domain: "local", opset_import: ["" : 9]> f (a, k) => (b) {{ b = PRelu (a, k) }}"""
     assert len(converted(model_at(9, graph, ', "local" : 1'), 16).functions) == functions
+
+
+def test_resizing_some_axes_by_scales_in_a_matrix():
+    graph = """g (float[3,4] x) => (float[?,?] y) <float[1,1] scales = {2}> {
+      y = Resize <axes = [0]> (x, "", scales) }"""
+    converted(model_at(19, graph), 14)

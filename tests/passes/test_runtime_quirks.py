@@ -166,6 +166,88 @@ CASES = {
         "verb: opt --exact",
         "trial: {}",
     ),
+    "a Scan does not stack its own input": case(
+        17,
+        """g (float[1,B,3,6] x, float[B,1,6] s) => (float[?,?,?,?] y) {
+             last, y = Scan (s, x) <num_scan_inputs = 1, scan_input_axes = [2], scan_output_directions = [1],
+               body = step (float[B,1,6] p, float[1,B,6] row) => (float[B,1,6] q, float[6,1,B] turned) {
+                 turned = Transpose <perm = [2,0,1]> (row) q = Identity (p)
+               }>
+           }""",
+        'trial: {"B": 1}',
+        'trial: {"B": 2}',
+    ),
+    "a Loop's state gains an axis": case(
+        11,
+        """g (int64 n, float[2,3] x) => (float[?,?,?] y) <int64 none = {0}, float[1,1,1] k = {2}> {
+             y = Loop (n, "", x) <body = outer (int64 i, bool on, float[2,3] p) => (bool go, float[2,3] q) {
+               same = Loop (none, "", p) <body = inner (int64 j, bool a, float[2,3] r) => (bool b, float[] s) {
+                 b = Identity (a) s = Abs (r)
+               }>
+               q = Sub (same, k) go = Identity (on)
+             }>
+           }""",
+        'trial: {"n": 2}',
+    ),
+    "negative pads stay hidden behind a Loop": case(
+        17,
+        """g (int64 n, float[4,1,4,1] x) => (float[?,?,?,?] y) <bool no = {0}, float[1,1,2,1] w = {3,-0.5}> {
+             same = Loop (n, no, x) <body = step (int64 i, bool on, float[4,1,4,1] p) => (bool go, float[4,1,4,1] q) {
+               go = Identity (on) q = Neg (p)
+             }>
+             y = ConvTranspose <pads = [0,-1,1,0]> (same, w)
+           }""",
+        'trial: {"n": 2}',
+    ),
+    "a broadcast of two names has neither": case(
+        13,
+        """g (float16[B,2] a, float16[A,B] b) => (float16[?,?] y) {
+             left, right = Split <axis = 1> (a) both = Concat <axis = 1> (right, right)
+             sum = Add (b, both) y = Concat <axis = 0> (sum, sum)
+           }""",
+        'trial: {"A": 5, "B": 1}',
+    ),
+    "an old negative axis hides that branches have two ranks": case(
+        10,
+        """g (float[2,C] x, bool c) => (float[?] y) <int64[1] all = {-1}> {
+             z = If (c) <then_branch = t () => (p) { p = Squeeze <axes = [-1]> (x) },
+                         else_branch = e () => (q) { q = Neg (x) }>
+             y = Reshape (z, all)
+           }""",
+        'trial: {"c": true, "C": 1}',
+    ),
+    "old Identity takes no sequence": case(
+        11,
+        """g (float[2] a, float[2] b) => (seq(float[2]) y, seq(float[2]) z) {
+             y = SequenceConstruct (a, b) z = SequenceConstruct (a, b)
+           }""",
+        "trial: {}",
+    ),
+    "old Identity takes no sequence out of a branch": case(
+        13,
+        """g (float[2] a, float[2] b, bool c) => (seq(float[2]) y, seq(float[2]) z) {
+             y = SequenceConstruct (a, b)
+             z = If (c) <then_branch = t () => (p) { p = SequenceConstruct (a, b) },
+                         else_branch = e () => (q) { q = SequenceConstruct (b) }>
+           }""",
+        'trial: {"c": true}',
+    ),
+    "exact: a packed factor stays near its product": case(
+        17,
+        f"""g (float[1,4] x, bool c, bool c2) => (float[1,3] y) {{
+             y = If (c) <else_branch = e () => (a) {{ a = Constant <value = float[1,3] {{1,2,3}}> () }},
+                         then_branch = t () => (b) {{
+               b = If (c2) <else_branch = f () => (p) {{ p = Constant <value = float[1,3] {{4,5,6}}> () }},
+                            then_branch = u () => (q) {{
+                 w = Constant <value = float[4,3] {{{",".join(str(i % 7 / 7) for i in range(12))}}}> ()
+                 q = MatMul (x, w)
+               }}>
+             }}>
+           }}""",
+        "verb: opt --exact",
+        "compare: exact",
+        'trial: {"c": true, "c2": true}',
+    ),
     "a pool takes no empty channels": case(
         11,
         "g (float[2,B,C] x) => (float[?,?,?] y) { t = Transpose <perm = [1,0,2]> (x) y = GlobalAveragePool (t) }",

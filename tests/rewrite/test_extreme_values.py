@@ -27,6 +27,7 @@ def test_pooling_before_gelu_loses_no_nan(pool, dims):
     result, report = onnxc.optimize_with_report(original)
     assert "pool-before-gelu" in report.fired
     x = np.linspace(-4, 2, 120, dtype="f4").reshape(1, 3, 40)
+    x[0, 2, :9] = np.finfo("f4").min  # As a mask leaves them.
     assert_same_results(original, result, [{"x": x}])
     x[0, 0, 0] = x[0, 1, 17] = np.nan
     (outputs,) = run_model(result, [{"x": x}])
@@ -58,6 +59,22 @@ def test_a_ramp_with_a_large_offset_keeps_its_exact_subtraction(offset, fused):
     original = model(f"""g (float[2] x) => (float[2] y) <float c = {{{offset}}}, float zero = {{0}}, float one = {{1}}>
       {{ d = Sub (x, c)  r = Div (d, c)  y = Clip (r, zero, one) }}""")
     assert census(onnxc.optimize(original))["HardSigmoid"] == fused
+
+
+@pytest.mark.parametrize(("epsilon", "fused"), [(1e-5, 1), (0, 0)])
+def test_a_normalization_without_an_epsilon_stays_unfused(epsilon, fused):
+    original = model(f"""g (float[3,2] x) => (float[3,2] y) <float epsilon = {{{epsilon}}}> {{
+      mean = ReduceMean <axes = [1]> (x)  d = Sub (x, mean)  squares = Mul (d, d)
+      variance = ReduceMean <axes = [1]> (squares)  safe = Add (variance, epsilon)
+      s = Sqrt (safe)  y = Div (d, s) }}""")
+    assert census(onnxc.optimize(original))["LayerNormalization"] == fused
+
+
+def test_a_scale_that_overflows_a_size_is_refused():
+    original = model("""g (float[2,3] x) => (float[?,?] y) <float[2] k = {-1, -1e30}>
+      { scales = Neg (k)  y = Resize (x, "", scales) }""")
+    with pytest.raises(onnxc.Error, match="would give a size beyond 64 bits"):
+        onnxc.optimize(original)
 
 
 @pytest.mark.parametrize(("largest", "fires"), [(3, True), (1e7, False)])

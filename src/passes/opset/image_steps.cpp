@@ -165,7 +165,9 @@ void resize_every_axis(Lowering& cx) {
     for (int64_t i = 0; i < rows * rank; ++i) picks[i] = i;
     for (int64_t i = 0; i < rows * count; ++i)
       picks[i / count * rank + cx.front_axis(axes[i % count], cx.input(0))] = rows * rank + i;
-    Value* both = cx.concat({cx.as_type_of(neutral, cx.input(position)), cx.input(position)}, 0);
+    // A runtime takes the numbers in any shape.
+    Value* given = !shape || shape->size() == 1 ? cx.input(position) : cx.reshape(cx.input(position), {-1});
+    Value* both = cx.concat({cx.as_type_of(neutral, cx.input(position)), given}, 0);
     node.set_input(position, cx.gather(both, cx.ints(picks), 0));
   };
   Ints whole(rank, 0);
