@@ -5,6 +5,7 @@ The right values come from the original model. Each kind names the elements that
 
 import ctypes
 import functools
+import itertools
 
 import numpy as np
 
@@ -55,7 +56,8 @@ class Evidence:
             return self._steps.stacks_nothing and want.ndim == got.ndim > 1 and want.size == got.size == 0
         if not oracle.same_layout(right, want):
             return False
-        return agrees & (self._differing(right, want) | self._moved_in_reference(self._other_readings, place))
+        departs = self._differing(right, want) | self._moved(right, self._by_runtime_nodes, place, exact=False)
+        return agrees & (departs | self._moved_in_reference(self._other_readings, place))
 
     def not_deterministic(self, place, _got):
         """The original gives another value when run again: it draws numbers, or reads memory that was never set."""
@@ -64,12 +66,15 @@ class Evidence:
         )
 
     def ill_conditioned(self, place, got):
-        """The value moves as far when the original's own roundings are off by a few last bits, or it overflows."""
+        """The value moves as far when the original's own roundings are off by a few last bits.
+
+        So does one that is not finite only by the order of the original's arithmetic.
+        """
         want, plain = self._want[place], self._tensor(self._plain, place)
         if self._exact or plain is None or not (oracle.same_layout(want, got) and oracle.same_layout(want, plain)):
             return False
         runs = [t for run in self._noisy if (t := self._tensor(run, place)) is not None and t.shape == want.shape]
-        explained = ~np.isfinite(want) & self._moved_in_reference([self._without_overflow], place)
+        explained = ~np.isfinite(want) & self._moved_in_reference(self._in_other_orders, place)
         for noisy in runs:
             explained |= ~self._differing(noisy, got)
             if want.dtype.kind == "f":
@@ -126,18 +131,25 @@ class Evidence:
         return [self._reference.run(self._feed, reading) for reading in perturb.OTHER_READINGS]
 
     @functools.cached_property
-    def _without_overflow(self):
-        return self._reference.run(self._feed, perturb.without_overflow)
+    def _by_runtime_nodes(self):
+        """An extreme may hide that the runtime's earlier nodes give a NaN where the reference's do not."""
+        return [self._reference.run(self._feed, reading, on_runtime=True) for reading in perturb.NAN_READINGS]
+
+    @functools.cached_property
+    def _in_other_orders(self):
+        return [self._reference.run(self._feed, reading) for reading in perturb.OTHER_ORDERS]
 
     @functools.cached_property
     def _noisy(self):
         rng = np.random.default_rng(0)
         hooks = [
-            perturb.Noise(rng, self._precision, self._steps if run % 2 else None) for run in range(2 * _NOISY_RUNS)
+            perturb.Noise(rng, self._precision, recorder, ulps)
+            for recorder, ulps in itertools.product((None, self._steps), (4, 1))
+            for _ in range(_NOISY_RUNS)
         ]
         if self._precision == "float16":
             # Noise as coarse as float16's may overflow, and then says nothing of a runtime that computes in float.
-            fine = perturb.Noise(rng, None, None)
+            fine = perturb.Noise(rng, None, None, 4)
             hooks += [
                 lambda node, run, operands: perturb.with_halves_as_floats(node, lambda *x: fine(node, run, x), operands)
             ] * _NOISY_RUNS

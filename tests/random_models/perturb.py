@@ -9,7 +9,6 @@ import functools
 import numpy as np
 from onnx import TensorProto
 
-_ULPS = 4
 # Correctly rounded, so that every runtime gives the same bits.
 _PLAIN = {"Add", "Sub", "Mul", "Div", "Reciprocal", "Sqrt"}
 # Runtimes approximate these, each in its own way.
@@ -64,8 +63,8 @@ class Noise:
     rewrite may round plain arithmetic differently, but not so that a step moves.
     """
 
-    def __init__(self, rng, precision, recorder):
-        self._rng, self._precision, self._recorder = rng, precision, recorder
+    def __init__(self, rng, precision, recorder, ulps):
+        self._rng, self._precision, self._recorder, self._ulps = rng, precision, recorder, ulps
         self._calls = collections.Counter()
 
     def __call__(self, node, run, operands):
@@ -84,7 +83,7 @@ class Noise:
     def _noisy(self, array, largest=np.inf):
         if not _is_float(array):
             return array
-        step = _ULPS * float(max(np.finfo(array.dtype).eps, np.finfo(self._precision or array.dtype).eps))
+        step = self._ulps * float(max(np.finfo(array.dtype).eps, np.finfo(self._precision or array.dtype).eps))
         size = np.minimum(np.nan_to_num(np.abs(array.astype(float)), posinf=0), largest)
         return np.asarray(array + size * step * self._rng.uniform(-1, 1, array.shape), array.dtype)
 
@@ -131,7 +130,7 @@ def with_halves_as_floats(node, run, operands):
     return run(*(array.astype("f4") if _is_float(array) and array.dtype == "f2" else array for array in operands))
 
 
-def without_overflow(node, run, operands):
+def _without_overflow(node, run, operands):
     """Whether arithmetic next to the largest float overflows on the way depends on the order of its steps."""
 
     def shrunk(array):
@@ -149,12 +148,13 @@ def _with_flat_empty_stacks(node, run, operands):
     return (*results[:carried], *(s if len(s) else s.reshape([0] * s.ndim) for s in results[carried:]))
 
 
+NAN_READINGS = [functools.partial(_with_nan_giving, number) for number in (-1000, 1000, np.nan)]
+OTHER_ORDERS = [_without_overflow, _with_zero_weights_hiding]
 OTHER_READINGS = [
-    *(functools.partial(_with_nan_giving, number) for number in (-1000, 1000, np.nan)),
+    *NAN_READINGS,
+    *OTHER_ORDERS,
     _with_finite_pools,
     _with_sigmoid_from_tanh,
-    _with_zero_weights_hiding,
     with_halves_as_floats,
-    without_overflow,
     _with_flat_empty_stacks,
 ]

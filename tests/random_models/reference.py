@@ -1,5 +1,6 @@
 """Runs models on `onnx.reference`, with operators of our own where it lacks a form or departs from the standard."""
 
+import contextlib
 import functools
 import itertools
 import math
@@ -19,7 +20,7 @@ _MISFITS = re.compile(
     "except for the concatenation axis must match|must have same number of dimensions"
     "|all input arrays must have the same shape"
     "|axis -?\\d+ is out of bounds for array|cannot select an axis to squeeze|duplicate value in 'axis'"
-    "|cannot reshape array of size 0|window shape cannot be larger"
+    "|cannot reshape array of size 0|window shape cannot be larger|repeated axis"
 )
 
 
@@ -105,12 +106,18 @@ def _max_pool(data, attributes):
     )
     pads = attributes["pads"].ints if "pads" in attributes else [0] * 2 * spatial
     rounds_up = "ceil_mode" in attributes and attributes["ceil_mode"].i
+    auto_pad = attributes["auto_pad"].s if "auto_pad" in attributes else b"NOTSET"
+    if auto_pad.startswith(b"SAME"):
+        sides = zip(data.shape[2:], kernel, strides, strict=True)
+        totals = np.array([max((size - 1) // stride * stride + taps - size, 0) for size, taps, stride in sides])
+        before = (totals + (auto_pad == b"SAME_LOWER")) // 2
+        pads, rounds_up = [*before, *(totals - before)], False
     for i, size in enumerate(data.shape[2:]):
         room = size + pads[i] + pads[spatial + i] - (kernel[i] - 1) * dilations[i] - 1
-        starts = np.arange(0, room + (strides[i] if rounds_up else 1), strides[i]) - pads[i]
+        starts = np.arange(0, max(room, 0) + (strides[i] if rounds_up else 1), strides[i]) - pads[i]
         places = starts[starts < size, None] + np.arange(kernel[i]) * dilations[i]
         is_inside = (places >= 0) & (places < size)
-        if room < 0 or not is_inside.any(1).all():
+        if room <= -strides[i] or not is_inside.any(1).all():
             raise NotImplementedError
         first_inside = np.take_along_axis(places, is_inside.argmax(1, keepdims=True), 1)
         data = np.take(data, np.where(is_inside, places, first_inside), 2 + i).max(3 + i)
@@ -153,12 +160,18 @@ def _mended(node, implementation, opset):
         epsilon = attributes["epsilon"].f if "epsilon" in attributes else 1e-5
         return (((data - mean) / np.sqrt(variance + epsilon) * scale + bias).astype(data.dtype),)
 
+    def pad_once(data, pads, value, axes, **context):
+        """It lets an axis be named twice."""
+        np.lib.array_utils.normalize_axis_tuple(axes.tolist(), data.ndim)
+        return run(data, pads, value, axes, **context)
+
+    if node.op_type == "Pad" and len(node.input) == 4 and node.input[3]:
+        return pad_once
     if node.op_type == "BatchNormalization" and len(node.output) == 1 and "training_mode" not in attributes:
         return stored_statistics
     if node.op_type == "GlobalMaxPool":  # It handles only two spatial axes.
         return lambda data, **_: (data.max(tuple(range(2, data.ndim)), keepdims=True, initial=-np.inf),)
-    states_pads = "auto_pad" not in attributes or attributes["auto_pad"].s == b"NOTSET"
-    if node.op_type == "MaxPool" and len(node.output) == 1 and states_pads:
+    if node.op_type == "MaxPool" and len(node.output) == 1:
         return lambda data, **_: (_max_pool(data, attributes),)
     if node.op_type == "Optional":  # It wraps the value in a list, which OptionalGetElement does not unwrap.
         return lambda value=None, **_: (value,)
@@ -180,9 +193,12 @@ class Reference:
     """One model, to be run many times."""
 
     def __init__(self, encoded):
-        self._hook, call = None, self._call
+        self._hook, self._prefers_runtime, call = None, False, self._call
 
         class Hooked(ReferenceEvaluator):  # Bodies and functions are run by evaluators of the same class.
+            def __init__(self, *arguments, **keywords):
+                super().__init__(*arguments, **keywords | {"new_ops": [Loop, Scan, DequantizeLinear]})
+
             def _init(self):
                 super()._init()
                 for implementation in self.rt_nodes_:
@@ -192,23 +208,24 @@ class Reference:
                     )
 
         self._model = onnx.ModelProto.FromString(encoded)
-        self._evaluator = _or_error(Hooked, self._model, new_ops=[Loop, Scan, DequantizeLinear])
+        self._evaluator = _or_error(Hooked, self._model)
 
-    def run(self, feed, hook=None):
-        """The outputs, or the error. `perturb.py` describes hooks."""
-        self._hook = hook
+    def run(self, feed, hook=None, *, on_runtime=False):
+        """The outputs, or the error. `perturb.py` describes hooks. `on_runtime` has ONNX Runtime run each node."""
+        self._hook, self._prefers_runtime = hook, on_runtime
         return self._evaluator if isinstance(self._evaluator, Exception) else _or_error(self._evaluator.run, None, feed)
 
     def _call(self, node, run, *operands, **context):
         def bound(*arrays):
+            stands_alone = all(isinstance(a, np.ndarray | None) for a in arrays) and not context.get("context")
+            if self._prefers_runtime and stands_alone and not node.domain:
+                with contextlib.suppress(Exception):  # It lacks some types where a node has no neighbours.
+                    return self._on_runtime(node, arrays)
             try:
                 return run(*arrays, **context)
             except Exception as error:
                 # One form that the reference lacks must not cost the evidence about all other nodes.
-                lacks_form = all(isinstance(array, np.ndarray | None) for array in arrays) and not context.get(
-                    "context"
-                )
-                if not lacks_form or is_misfit(error):
+                if not stands_alone or is_misfit(error):
                     raise
                 return self._on_runtime(node, arrays)
 
