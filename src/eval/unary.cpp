@@ -25,6 +25,8 @@ double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 double softplus(double x) { return x > 0 ? x + std::log1p(std::exp(-x)) : std::log1p(std::exp(x)); }
 double unit_clamp(double x) { return std::clamp(x, 0.0, 1.0); }
 double exact_gelu(Term t) { return 0.5 * t.x * std::erfc(-t.x / std::numbers::sqrt2); }
+// As the standard writes it and runtimes compute it: the sum cancels, and gives 0 instead of a tiny negative number.
+double float_gelu(Term t) { return 0.5 * t.x * (1 + static_cast<float>(std::erf(t.x / std::numbers::sqrt2))); }
 double tanh_gelu(Term t) {
   return 0.5 * t.x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (t.x + 0.044715 * t.x * t.x * t.x)));
 }
@@ -92,8 +94,12 @@ Tensor apply_formula_of(Op op, Call& call) {
   const auto value = [&](std::string_view name) { return float_attribute(call.node, name); };
   const std::string_view approximation = op == Op::Gelu ? string_attribute(call.node, "approximate") : "none";
   require(approximation == "none" || approximation == "tanh");
+  const bool is_float_gelu = op == Op::Gelu && call.input(0).type() != ElemType::float64;
   return apply_formula(call, op == Op::IsNaN ? ElemType::boolean : call.input(0).type(),
-                       approximation == "tanh" ? tanh_gelu : formula.real, value(formula.a), value(formula.b));
+                       approximation == "tanh" ? tanh_gelu
+                       : is_float_gelu         ? float_gelu
+                                               : formula.real,
+                       value(formula.a), value(formula.b));
 }
 
 int64_t wrapped_negation(int64_t x) { return static_cast<int64_t>(0 - static_cast<uint64_t>(x)); }

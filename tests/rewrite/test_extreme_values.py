@@ -70,6 +70,13 @@ def test_a_normalization_without_an_epsilon_stays_unfused(epsilon, fused):
     assert census(onnxc.optimize(original))["LayerNormalization"] == fused
 
 
+def test_a_folded_gelu_reaches_zero_where_the_runtimes_does():
+    original = model("g () => (float[3] y) <float[3] x = {-7, -1, 2}> { a = Gelu (x)  y = Floor (a) }", 20)
+    result = onnxc.optimize(original)
+    assert census(result)["Gelu"] == 0
+    assert_same_results(original, result, [{}])
+
+
 def test_a_scale_that_overflows_a_size_is_refused():
     original = model("""g (float[2,3] x) => (float[?,?] y) <float[2] k = {-1, -1e30}>
       { scales = Neg (k)  y = Resize (x, "", scales) }""")
