@@ -123,8 +123,8 @@ bool drop_windows_past_the_end(Rewriter& rw, Node& pool) {
   if (window.pads_to_same_size()) return false;
   if (rw.rank(pool.input(0)) != std::ssize(kernel) + 2) return false;
   const Ints pads = window.pads(spatial);
-  Ints trimmed = pads;
-  bool needs_ceil_mode = false;
+  Ints trimmed = pads, padded = pads;  // The latter has ceil_mode's last windows without it.
+  bool needs_ceil_mode = false, may_pad = !flag_attribute(pool, "count_include_pad");
   for (size_t i = 0; i < spatial; ++i) {
     const std::optional<int64_t> size = constant_dim(rw, pool.input(0), static_cast<int64_t>(i) + 2);
     const int64_t room = size.value_or(0) + pads[i] + pads[spatial + i] - (kernel[i] - 1) * dilations[i] - 1;
@@ -133,10 +133,16 @@ bool drop_windows_past_the_end(Rewriter& rw, Node& pool) {
       trimmed[spatial + i] -= excess;
     } else {
       needs_ceil_mode |= size ? excess != 0 : strides[i] > 1;
+      padded[spatial + i] += (strides[i] - excess) % strides[i];
+      may_pad &= (size || strides[i] == 1) && room >= 0 && padded[spatial + i] < kernel[i];
     }
   }
   if (trimmed == pads) return false;
-  if (needs_ceil_mode && std::ranges::min(trimmed) < 0) return rw.decline("another axis needs ceil_mode");
+  if (needs_ceil_mode && std::ranges::min(trimmed) < 0) {
+    if (!may_pad) return rw.decline("another axis needs ceil_mode");
+    const Attributes changes{{"pads", padded}, {"ceil_mode", 0}, {"auto_pad", std::string("NOTSET")}};
+    return rw.replace(pool, rw.rebuild(pool, pool.inputs(), changes).outputs());
+  }
   const Attribute change = needs_ceil_mode ? Attribute("pads", trimmed) : Attribute("ceil_mode", 0);
   return rw.replace(pool, rw.rebuild(pool, pool.inputs(), {change}).outputs());
 }
