@@ -372,6 +372,13 @@ def test_a_loop_that_never_runs_keeps_the_rows_that_it_declares():
     converted(model_at(17, graph), 14)
 
 
+def test_a_loop_that_never_runs_hides_the_axes_of_a_node_that_must_fail():
+    graph = """g (float[3] x) => (float[?] last) <int64 n = {0}> {
+      last, rows = Loop (n, "", x) <body = b (int64 i, bool c, float[3] p) => (bool d, float[3] q, float[3] row) {
+        d = Identity (c)  q = Neg (p)  row = Squeeze <axes = [1]> (p) }> }"""
+    converted(model_at(12, graph), 15)
+
+
 @pytest.mark.parametrize(("slope", "functions"), [("float[3,1,2]", 0), ("float[2]", 1)])
 def test_a_function_whose_prelu_widens_its_data_is_inlined(slope, functions):
     graph = f"""g (float[N,2] x, {slope} slope) => (float[{"?,?" if functions else "?,?,?"}] y) {{

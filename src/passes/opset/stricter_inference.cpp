@@ -121,7 +121,6 @@ void prepare_for_stricter_inference(Model& model, int source, std::vector<Diagno
     if (contradiction.conditional) failing.insert(contradiction.node);
   }
   for_each_graph(model.graph(), [&](Graph& graph) {
-    if (graph.owner() && is_idle_loop_with_false_rows(*graph.owner(), facts)) return;
     const bool fails = std::ranges::any_of(failing, [&](const Node* node) { return &node->graph() == &graph; });
     for (Node& node : graph.nodes()) {
       if (failing.contains(&node)) hide_axes(node);
@@ -130,6 +129,7 @@ void prepare_for_stricter_inference(Model& model, int source, std::vector<Diagno
         if (output) forget_false_sizes(output->declared, facts.of(output), fails);
       }
     }
+    if (graph.owner() && is_idle_loop_with_false_rows(*graph.owner(), facts)) return;
     for (Value* input : graph.owner() ? graph.inputs() : Values()) {
       forget_false_sizes(input->declared, facts.of(input), /*is_near_failure=*/false);
       forget_names_of_fixed_sizes(input->declared, facts.of(input));
