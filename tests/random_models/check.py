@@ -201,7 +201,8 @@ def check(case, rewrite=run_onnxc):
     except Exception as error:  # Whatever the command raises is a finding.
         if breaks_the_standard(case):
             return Verdict(DECLINED, str(error))
-        cannot_convert = "opset" in case.options and " has no form in opset " in str(error)
+        converts = "opset" in case.options or ("target" in case.options and _opset(case.model) == 6)
+        cannot_convert = converts and " has no form in opset " in str(error)
         return Verdict(DECLINED if cannot_convert else "refused", f"{type(error).__name__}: {error}")
     if repeated != result:
         return Verdict("not repeatable", "two runs on one input gave different bytes", fired)

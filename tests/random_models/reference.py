@@ -165,6 +165,15 @@ def _mended(node, implementation, opset):
         np.lib.array_utils.normalize_axis_tuple(axes.tolist(), data.ndim)
         return run(data, pads, value, axes, **context)
 
+    def resize_each_axis(data, *others, **context):
+        """It does not count the sizes."""
+        count = len(attributes["axes"].ints) if "axes" in attributes else data.ndim
+        if others[2].size not in (0, count):
+            raise ValueError("the sizes and the data must have same number of dimensions")
+        return run(data, *others, **context)
+
+    if node.op_type == "Resize" and len(node.input) == 4 and node.input[3]:
+        return resize_each_axis
     if node.op_type == "Pad" and len(node.input) == 4 and node.input[3]:
         return pad_once
     if node.op_type == "BatchNormalization" and len(node.output) == 1 and "training_mode" not in attributes:
@@ -189,6 +198,13 @@ class DequantizeLinear(DequantizeLinear_25):
     """The reference has none before opset 19, though later ones only add types and attributes."""
 
 
+class _Contributed(OpRun):
+    """An operator of ONNX Runtime's own, which that runtime then runs."""
+
+    def _run(self, *_, **__):
+        raise NotImplementedError
+
+
 class Reference:
     """One model, to be run many times."""
 
@@ -198,6 +214,9 @@ class Reference:
         class Hooked(ReferenceEvaluator):  # Bodies and functions are run by evaluators of the same class.
             def __init__(self, *arguments, **keywords):
                 super().__init__(*arguments, **keywords | {"new_ops": [Loop, Scan, DequantizeLinear]})
+
+            def _load_impl(self, node, *others):
+                return _Contributed if node.domain == "com.microsoft" else super()._load_impl(node, *others)
 
             def _init(self):
                 super()._init()
