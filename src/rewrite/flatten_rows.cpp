@@ -8,6 +8,7 @@
 
 #include "ir/walk.h"
 #include "ops/traits.h"
+#include "rewrite/failing_bodies.h"
 #include "rewrite/match.h"
 #include "rewrite/reshaping.h"
 #include "rewrite/row_regions.h"
@@ -229,6 +230,7 @@ bool flatten_rows(FactCache& cache, Journal& journal) {
   bool has_products = false;
   for_each_node(model.graph(), [&](const Node& node) { has_products |= may_become_gemm(node); });
   if (!has_products) return false;
+  const FrozenNodes frozen = nodes_behind_failures(cache);
   const Facts& facts = cache.current();
   if (!facts.contradictions().empty()) return false;
   // Readers are switched over last, as the facts are those of the old values.
@@ -237,7 +239,7 @@ bool flatten_rows(FactCache& cache, Journal& journal) {
   for_each_graph(model.graph(), [&](const Graph& graph) {
     for (const RowRegion& region : find_row_regions(graph, facts)) {
       Flattening flattening(region, facts, has_allowzero);
-      if (journal.is_exhausted() || !flattening.pays()) continue;
+      if (journal.is_exhausted() || frozen.contains(*region.front().node) || !flattening.pays()) continue;
       const ElemType type = facts.of(region.front().node->output()).elem;
       if (is_float(type) && !runs(journal.target().support(Op::Gemm, graph.opset(), type))) continue;
       const int64_t width = flattening.width();

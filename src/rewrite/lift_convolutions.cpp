@@ -9,6 +9,7 @@
 #include "ops/emitter.h"
 #include "ops/traits.h"
 #include "rewrite/convolution.h"
+#include "rewrite/failing_bodies.h"
 #include "rewrite/rewriter.h"
 #include "rewrite/rounding.h"
 
@@ -124,6 +125,9 @@ bool lift_convolutions(FactCache& cache, Journal& journal) {
       chosen.push_back(&node);
   });
   if (chosen.empty() || !cache.current().contradictions().empty()) return false;
+  // The rules would not tidy up there.
+  const FrozenNodes frozen = nodes_behind_failures(cache);
+  std::erase_if(chosen, [&](const Node* node) { return frozen.contains(*node); });
   std::unordered_set<const Node*> convolutions;
   for (const Node* node : chosen) {
     if (journal.is_exhausted()) break;

@@ -216,6 +216,16 @@ CASES = {
            }""",
         'trial: {"c": true, "C": 1}',
     ),
+    "nothing is lifted in old branches of two shapes": case(
+        8,
+        """g (float[1,2,4] x, float[1,2,C] z, bool c) => (float[?,?,?] y) <float[2,2,1] w = {1,2,3,4}> {
+             y = If (c) <then_branch = t () => (p) { a = Conv (x, w) p = Concat <axis = 2> (z, a) },
+                         else_branch = e () => (q) { q = Neg (z) }>
+           }""",
+        "verb: opt --prefer lift-convolutions",
+        'trial: {"c": true}',
+        "at-most: Conv=1",
+    ),
     "old Identity takes no sequence": case(
         11,
         """g (float[2] a, float[2] b) => (seq(float[2]) y, seq(float[2]) z) {
