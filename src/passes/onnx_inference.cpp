@@ -182,7 +182,11 @@ class SlicedAxisNamer {
 void declare_for_onnx_inference(FactCache& cache) {
   Graph& root = cache.model().graph();
   std::optional<SlicedAxisNamer> namer;
-  for_each_node(root, [&](const Node& node) {
+  // With the right axes it would see a failure that the wrong ones hide.
+  const FrozenNodes frozen = root.opset() < 11 ? nodes_behind_failures(cache) : FrozenNodes();
+  for_each_node(root, [&](Node& node) {
+    if (has_negative_axis_too_early(node) && !frozen.contains(node))
+      count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
     if (node.is(Op::Resize) && node.input(3)) {
       declare_length_of_sizes(node, cache);
     } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
@@ -198,11 +202,7 @@ void suit_onnx_inference(FactCache& cache) {
   declare_for_onnx_inference(cache);
   Graph& root = cache.model().graph();
   bool may_free_constants = false;
-  // With the right axes it would see a failure that the wrong ones hide.
-  const FrozenNodes frozen = root.opset() < 11 ? nodes_behind_failures(cache) : FrozenNodes();
   for_each_node(root, [&](Node& node) {
-    if (has_negative_axis_too_early(node) && !frozen.contains(node))
-      count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
     if (node.is(Op::Squeeze)) {
       sort_squeezed_axes(node);
     } else if (has_refused_constant(node)) {

@@ -7,7 +7,7 @@
 
 namespace onnxc::core {
 
-// The part that only writes declarations.
+// The part that only writes declarations and attributes.
 void declare_for_onnx_inference(FactCache& cache);
 
 // The last edit before legalizing, as rules would undo some of it. Changes no value.

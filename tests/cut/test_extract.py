@@ -181,3 +181,11 @@ def test_a_body_reads_a_new_input_through_two_casts(middle):
     x, flag = np.float32([1.5, -2.5]), np.array(True)
     piece = onnxc.extract(model, inputs=["n", "c"])
     assert_same_values(run_model(model, [{"x": x, "c": flag}]), run_model(piece, [{"n": -x, "c": flag}]))
+
+
+def test_an_old_negative_axis_meets_the_sizes_of_a_new_input():
+    model = as_proto("""<ir_version: 6, opset_import: ["" : 10]>
+      g (float[6,4,2] x, float[8] all) => (float[?,?,?] y) <int64[1] zero = {0}, int64[1] six = {6}> {
+        stop = Concat <axis = 0> (six) part = Slice (all, zero, stop)
+        column = Unsqueeze <axes = [-2, 2]> (part) y = Add (x, column) }""")
+    assert official_objection(onnxc.extract(model, inputs=["x", "part"])) is None
