@@ -6,13 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
+import onnx
+
 from . import oracle
 from .check import DROPPED, Verdict, check, complete, without_feeds_that_break_the_standard
 from .commands import command
 from .generate import generate
 from .graphs import graphs
 from .shrink import shrink
-from .worker import Stage, Worker, WorkerDiedError
+from .worker import Stage, Worker, WorkerDiedError, enter
 
 # Rules that fire in most models, and so say little about a failure.
 _HOUSEKEEPING = ("dead", "unused", "duplicate", "identity", "common")
@@ -36,9 +38,19 @@ class Tally:
         return self.kinds.total() - self.kinds[DROPPED]
 
 
+def _run_showing_all_values(case):
+    """A kernel that reads past an empty tensor may survive in the original only because the tensor is a view."""
+    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    inner = {name for node in model.graph.node for name in node.output} - {"", *(v.name for v in model.graph.output)}
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(inner))
+    enter(Stage.ORIGINAL)
+    oracle.run(model.SerializeToString(), case.feeds)
+
+
 def _check_case(recipe, case, optimizer, *, screens_feeds=False):
     if screens_feeds:
         case = without_feeds_that_break_the_standard(case)
+        _run_showing_all_values(case)
     if not case or not case.feeds:
         return Verdict(DROPPED, "no inputs can be made")
     return check(case, optimizer) if optimizer else command(recipe.command).check(case)

@@ -50,6 +50,7 @@ class Recorder:
         if _is_step(node, results):
             self.results[node.output[0]].append(results)
         is_random = node.op_type.startswith("Random") or node.op_type in ("Bernoulli", "Multinomial")
+        is_random |= node.op_type == "Dropout" and len(operands) == 3 and bool(operands[2])
         self.draws_numbers |= is_random and all(attribute.name != "seed" for attribute in node.attribute)
         if node.op_type == "Loop":
             self.stacks_nothing |= any(len(stack) == 0 for stack in results[len(operands) - 2 :])
