@@ -123,6 +123,10 @@ void check_attribute_values(const Node& node, Findings& findings) {
       if (node.attribute("pads"))
         findings.add(Gravity::tolerated, node, "ConvTranspose has both 'pads' and 'auto_pad'");
       return;
+    case Op::Split:
+      if (node.opset() >= 18 && !node.input(1) && !node.attribute("num_outputs"))
+        findings.add(Gravity::tolerated, node, "Split needs the sizes of its parts or 'num_outputs'");
+      return;
     case Op::AveragePool:
     case Op::LpPool:
     case Op::MaxPool:

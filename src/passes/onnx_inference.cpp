@@ -187,7 +187,9 @@ void declare_for_onnx_inference(FactCache& cache) {
   for_each_node(root, [&](Node& node) {
     if (has_negative_axis_too_early(node) && !frozen.contains(node))
       count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
-    if (node.is(Op::Resize) && node.input(3)) {
+    if (node.is(Op::Split) && node.opset() >= 18 && !node.input(1) && !node.attribute("num_outputs")) {
+      node.set_attribute({"num_outputs", node.output_count()});  // Runtimes assume it, but it insists.
+    } else if (node.is(Op::Resize) && node.input(3)) {
       declare_length_of_sizes(node, cache);
     } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {
       declare_width_of_values(*node.input(2), cache);

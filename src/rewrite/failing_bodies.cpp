@@ -37,6 +37,17 @@ bool has_negative_pads(const Node& node) {
          std::ranges::any_of(pads->integers(), [](int64_t amount) { return amount < 0; });
 }
 
+// Some runtimes read the largest number as "to the start" then. ONNX's inference finds nothing to take.
+bool slices_backwards_to_the_end(const Node& node, const Facts& facts) {
+  if (!node.is(Op::Slice) || !node.input(4)) return false;
+  const Ints ends = facts.of(node.input(2)).constant_elements().value_or(Ints());
+  const Ints steps = facts.of(node.input(4)).constant_elements().value_or(Ints());
+  for (size_t i = 0; i < std::min(ends.size(), steps.size()); ++i) {
+    if (steps[i] < 0 && (ends[i] == INT64_MAX || ends[i] == INT32_MAX)) return true;
+  }
+  return false;
+}
+
 std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will_resolve) {
   const Model& model = cache.model();
   std::vector<const Node*> failing;
@@ -45,7 +56,9 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
     for (const Value* input : defaults) facts.assume(input, fact_of_tensor(input->initializer()));
     facts.infer_model();
     for (const Contradiction& found : facts.contradictions()) {
-      if ((found.conditional || !defaults.empty()) && !is_about_to_go(*found.node, facts, will_resolve))
+      // A default decides no branch for good.
+      const Facts& certain = defaults.empty() ? facts : cache.current();
+      if ((found.conditional || !defaults.empty()) && !is_about_to_go(*found.node, certain, will_resolve))
         failing.push_back(found.node);
     }
     if (defaults.empty()) return;
@@ -62,8 +75,8 @@ std::vector<const Node*> failing_nodes(FactCache& cache, const WillResolve& will
           node.graph().owner() && has_misfit_operands(node, facts) && !is_about_to_go(node, facts, will_resolve);
       const bool differs = has_unequal_branches_too_early(node, facts) &&
                            !(will_resolve && facts.of(node.input(0)).constant_elements() && will_resolve(node, facts));
-      if (misfits || differs || has_negative_pads(node) || is_idle_loop_with_false_rows(node, facts))
-        failing.push_back(&node);
+      const bool is_disputed = has_negative_pads(node) || slices_backwards_to_the_end(node, facts);
+      if (misfits || differs || is_disputed || is_idle_loop_with_false_rows(node, facts)) failing.push_back(&node);
     });
   }
   if (const Values defaults = small_integer_defaults(model.graph()); !defaults.empty()) add_failures(defaults);

@@ -226,6 +226,43 @@ CASES = {
         'trial: {"c": true}',
         "at-most: Conv=1",
     ),
+    "a default decides no branch": case(
+        11,
+        """g (int64[1] axis, float[5] x) => (float[?] y)
+             <int64[1] axis = {0}, int64 one = {1}, int64[1] zero = {0}, int64[1] two = {2}> {
+             end = Concat <axis = 0> (two) part = Slice (x, zero, end, axis) size = Shape (part) c = Equal (size, one)
+             y = If (c) <then_branch = t () => (float p) { p = Squeeze <axes = [-1]> (part) },
+                         else_branch = e () => (float[?] q) { q = Identity (part) }>
+           }""",
+        "trial: {}",
+    ),
+    "a backward Slice to the largest number": case(
+        17,
+        """g (float[3,2] x, bool c) => (float[?,?] y)
+             <int64[1] last = {-1}, int64[1] low = {-9223372036854775807}, int64[1] zero = {0}> {
+             end = Abs (low) part = Slice (x, last, end, zero, last)
+             y = If (c) <then_branch = t () => (float[?,2] p) { p = Neg (part) },
+                         else_branch = e () => (float[?,2] q) { q = Abs (part) }>
+           }""",
+        'trial: {"c": true}',
+    ),
+    "a Split does not say how many parts": case(
+        19,
+        """g (float[4] x, int64 n) => (float[?] a, float[?] b) <bool no = {0}> {
+             same = Loop (n, no, x) <body = step (int64 i, bool on, float[4] p) => (bool go, float[4] q) {
+               go = Identity (on) q = Neg (p)
+             }>
+             a, b = Split (same)
+           }""",
+        'trial: {"n": 2}',
+    ),
+    "exact: Min picks a zero of constants": case(
+        17,
+        "g () => (double[2,3] y) <double[3] a = {-0.0,0,-0.0}, double[2,3] b = {2,2,0,0,3,1}> { y = Min (a, b) }",
+        "verb: opt --exact",
+        "trial: {}",
+        "at-least: Min=1",
+    ),
     "old Identity takes no sequence": case(
         11,
         """g (float[2] a, float[2] b) => (seq(float[2]) y, seq(float[2]) z) {

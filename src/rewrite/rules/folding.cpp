@@ -1,5 +1,6 @@
 // Computes ahead of time what does not depend on the inputs.
 #include <algorithm>
+#include <cmath>
 
 #include "eval/evaluate.h"
 #include "ops/traits.h"
@@ -32,6 +33,10 @@ bool dequantizes(const Rewriter& rw, const Node& node, const std::vector<Tensor>
   return (is_quantized(operands[0].type()) && width > 8) || (is_half_weight && width > 16);
 }
 
+bool holds_negative_zero(const Tensor& tensor) {
+  return tensor && std::ranges::any_of(tensor.to_doubles(), [](double x) { return x == 0 && std::signbit(x); });
+}
+
 // op(constants) -> its result
 // Sound: the operator is deterministic, and a default that a caller can override is not a constant.
 bool fold_constants(Rewriter& rw, Node& node) {
@@ -42,6 +47,10 @@ bool fold_constants(Rewriter& rw, Node& node) {
   if (dequantizes(rw, node, operands)) return rw.decline("it would undo quantization");
   if (!rw.may_round() && !operands.empty() && !evaluates_exactly(node.op(), operands[0].type())) {
     return rw.decline("a runtime may round this operator differently");
+  }
+  if (!rw.may_round() && !operands.empty() && picks_a_zero(node.op(), operands[0].type()) &&
+      std::ranges::any_of(operands, holds_negative_zero)) {
+    return rw.decline("a runtime may pick the other zero");
   }
   const auto results = evaluate(node, operands, bytes_freed_by(node, operands) + rw.growth_limit());
   if (!results) return rw.decline("the result would be much larger than the operands, or is not defined");
