@@ -235,3 +235,10 @@ def test_sparse_indices(indices, phrase):
     report = onnxc.check(model)
     assert report.ok == (official_objection(model) is None)
     assert (phrase or "valid") in str(report)
+
+
+def test_a_split_has_to_state_its_parts_from_opset_18_on():
+    graph = "g (float[4] x) => (float[2] a, float[2] b) { a, b = Split (x) }"
+    old, new = (as_proto(f'<ir_version: 8, opset_import: ["" : {opset}]> {graph}') for opset in (17, 18))
+    assert onnxc.check(old).ok
+    assert "Split needs the sizes of its parts or 'num_outputs'" in str(onnxc.check(new))

@@ -391,3 +391,17 @@ def test_resizing_some_axes_by_scales_in_a_matrix():
     graph = """g (float[3,4] x) => (float[?,?] y) <float[1,1] scales = {2}> {
       y = Resize <axes = [0]> (x, "", scales) }"""
     converted(model_at(19, graph), 14)
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_written_out_log_softmax_beside_an_infinity(kind):
+    graph = f"g ({kind}[2,2] x) => ({kind}[2,2] y) {{ y = LogSoftmax (x) }}"
+    converted(model_at(17, graph), 17, [{"x": [[1, np.inf], [1, 2]]}], expand="LogSoftmax")
+
+
+def test_an_axis_that_a_newer_opset_would_check_in_an_untaken_branch_is_refused():
+    graph = """g (float[4,2] x, bool c) => (float[?,?] y) {
+      y = If (c) <then_branch = t () => (p) { p = Neg (x) },
+                  else_branch = e () => (q) { q = ReduceMean <axes = [2]> (x) }> }"""
+    with pytest.raises(onnxc.Error, match="its axes do not fit its data"):
+        onnxc.convert(model_at(10, graph), opset=13)

@@ -91,7 +91,7 @@ class Noise:
 
 def _with_nan_giving(number, node, run, operands):
     """The standard does not say what an extreme, a sign or an integer is where a NaN goes in."""
-    if node.op_type not in (*_EXTREMES, "QuantizeLinear", "Sign") or not _is_float(operands[0]):
+    if node.op_type not in (*_EXTREMES, "QuantizeLinear", "ReduceLogSumExp", "Sign") or not _is_float(operands[0]):
         return run(*operands)
     data, *others = operands
     results = run(np.where(np.isnan(data), number, data).astype(data.dtype), *others)

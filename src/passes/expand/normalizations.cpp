@@ -1,4 +1,6 @@
 // Softmax and the normalizations.
+#include <cfloat>
+
 #include "passes/expand/expansions.h"
 
 namespace onnxc::core {
@@ -91,10 +93,14 @@ constexpr Expansion kNormalizationExpansions[] = {
 
 Value* softmax_over(Lowering& cx, Value* data, const Ints& axes, bool logarithm) {
   Value* x = cx.widened(data);
-  Value* shifted = cx.sub(x, cx.reduce(Op::ReduceMax, x, axes, true));
+  Value* largest = cx.reduce(Op::ReduceMax, x, axes, true);
+  Value* shifted = cx.sub(x, largest);
   Value* powers = cx.emit(Op::Exp, {shifted});
-  Value* y = logarithm ? cx.sub(shifted, log_of_sum(cx, shifted, powers, axes))
-                       : cx.div(powers, cx.reduce(Op::ReduceSum, powers, axes, true));
+  Value* total = logarithm ? log_of_sum(cx, shifted, powers, axes) : cx.reduce(Op::ReduceSum, powers, axes, true);
+  // For doubles, runtimes give -inf beside an infinity. For floats they give NaN, as this formula does.
+  if (logarithm && cx.fact(x).elem == ElemType::float64)
+    total = cx.where(cx.less(cx.like(x, DBL_MAX), largest), cx.like(x, 0), total);
+  Value* y = logarithm ? cx.sub(shifted, total) : cx.div(powers, total);
   return x == data ? y : cx.as_type_of(y, data);
 }
 

@@ -9,6 +9,7 @@
 #include "ir/locate.h"
 #include "ir/walk.h"
 #include "ops/schema.h"
+#include "ops/traits.h"
 #include "passes/inline.h"
 #include "rewrite/failing_bodies.h"
 #include "rewrite/repairs.h"
@@ -118,7 +119,13 @@ void prepare_for_stricter_inference(Model& model, int source, std::vector<Diagno
   facts.infer_model();
   std::unordered_set<const Node*> failing;
   for (const Contradiction& contradiction : facts.contradictions()) {
-    if (contradiction.conditional) failing.insert(contradiction.node);
+    if (!contradiction.conditional) continue;
+    const Node& node = *contradiction.node;
+    if (source < 11 && node.opset() >= 11 && is_reduction(node.op()) && node.attribute("axes")) {
+      throw Error(diagnose(node, cat(node.op_type(), " has no form in opset ", node.opset(),
+                                     ": its axes do not fit its data, which is checked on loading there")));
+    }
+    failing.insert(&node);
   }
   for_each_graph(model.graph(), [&](Graph& graph) {
     const bool fails = std::ranges::any_of(failing, [&](const Node* node) { return &node->graph() == &graph; });

@@ -113,6 +113,11 @@ def _reads_sizes(model):
     return any(node.op_type in ("Shape", "Size") for node in all_nodes(model))
 
 
+def _returns_a_constant(model):
+    """Folding an empty tensor leaves no trace of the size that it had."""
+    return not {tensor.name for tensor in model.graph.initializer}.isdisjoint(out.name for out in model.graph.output)
+
+
 def _check_length(rng, case, places, result, old_feed):
     longer = _with_sizes(case.model, old_feed, places, _NEW_LENGTH, keeps_symbols=False)
     completed = complete(Case(longer, make_feeds(rng, longer, nonempty=True)[:2], case.options))
@@ -161,7 +166,7 @@ def check(case):
         with np.errstate(all="ignore"):
             if size == 1:
                 verdict = _check_batch(fixed, places, result) or verdict
-            elif not (folds and _reads_sizes(case.model)):
+            elif not (folds and (_reads_sizes(case.model) or _returns_a_constant(fixed.model))):
                 verdict = _check_length(rng, case, places, result, case.feeds[0]) or verdict
     if verdict.failed and breaks_the_standard(fixed):
         return Verdict(DROPPED, "the inputs break the standard")
