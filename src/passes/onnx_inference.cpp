@@ -182,13 +182,14 @@ class SlicedAxisNamer {
 void declare_for_onnx_inference(FactCache& cache) {
   Graph& root = cache.model().graph();
   std::optional<SlicedAxisNamer> namer;
-  // With the right axes it would see a failure that the wrong ones hide.
+  // With the right axes, ONNX's inference could see a failure that the wrong ones hide.
   const FrozenNodes frozen = root.opset() < 11 ? nodes_behind_failures(cache) : FrozenNodes();
   for_each_node(root, [&](Node& node) {
     if (has_negative_axis_too_early(node) && !frozen.contains(node))
       count_axes_from_front(node, cache.current().of(node.is(Op::Unsqueeze) ? node.output() : node.input(0)).rank());
     if (node.is(Op::Split) && node.opset() >= 18 && !node.input(1) && !node.attribute("num_outputs")) {
-      node.set_attribute({"num_outputs", node.output_count()});  // Runtimes assume it, but it insists.
+      // Runtimes make equal parts then, but ONNX's inference wants to be told.
+      node.set_attribute({"num_outputs", node.output_count()});
     } else if (node.is(Op::Resize) && node.input(3)) {
       declare_length_of_sizes(node, cache);
     } else if (node.is(Op::Attention) && node.attribute("kv_num_heads") && node.input(2)) {

@@ -23,7 +23,8 @@ class FrozenNodes {
 // Whether an If will be replaced by the branch that it takes, once its condition is known.
 using WillResolve = std::function<bool(const Node& branching, const Facts& facts)>;
 
-// The nodes that must fail, and those that they depend on. A branch that is about to go does not count.
+// The nodes that must fail or that ONNX's inference gets wrong, and those that they depend on. A branch that is about
+// to go does not count.
 FrozenNodes nodes_behind_failures(FactCache& cache, const WillResolve& will_resolve = {});
 
 // Its stacks have the shapes that its body declares, which it may be unable to return if it ran.

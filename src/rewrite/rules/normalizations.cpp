@@ -91,8 +91,8 @@ bool replace_by_normalization(Rewriter& rw, Node& root, Op op, Value* x, const R
 }
 
 // A fused kernel may find no variance in numbers that differ in their last bits, and would then divide by zero.
-bool lacks_epsilon(Rewriter& rw, const RootMeanSquare& rms) {
-  return static_cast<float>(rms.epsilon) == 0 && !rw.decline("without an epsilon, the fused kernel may divide by zero");
+bool has_epsilon(Rewriter& rw, const RootMeanSquare& rms) {
+  return static_cast<float>(rms.epsilon) > 0 || rw.decline("without an epsilon, the fused kernel may divide by zero");
 }
 
 // d / Sqrt(ReduceMean(d ** 2) + epsilon) with d = x - ReduceMean(x) -> LayerNormalization(x)
@@ -100,7 +100,7 @@ bool lacks_epsilon(Rewriter& rw, const RootMeanSquare& rms) {
 bool fuse_layer_norm(Rewriter& rw, Node& root) {
   const std::optional<RootMeanSquare> rms = divided_by_rms(rw, root);
   Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
-  return x && !lacks_epsilon(rw, *rms) && replace_by_normalization(rw, root, Op::LayerNormalization, x, *rms);
+  return x && has_epsilon(rw, *rms) && replace_by_normalization(rw, root, Op::LayerNormalization, x, *rms);
 }
 
 // the same over all axes after the channels -> InstanceNormalization(x)
@@ -110,7 +110,7 @@ bool fuse_instance_norm(Rewriter& rw, Node& root) {
   Value* x = rms ? centred_operand(rw, rms->data, Op::ReduceMean, rms->axes) : nullptr;
   if (!x || rms->axes.front() != 2 || rms->axes != iota(*rw.rank(x) - 2, 2) || !is_common_float(rw.type(x)))
     return false;
-  if (lacks_epsilon(rw, *rms)) return false;
+  if (!has_epsilon(rw, *rms)) return false;
   const int64_t channels = constant_dim(rw, x, 1).value_or(0);
   if (channels < 1 || 8 * channels > rw.growth_limit()) return false;
   if (rms->axes.size() == 1 && constant_dim(rw, x, 2) && rw.target().avoids("instance-norm-of-last-axis")) return false;
