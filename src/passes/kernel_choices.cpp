@@ -26,6 +26,17 @@ bool may_be_approximated(const Node& node, ElemType type) {
   return node.is(Op::If) ? is_float(type) : is_unary_elementwise(node.op()) && !evaluates_exactly(node.op(), type);
 }
 
+void add_direct_row(const Value* row, std::unordered_set<std::string>& names) {
+  if (!row) return;
+  names.insert(row->name);
+  const Node* branching = row->producer_if(Op::If);
+  if (!branching) return;
+  const auto place = static_cast<int>(std::ranges::find(branching->outputs(), row) - branching->outputs().begin());
+  for (const Graph* branch : branching->subgraphs()) {
+    if (place < branch->output_count()) add_direct_row(branch->output(place), names);
+  }
+}
+
 }  // namespace
 
 KernelChoices::KernelChoices(Model& model) {
@@ -33,7 +44,7 @@ KernelChoices::KernelChoices(Model& model) {
     const Value* factor = right_factor_of(node);
     if (factor && !is_packed(*factor, node)) products_of_unpacked_factors_.insert(node.output()->name);
     for (const Value* row : scanned_body_of(node) ? scanned_body_of(node)->outputs() : Values()) {
-      if (row) direct_rows_.insert(row->name);
+      add_direct_row(row, direct_rows_);
     }
   });
 }

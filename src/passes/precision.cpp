@@ -10,6 +10,7 @@
 #include "ir/walk.h"
 #include "ops/emitter.h"
 #include "ops/schema.h"
+#include "passes/onnx_inference.h"
 #include "passes/precision/plan.h"
 #include "support/text.h"
 
@@ -101,7 +102,11 @@ class PrecisionRewriter {
     bool is_returned = false;
     for (const auto& [reader, position] : readers) {
       reader->set_input(position, cast);
-      is_returned |= reader == &graph.return_node();
+      if (reader != &graph.return_node()) continue;
+      is_returned = true;
+      // The output's declaration may be all that tells the type of what another domain's operator gives.
+      if (!value.declared && !simulates_ && value.producer() && value.producer()->is(Op::Other))
+        value.declared = with_element_type(graph.port(position).declared, is_half ? type_ : ElemType::float32);
     }
     // An output's name is binding, so the Cast takes it.
     if (is_returned && !value.is_input())
@@ -125,6 +130,8 @@ std::vector<Diagnostic> convert_precision(Model& model, const PrecisionOptions& 
   const PrecisionPlan plan(model, options);
   const PrecisionRewriter rewriter(plan, options);
   for (Graph* root : model.roots()) for_each_graph(*root, [&](Graph& graph) { rewriter.narrow(graph); });
+  FactCache facts(model, {});
+  declare_for_onnx_inference(facts);  // The Casts give a runtime more buffers to share by the names of sizes.
   return plan.warnings();
 }
 

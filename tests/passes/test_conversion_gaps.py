@@ -325,7 +325,7 @@ def test_a_loop_does_not_keep_the_size_of_a_window_that_the_new_opset_drops():
     converted(model_at(19, graph), 23, [{"n": 2}])
 
 
-@pytest.mark.parametrize("kind", ["float", "double"])
+@pytest.mark.parametrize("kind", ["float16", "float", "double"])
 @pytest.mark.parametrize("operands", ["x, k", 'x, "", k'])
 def test_a_written_out_clip_keeps_its_default_bounds(kind, operands):
     graph = f"g ({kind}[3] x) => ({kind}[3] y) <{kind} k = {{1}}> {{ y = Clip ({operands}) }}"
@@ -405,3 +405,50 @@ def test_an_axis_that_a_newer_opset_would_check_in_an_untaken_branch_is_refused(
                   else_branch = e () => (q) { q = ReduceMean <axes = [2]> (x) }> }"""
     with pytest.raises(onnxc.Error, match="its axes do not fit its data"):
         onnxc.convert(model_at(10, graph), opset=13)
+
+
+def test_a_double_clip_keeps_its_default_bound_before_opset_11():
+    graph = 'g (double[2] x) => (double[2] y) <double k = {1}> { y = Clip (x, "", k) }'
+    converted(model_at(17, graph), 9, [{"x": [-np.inf, 2]}])
+
+
+def test_an_old_top_k_takes_no_zero():
+    graph = "g (float[2,5] x) => (float[?,?] y) <int64[1] k = {0}> { y, places = TopK (x, k) }"
+    with pytest.raises(onnxc.Error, match="its K must be 1 or more"):
+        onnxc.convert(model_at(17, graph), opset=9)
+
+
+def test_a_false_declaration_loses_all_its_unproved_sizes():
+    graph = """g (float[C,4] x, bool c) => (float[?,?] y) <int64[2] to = {1,1}> {
+      wide = Expand (x, to)
+      y = If (c) <then_branch = t () => (float[2,3] p) { p = Neg (wide) },
+                  else_branch = e () => (q) { q = Abs (wide) }> }"""
+    result = onnxc.convert(model_at(12, graph), opset=24, check=False)
+    (outputs,) = run_model(result, [{"x": np.ones((7, 4), "f4"), "c": np.array(True)}])
+    assert outputs["y"].shape == (7, 4)
+
+
+def test_float16_declares_what_only_an_output_declared():
+    graph = """g (float[2,3] x) => (float[2,3] y, float[2,3] z) {
+      y = com.microsoft.QuickGelu (x) z = Neg (y) }"""
+    result = onnxc.convert(model_at(17, graph, ', "com.microsoft" : 1'), precision="float16", verify=False)
+    assert {value.name: value.type.tensor_type.elem_type for value in result.graph.value_info} == {
+        "y_float16": onnx.TensorProto.FLOAT16
+    }
+
+
+def test_float16_names_what_an_old_slice_shortens():
+    graph = """g (float[1,C] a, float[1,C] b) => (float[?,?] y, float[?,?] z)
+      <int64[1] one = {1}, int64[1] end = {99}> {
+      y = Tanh (a) part = Slice (b, one, end, one) z = Tanh (part) }"""
+    result = onnxc.convert(model_at(10, graph), precision="float16", verify=False)
+    (declared,) = [value for value in result.graph.value_info if value.name == "part"]
+    assert declared.type.tensor_type.shape.dim[1].dim_param not in ("", "C")
+
+
+def test_an_old_average_pool_takes_no_negative_padding():
+    graph = """g (float[1,1,%d] x) => (float[?,?,?] y) {
+      y = AveragePool <kernel_shape = [1], strides = [2], auto_pad = "SAME_LOWER"> (x) }"""
+    converted(model_at(19, graph % 5), 11)
+    with pytest.raises(onnxc.Error, match="may not be negative there"):
+        onnxc.convert(model_at(19, graph % 4), opset=11)

@@ -263,6 +263,18 @@ CASES = {
         "trial: {}",
         "at-least: Min=1",
     ),
+    "exact: a branch writes straight into a Scan's rows": case(
+        17,
+        """g (float[40,7] x, bool c) => (float[40,7] y) {
+             y = Scan (x) <num_scan_inputs = 1, body = step (float[7] row) => (float[7] out) {
+               out = If (c) <then_branch = t () => (p) { p = Softplus (row) },
+                             else_branch = e () => (q) { q = Softplus (row) }>
+             }>
+           }""",
+        "verb: opt --exact",
+        "compare: exact",
+        'trial: {"c": true}',
+    ),
     "old Identity takes no sequence": case(
         11,
         """g (float[2] a, float[2] b) => (seq(float[2]) y, seq(float[2]) z) {

@@ -116,7 +116,7 @@ class Evidence:
         # With glibc, M_PERTURB chooses the byte that fills new allocations.
         mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
         runs = []
-        for filler in (0x33, 0xBE, 0):
+        for filler in (0x33, 0xBE, 0) * (_NOISY_RUNS if self._steps.draws_numbers else 1):
             mallopt(_M_PERTURB, filler)
             runs += oracle.run(self._original, [self._feed])
         return runs

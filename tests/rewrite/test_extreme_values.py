@@ -93,6 +93,12 @@ def test_winograd_leaves_an_outlying_weight_alone(largest, fires):
     assert ("winograd-convolutions" in report.fired) == fires
 
 
+def test_winograd_leaves_an_image_without_rows_alone():
+    original = model(f"""g (float[1,2,0,8] x) => (float[1,2,2,6] y) <float[2,2,1,3] w = {{{", ".join(["1"] * 12)}}}>
+      {{ y = Conv <pads = [1, 0, 1, 0]> (x, w) }}""")
+    assert census(onnxc.optimize(original, prefer=["winograd-convolutions"])) == census(original)
+
+
 def test_an_infinity_that_is_upsampled_and_convolved_gives_the_same_nans():
     weights = ", ".join(map(str, np.random.default_rng(0).normal(size=64 * 9).round(2)))
     original = model(f"""g (float[1,64,2,2] x) => (float[1,1,4,4] y)

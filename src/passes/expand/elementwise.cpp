@@ -109,8 +109,11 @@ Value* clip(Lowering& cx, Value* x) {
   Value* low = cx.attribute("min") ? cx.like(x, cx.real("min")) : cx.input(1);
   Value* high = cx.attribute("max") ? cx.like(x, cx.real("max")) : cx.input(2);
   const ElemType type = cx.fact(x).elem;
-  if (type == ElemType::float32 || type == ElemType::float64) {
-    const double largest = type == ElemType::float32 ? FLT_MAX : DBL_MAX;
+  // Until opset 12 a runtime computes float16 in float, where an omitted bound lets an infinity pass.
+  const bool is_half = type == ElemType::float16 && cx.schema().since >= 12;
+  if (is_half || type == ElemType::float32 || type == ElemType::float64) {
+    constexpr double kLargestHalf = 65504;
+    const double largest = is_half ? kLargestHalf : type == ElemType::float32 ? FLT_MAX : DBL_MAX;
     low = low ? low : cx.like(x, -largest);
     high = high ? high : cx.like(x, largest);
   }

@@ -53,6 +53,15 @@ void avoid_windows_in_padding(Lowering& cx) {
   cx.subject().remove_attribute("ceil_mode");
 }
 
+// With a stride beyond the kernel, padding to the same size may be negative. A runtime's older kernel fails on that.
+void forbid_negative_padding(Lowering& cx) {
+  if (!cx.text("auto_pad").starts_with("SAME")) return;
+  for (const PoolAxis& axis : pool_axes(cx)) {
+    const int64_t last_stretch = axis.size ? (*axis.size - 1) % axis.stride + 1 : axis.stride;
+    if (last_stretch > axis.extent) refuse("padding to the same size may not be negative there");
+  }
+}
+
 // Rounding up is rounding down with stride - 1 more padding, which a maximum ignores.
 void pad_instead_of_ceil_mode(Lowering& cx) {
   if (cx.integer("ceil_mode") == 0 || cx.text("auto_pad") != "NOTSET") return;
@@ -180,6 +189,7 @@ void resize_every_axis(Lowering& cx) {
 void forbid_symmetric(Lowering& cx) { forbid(cx, kCoordinates, "half_pixel_symmetric"); }
 
 constexpr Step kImageSteps[] = {
+    {Op::AveragePool, 19, nullptr, forbid_negative_padding},
     {Op::AveragePool, 22, nullptr, avoid_windows_in_padding},
     {Op::GridSample, 20, drop_bi_prefix, add_bi_prefix},
     {Op::LpPool, 22, nullptr, avoid_windows_in_padding},

@@ -169,6 +169,7 @@ void count_to_input(Lowering& cx) {
 void count_to_attribute(Lowering& cx) {
   const Ints count = cx.ints_input(1);
   if (count.size() != 1) refuse("its K is not one number");
+  if (count.front() < 1) refuse("its K must be 1 or more there");
   cx.subject().set_attribute({"k", count.front()});
   keep_inputs(cx, 1);
 }

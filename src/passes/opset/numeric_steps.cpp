@@ -28,9 +28,10 @@ void state_half_bounds(Lowering& cx) {
 void bounds_to_attributes(Lowering& cx) {
   if (cx.input(1) && cx.input(2) && float_input(cx, 1) > float_input(cx, 2))
     refuse("its bounds must be in order there");
-  const bool is_double = cx.fact(cx.input(0)).elem == ElemType::float64;  // It outgrows the attributes' defaults.
-  if (cx.input(1) || is_double) cx.subject().set_attribute({"min", cx.input(1) ? float_input(cx, 1) : -INFINITY});
-  if (cx.input(2) || is_double) cx.subject().set_attribute({"max", cx.input(2) ? float_input(cx, 2) : INFINITY});
+  if (cx.fact(cx.input(0)).elem == ElemType::float64 && !(cx.input(1) && cx.input(2)))
+    refuse("its bounds cannot be the limits of double there");
+  if (cx.input(1)) cx.subject().set_attribute({"min", float_input(cx, 1)});
+  if (cx.input(2)) cx.subject().set_attribute({"max", float_input(cx, 2)});
   keep_inputs(cx, 1);
 }
 

@@ -34,11 +34,14 @@ void forget_false_sizes(DeclarationPtr& declared, const Fact& fact, bool is_near
   if (is_false) dims = std::vector<Dim>(fact.shape->size());
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     const std::optional<int64_t> size = (*fact.shape)[axis].constant();
-    if (!size || dims[axis].size.value_or(-1) < 0 || dims[axis].size == size) continue;
-    dims[axis].size.reset();
-    is_false = true;
+    is_false |= size && dims[axis].size.value_or(-1) >= 0 && dims[axis].size != size;
   }
-  if (is_false) declared = declare(std::move(type), declared);
+  if (!is_false) return;
+  // It describes some other tensor, so its other numbers are worth nothing either.
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis].size != (*fact.shape)[axis].constant()) dims[axis].size.reset();
+  }
+  declared = declare(std::move(type), declared);
 }
 
 // A runtime shares buffers between values whose sizes have one name, and new nodes may bring such a pair together.

@@ -170,6 +170,7 @@ bool winograd_convolutions(Rewriter& rw, Node& node) {
   constexpr int64_t kMaxPhases = 16, kMaxPieces = 8;
   if (conv->kernel[1] < 3 || conv->strides[1] != 1 || conv->dilations[1] > kMaxPhases || pieces > kMaxPieces)
     return false;
+  if (rw.shape(conv->data) && std::ranges::count(*rw.shape(conv->data), 0) > 0) return false;
   if (!rw.chooses(site_of(node), gain_of_winograd(*conv))) return false;
   if (!tolerates_rounding(rw, node)) return false;
   if (has_outlying_weight(conv->weights)) return rw.decline("one weight is so large that it would absorb the others");
