@@ -71,7 +71,8 @@ class Noise:
     def __call__(self, node, run, operands):
         op_type = node.op_type
         results = run(*(map(self._noisy, operands) if op_type in _SUMMING else operands))
-        if op_type in _SUMMING or op_type in _APPROXIMATED:
+        interpolates = op_type == "Resize" and any(a.name == "mode" and a.s != b"nearest" for a in node.attribute)
+        if op_type in _SUMMING or op_type in _APPROXIMATED or interpolates:
             return tuple(map(self._noisy, results))
         if self._recorder and op_type in _PLAIN:
             # Adding a large number may be meant to round, so the noise of a sum stays that of an ordinary one.
