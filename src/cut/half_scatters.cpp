@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/legalize.h"
+#include "ir/walk.h"
 #include "passes/inline.h"
 #include "rewrite/repairs.h"
 

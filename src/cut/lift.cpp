@@ -13,6 +13,7 @@
 #include "ir/clone.h"
 #include "ir/legalize.h"
 #include "ir/locate.h"
+#include "ir/walk.h"
 #include "passes/onnx_inference.h"
 #include "support/text.h"
 

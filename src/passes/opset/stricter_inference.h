@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/model.h"
+#include "onnxc/error.h"
 
 namespace onnxc::core {
 
