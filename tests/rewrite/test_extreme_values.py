@@ -70,6 +70,18 @@ def test_a_normalization_without_an_epsilon_stays_unfused(epsilon, fused):
     assert census(onnxc.optimize(original))["LayerNormalization"] == fused
 
 
+@pytest.mark.parametrize(("rows", "fused"), [(2, 1), (0, 0)])
+def test_an_empty_image_is_not_normalized_by_the_fused_kernel(rows, fused):
+    original = model(
+        f"""g (float[N,4,{rows},3] x) => (float[?,?,?,?] y) <float epsilon = {{1e-5}}> {{
+      mean = ReduceMean <axes = [2, 3]> (x)  d = Sub (x, mean)  squares = Mul (d, d)
+      variance = ReduceMean <axes = [2, 3]> (squares)  safe = Add (variance, epsilon)
+      s = Sqrt (safe)  y = Div (d, s) }}""",
+        13,
+    )
+    assert census(onnxc.optimize(original))["InstanceNormalization"] == fused
+
+
 def test_a_folded_gelu_reaches_zero_where_the_runtimes_does():
     original = model("g () => (float[3] y) <float[3] x = {-7, -1, 2}> { a = Gelu (x)  y = Floor (a) }", 20)
     result = onnxc.optimize(original)

@@ -111,6 +111,7 @@ bool fuse_instance_norm(Rewriter& rw, Node& root) {
   if (!x || rms->axes.front() != 2 || rms->axes != iota(*rw.rank(x) - 2, 2) || !is_common_float(rw.type(x)))
     return false;
   if (!has_epsilon(rw, *rms)) return false;
+  if (std::ranges::count(*rw.shape(x), 0) > 0) return rw.decline("a runtime's kernel may crash on an empty image");
   const int64_t channels = constant_dim(rw, x, 1).value_or(0);
   if (channels < 1 || 8 * channels > rw.growth_limit()) return false;
   if (rms->axes.size() == 1 && constant_dim(rw, x, 2) && rw.target().avoids("instance-norm-of-last-axis")) return false;
